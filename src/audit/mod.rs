@@ -1,0 +1,1 @@
+//! Finds the faults and costs of a kernel that a software adapter hides.

@@ -1,0 +1,96 @@
+//! Standard error: messages, the log and the progress bar.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::inert;
+use crate::progress::{Progress, Watcher};
+
+/// Work that ends sooner than this shows no bar.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
+
+pub fn error(message: impl Display) {
+    say("error: ", message);
+}
+
+pub fn warning(message: impl Display) {
+    say("warning: ", message);
+}
+
+pub fn hint(message: impl Display) {
+    say("hint: ", message);
+}
+
+pub fn note(message: impl Display) {
+    say("", message);
+}
+
+fn say(label: &str, message: impl Display) {
+    clear_progress();
+    // With standard error gone, there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{label}{}", inert::lines(&message.to_string()));
+}
+
+/// Logs this crate's decisions at one `-v`, and their details at two.
+pub fn start_log(verbosity: u8) {
+    let targets = match verbosity {
+        0 => return,
+        1 => Targets::new().with_target("mangrove", Level::INFO),
+        _ => Targets::new().with_target("mangrove", Level::DEBUG),
+    };
+    let timer = tracing_subscriber::fmt::time::uptime();
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_timer(timer).with_target(false);
+    tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(targets).init();
+}
+
+/// A watcher that draws a bar, if standard error is a terminal that the log is not using.
+pub fn progress() -> Progress {
+    if io::stderr().is_terminal() && !tracing::enabled!(Level::INFO) {
+        Progress::to(Arc::new(Bar { started: Instant::now() }))
+    } else {
+        Progress::default()
+    }
+}
+
+pub fn clear_progress() {
+    if !BAR.is_hidden() {
+        BAR.finish_and_clear();
+        BAR.set_draw_target(ProgressDrawTarget::hidden());
+    }
+}
+
+struct Bar {
+    started: Instant,
+}
+
+impl Watcher for Bar {
+    fn begin(&self, stage: &str, total: Option<u64>) {
+        let layout = if total.is_some() {
+            "{msg:12} [{bar:32}] {percent:>3}% {elapsed}"
+        } else {
+            "{msg:12} {spinner} {elapsed}"
+        };
+        if let Ok(style) = ProgressStyle::with_template(layout) {
+            BAR.set_style(style.progress_chars("=> "));
+        }
+        BAR.reset();
+        BAR.set_length(total.unwrap_or(u64::MAX));
+        BAR.set_message(stage.to_owned());
+    }
+
+    fn advance(&self, steps: u64) {
+        if BAR.is_hidden() && self.started.elapsed() > PATIENCE {
+            BAR.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        BAR.inc(steps);
+    }
+}

@@ -1,0 +1,1 @@
+//! The device, its buffers and dispatches: the only user of wgpu.

@@ -1,0 +1,38 @@
+//! Mines invariants from simulation traces.
+#![cfg_attr(not(feature = "unstable"), warn(missing_docs))]
+#![allow(dead_code, unused_imports)]
+
+mod audit;
+mod bits;
+mod candidate;
+mod cli;
+mod engine;
+mod error;
+mod gpu;
+mod inert;
+mod progress;
+mod read;
+mod simd;
+mod template;
+mod trace;
+mod value;
+mod wgsl;
+
+pub use error::{Error, Result};
+
+#[doc(hidden)]
+pub use cli::main as run_command_line;
+
+/// Internals, for the benchmarks and fuzz targets alone.
+#[cfg(feature = "unstable")]
+#[doc(hidden)]
+pub mod unstable {
+    macro_rules! open {
+        ($($module:ident),*) => {$(
+            pub mod $module {
+                pub use crate::$module::*;
+            }
+        )*};
+    }
+    open!(audit, bits, candidate, engine, gpu, progress, read, template, trace, value, wgsl);
+}

@@ -1,0 +1,134 @@
+//! A template with every type settled: the only form of it that an engine sees.
+//!
+//! Names, functions, time and mined constants are gone. `past(x)` is just another input, which a
+//! candidate binds to a delayed column, and a mined constant or `width(x)` is a parameter.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use crate::value::{Kind, Value};
+
+/// A position in [`Program::nodes`].
+pub type NodeId = usize;
+
+/// A boolean expression as a flat list: operands first, shared where equal, the root last.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Program {
+    /// The kinds of the columns that a candidate binds; at least one.
+    pub inputs: Vec<Kind>,
+    /// The kinds of the values that a candidate binds: integers or reals.
+    pub parameters: Vec<Kind>,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub op: Op,
+    pub kind: Kind,
+}
+
+/// A node has no value when an operand has none, except as [`Binary::And`], [`Binary::Or`] and
+/// [`Op::Select`] say. `template::scalar` specifies each operation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Input(usize),
+    Parameter(usize),
+    Literal(Value),
+    Unary(Unary, NodeId),
+    Binary(Binary, NodeId, NodeId),
+    /// `condition ? a : b`, where only the chosen side needs a value. The sides are of one kind.
+    Select(NodeId, NodeId, NodeId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    // On a boolean.
+    Not,
+    ToInteger,
+    // On an integer or a real.
+    Negate,
+    Abs,
+    // On an integer.
+    BitNot,
+    Popcount,
+    ToReal,
+    // On a real.
+    Sqrt,
+    Log,
+    Exp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    // On booleans. The right side of `And` and `Or` needs no value when the left decides.
+    And,
+    Or,
+    Xor,
+    // On two integers or two reals.
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+    Min,
+    Max,
+    // On integers. `Wrap` and `Signed` keep as many low bits as their right side says.
+    BitAnd,
+    BitOr,
+    BitXor,
+    ShiftLeft,
+    ShiftRight,
+    Wrap,
+    Signed,
+    /// Exact, on two numbers of which either may be real.
+    Compare(Comparison),
+    /// Equality of two reals within a relative tolerance, held as the bits of an `f64`.
+    Close(u64),
+}
+
+/// `>`, `>=` and `!=` are written with these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Equal,
+    Less,
+    LessEqual,
+}
+
+impl Comparison {
+    pub fn accepts(self, order: Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::Less => order.is_lt(),
+            Self::LessEqual => order.is_le(),
+        }
+    }
+}
+
+impl Op {
+    pub fn operands(&self) -> SmallVec<[NodeId; 3]> {
+        match *self {
+            Self::Input(_) | Self::Parameter(_) | Self::Literal(_) => SmallVec::new(),
+            Self::Unary(_, a) => SmallVec::from_slice(&[a]),
+            Self::Binary(_, a, b) => SmallVec::from_slice(&[a, b]),
+            Self::Select(condition, a, b) => SmallVec::from_slice(&[condition, a, b]),
+        }
+    }
+
+    /// The same operation on other operands.
+    pub fn map_operands(&self, mut renumber: impl FnMut(NodeId) -> NodeId) -> Self {
+        match *self {
+            Self::Unary(op, a) => Self::Unary(op, renumber(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, renumber(a), renumber(b)),
+            Self::Select(condition, a, b) => Self::Select(renumber(condition), renumber(a), renumber(b)),
+            _ => self.clone(),
+        }
+    }
+}
+
+impl Program {
+    pub fn root(&self) -> NodeId {
+        self.nodes.len() - 1
+    }
+}

@@ -1,0 +1,72 @@
+//! A trace: a column per signal, a row per instant.
+
+mod column;
+mod names;
+mod signal;
+mod store;
+mod summary;
+mod table;
+mod timeline;
+
+pub(crate) use column::match_values;
+pub use column::{Column, Integer, Values};
+pub use names::{Names, suffixes};
+pub use signal::Signal;
+pub use store::{Chunk, Store};
+pub use summary::Summary;
+pub use table::{Block, ColumnId, Table};
+pub use timeline::Timeline;
+
+use serde::{Deserialize, Serialize};
+
+/// The sampled content of one file, or of one program point in it.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    /// The file, as the user named it.
+    pub path: String,
+    /// The program point, in a Daikon trace.
+    pub point: Option<String>,
+    pub shape: Shape,
+    /// In the file's order, with distinct names. Signal `i` is column `i` of `table`.
+    pub signals: Vec<Signal>,
+    pub table: Table,
+    pub timeline: Timeline,
+    /// The instants, rising, that do not follow the one before: `past` does not reach across.
+    pub gaps: Vec<u64>,
+    /// The signal that was sampled on, which is not among `signals`.
+    pub clock: Option<(Signal, Edge)>,
+    /// The names of signals that look like clocks, likeliest first.
+    pub likely_clocks: Vec<String>,
+    /// The file's other signals.
+    pub left_out: Vec<(String, LeftOut)>,
+}
+
+/// The sort of file, which picks the default packs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Waveform,
+    Table,
+}
+
+/// The clock edge that makes an instant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Edge {
+    /// From 0 to 1
+    #[default]
+    Rising,
+    /// From 1 to 0
+    Falling,
+}
+
+/// Why a signal of the file is not in the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeftOut {
+    NotSelected,
+    /// The clock, or an alias of it.
+    Clock,
+    TooWide,
+    Text,
+    /// An event, a parameter, or a vector of no bits.
+    NoValue,
+}

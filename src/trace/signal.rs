@@ -1,0 +1,46 @@
+//! What is known of a signal besides its values.
+
+use std::sync::Arc;
+
+use crate::value::Kind;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signal {
+    /// The scopes and the signal's own name, joined by dots.
+    pub name: String,
+    /// The enclosing scopes, outermost first. An escaped name may hold a dot that is no scope.
+    pub scope: Arc<[String]>,
+    pub kind: Kind,
+    /// The declared width in bits; a table declares none.
+    pub width: Option<u32>,
+    /// Whether the declared bits were read as two's complement.
+    pub signed: bool,
+    /// The declared `[left:right]`, whose right end is the low bit.
+    pub indices: Option<(i64, i64)>,
+    /// False for a signal that was read only because a formula names it.
+    pub mined: bool,
+    /// Signals with different numbers are never related; `None` goes with any.
+    pub comparability: Option<u32>,
+}
+
+impl Signal {
+    /// A mined signal outside any scope, with nothing declared.
+    pub fn new(name: impl Into<String>, kind: Kind) -> Self {
+        Self {
+            name: name.into(),
+            scope: Arc::default(),
+            kind,
+            width: None,
+            signed: false,
+            indices: None,
+            mined: true,
+            comparability: None,
+        }
+    }
+
+    /// The name without its scopes.
+    pub fn leaf(&self) -> &str {
+        let prefix: usize = self.scope.iter().map(|scope| scope.len() + 1).sum();
+        self.name.get(prefix..).unwrap_or(&self.name)
+    }
+}

@@ -1,0 +1,68 @@
+//! Columns side by side, cut into blocks of instants: what an engine scans.
+
+use super::column::Column;
+use super::store::{Chunk, Store};
+use super::summary::Summary;
+use crate::error::Result;
+use crate::value::Kind;
+
+/// A position among a [`Table`]'s columns.
+pub type ColumnId = u32;
+
+/// A run of instants, never empty, with a chunk for each column.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The number of instants in the blocks before this one.
+    pub start: u64,
+    pub len: usize,
+    pub chunks: Vec<Chunk>,
+}
+
+/// Blocks may differ in length. The chunks of a real column are stored as reals, unless they are
+/// wholly unknown; those of an integer column may be stored as bits.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub kinds: Vec<Kind>,
+    pub blocks: Vec<Block>,
+}
+
+impl Table {
+    /// Cuts columns of one length into blocks.
+    pub fn from_columns(columns: &[(Kind, Column)], block_length: usize, store: &Store) -> Result<Self> {
+        let mut table = Self { kinds: columns.iter().map(|(kind, _)| *kind).collect(), blocks: Vec::new() };
+        let instants = columns.first().map_or(0, |(_, column)| column.len());
+        for start in (0..instants).step_by(block_length) {
+            let range = start..instants.min(start + block_length);
+            let chunk = |(kind, column): &(Kind, Column)| {
+                let piece = Column::join(&[(column, range.clone())]);
+                store.put(if *kind == Kind::Real { piece.to_reals() } else { piece })
+            };
+            table.push(range.len(), columns.iter().map(chunk).collect::<Result<_>>()?);
+        }
+        Ok(table)
+    }
+
+    pub fn push(&mut self, len: usize, chunks: Vec<Chunk>) {
+        if len > 0 {
+            self.blocks.push(Block { start: self.instants(), len, chunks });
+        }
+    }
+
+    pub fn instants(&self) -> u64 {
+        self.blocks.last().map_or(0, |block| block.start + block.len as u64)
+    }
+
+    pub fn chunks(&self, column: ColumnId) -> impl Iterator<Item = &Chunk> + Clone {
+        self.blocks.iter().map(move |block| &block.chunks[column as usize])
+    }
+
+    pub fn summary(&self, column: ColumnId) -> Summary {
+        self.chunks(column).map(Chunk::summary).collect()
+    }
+
+    /// The position of the block that holds `instant`, and the instant's offset in it.
+    pub fn locate(&self, instant: u64) -> (usize, usize) {
+        let block = self.blocks.partition_point(|block| block.start <= instant) - 1;
+        (block, (instant - self.blocks[block].start) as usize)
+    }
+}

@@ -1,0 +1,1 @@
+//! Generates kernels as WGSL text, and validates and translates them with naga.
