@@ -1,1 +1,5 @@
-//! Generates kernels as WGSL text, and validates and translates them with naga.
+//! Kernels as text: templates become WGSL here, and naga validates and translates it.
+
+mod shader;
+
+pub use shader::{Shader, Target};

@@ -1,0 +1,209 @@
+//! Columns on the device: their layout, and the cache that saves uploading them twice.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use wgpu::BufferUsages as Usage;
+
+use super::device::{Buffer, Gpu, lock};
+use super::recording::Recording;
+use crate::error::Result;
+use crate::trace::{Chunk, Values};
+
+/// Where the values of a chunk lie in a page.
+///
+/// A *plane* holds `min(width, 32)` bits for each instant, packed from the low bit of the first
+/// word up, and is padded to [`Place::ALIGNMENT`]. Values of 64 bits, reals among them, take a
+/// plane of low words and one of high words. Negative integers are in two's complement, and any
+/// width that holds the values will do. Padding and unknown instants may hold anything. A chunk's
+/// mask is a chunk of its own, of width 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// 1, 8, 16, 32 or 64.
+    pub width: u32,
+    /// The offset of the first plane, in bytes.
+    pub low: u64,
+    /// The offset of the plane of high words, if the width is 64.
+    pub high: u64,
+}
+
+impl Place {
+    /// Of planes, in bytes: a cache line, so that a subgroup's load straddles no more than it must.
+    pub const ALIGNMENT: u64 = 128;
+
+    fn plane_bytes(width: u32, instants: usize) -> u64 {
+        (instants as u64 * u64::from(width.min(32))).div_ceil(8).next_multiple_of(Self::ALIGNMENT)
+    }
+
+    /// The planes side by side from `low` on, and the offset after them.
+    pub fn at(low: u64, width: u32, instants: usize) -> (Self, u64) {
+        let plane = Self::plane_bytes(width, instants);
+        let high = if width == 64 { low + plane } else { low };
+        (Self { width, low, high }, high + plane)
+    }
+}
+
+/// A chunk, or a part of it that starts at a multiple of 64 instants.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Piece {
+    pub chunk: Chunk,
+    pub range: Range<usize>,
+}
+
+impl Piece {
+    /// The narrowest width that holds its values, which is that of the chunk on the host.
+    pub fn width(&self) -> u32 {
+        let Some((min, max)) = &self.chunk.summary().range else { return 1 };
+        let int = |value: &crate::value::Value| i128::try_from(value.to_int()?).ok();
+        let Some((min, max)) = int(min).zip(int(max)) else { return 64 };
+        let (widths, bits): (&[u32], _) = match min < 0 {
+            true => (&[16, 32], 129 - (!min).max(max).leading_zeros()),
+            false => (&[1, 8, 16, 32], 128 - max.leading_zeros()),
+        };
+        widths.iter().copied().find(|&width| width >= bits).unwrap_or(64)
+    }
+
+    /// What it takes in a page.
+    pub fn bytes(&self) -> u64 {
+        Place::at(0, self.width(), self.range.len()).1
+    }
+
+    fn key(&self) -> Key {
+        (self.chunk.id(), self.range.clone())
+    }
+
+    /// Passes `write` the offset and the content of each plane.
+    pub fn planes(&self, place: Place, mut write: impl FnMut(u64, &[u8])) -> Result<()> {
+        let column = self.chunk.load()?;
+        let byte = |instant: usize| (instant * place.width as usize).div_ceil(8);
+        let range = byte(self.range.start)..byte(self.range.end);
+        let mut split = |values: &[u64]| {
+            for (offset, shift) in [(place.low, 0), (place.high, 32)] {
+                let values = values[self.range.clone()].iter();
+                let words: Vec<u32> = values.map(|value| (value >> shift) as u32).collect();
+                write(offset, bytemuck::cast_slice(&words));
+            }
+        };
+        match column.values() {
+            Values::U64(values) => split(values),
+            Values::I64(values) => split(bytemuck::cast_slice(values)),
+            Values::Real(values) => split(bytemuck::cast_slice(values)),
+            narrow => write(place.low, &narrow.bytes()[range]),
+        }
+        Ok(())
+    }
+}
+
+type Key = (u64, Range<usize>);
+
+/// A buffer of columns, which a kernel binds as a whole.
+#[derive(Debug)]
+pub struct Page {
+    buffer: Buffer,
+    places: HashMap<Key, Place>,
+}
+
+impl Page {
+    /// A page that a kernel has filled, and that nothing will write again.
+    pub fn new<'a>(buffer: Buffer, chunks: impl IntoIterator<Item = (&'a Chunk, Place)>) -> Self {
+        let places = chunks.into_iter().map(|(chunk, place)| ((chunk.id(), 0..chunk.len()), place));
+        Self { buffer, places: places.collect() }
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+
+    pub fn place(&self, piece: &Piece) -> Option<Place> {
+        self.places.get(&piece.key()).copied()
+    }
+
+    pub fn holds(&self, pieces: &[Piece]) -> bool {
+        pieces.iter().all(|piece| self.place(piece).is_some())
+    }
+}
+
+/// Scans run from start to end, again and again, so dropping the least recently used page would
+/// always drop the one wanted next. Pages of the current pass stay, and later ones pass through.
+#[derive(Debug, Default)]
+pub(super) struct Cache {
+    /// Each with whether the current pass has used it.
+    pages: Vec<(Arc<Page>, bool)>,
+}
+
+impl Gpu {
+    /// Keeps a page for later scans, if all that are kept then fit in `budget` bytes.
+    pub fn keep(&self, page: Arc<Page>, budget: u64) {
+        let pages = &mut lock(&self.0.columns).pages;
+        let mut bytes = page.buffer.size() + pages.iter().map(|(page, _)| page.buffer.size()).sum::<u64>();
+        while bytes > budget {
+            let Some(unused) = pages.iter().rposition(|(_, used)| !used) else { return };
+            bytes -= pages.remove(unused).0.buffer.size();
+        }
+        pages.push((page, true));
+    }
+
+    /// Lets the pages kept so far make way, unless they are used again.
+    pub fn begin_pass(&self) {
+        lock(&self.0.columns).pages.iter_mut().for_each(|(_, used)| *used = false);
+    }
+
+    pub fn drop_pages(&self) {
+        lock(&self.0.columns).pages.clear();
+    }
+
+    /// The first kept page that holds all of `pieces`.
+    pub fn kept_page(&self, pieces: &[Piece]) -> Option<Arc<Page>> {
+        let pages = &mut lock(&self.0.columns).pages;
+        let (page, used) = pages.iter_mut().find(|(page, _)| page.holds(pieces))?;
+        *used = true;
+        Some(page.clone())
+    }
+
+    /// A new page, which `recording` fills from the host, or `None` if the device has no room.
+    /// The pieces must be distinct.
+    pub fn new_page(&self, pieces: &[Piece], recording: &mut Recording) -> Result<Option<Page>> {
+        let kept: Vec<Arc<Page>> = lock(&self.0.columns).pages.iter().map(|(page, _)| page.clone()).collect();
+        let mut recent = 0;
+        let mut find = |piece: &Piece| {
+            let holds = |&index: &usize| kept[index].place(piece).is_some_and(|at| at.width == piece.width());
+            recent = (recent..kept.len()).chain(0..recent).find(holds)?;
+            Some((&kept[recent], kept[recent].place(piece)?))
+        };
+        // What the device lacks comes first, so that one copy moves it all.
+        let mut pieces: Vec<_> = pieces.iter().map(|piece| (piece, find(piece))).collect();
+        pieces.sort_by_key(|(_, source)| source.is_some());
+        let bytes = pieces.iter().map(|(piece, _)| piece.bytes()).sum();
+        let lacking =
+            pieces.iter().filter(|(_, source)| source.is_none()).map(|(piece, _)| piece.bytes()).sum();
+        let Some(buffer) = self.try_buffer(bytes)? else { return Ok(None) };
+        let Some(staging) = self.allocate(u64::max(lacking, 4), Usage::MAP_WRITE | Usage::COPY_SRC)? else {
+            return Ok(None);
+        };
+        let view = self.0.faults.guard(|| staging.get_mapped_range_mut(..))?;
+        let mut view = view.map_err(|cause| self.0.faults.record(cause))?;
+        let (mut places, mut end) = (HashMap::default(), 0);
+        for (piece, source) in pieces {
+            let place;
+            (place, end) = Place::at(end, piece.width(), piece.range.len());
+            places.insert(piece.key(), place);
+            if let Some((page, from)) = source {
+                let plane = Place::plane_bytes(place.width, piece.range.len());
+                recording.copy(&page.buffer, from.low..from.low + plane, &buffer, place.low);
+                if place.width == 64 {
+                    recording.copy(&page.buffer, from.high..from.high + plane, &buffer, place.high);
+                }
+            } else {
+                piece.planes(place, |offset, bytes| {
+                    view.slice(offset as usize..offset as usize + bytes.len()).copy_from_slice(bytes);
+                })?;
+            }
+        }
+        drop(view);
+        self.0.faults.guard(|| staging.unmap())?;
+        recording.copy(&Buffer(staging), 0..lacking, &buffer, 0);
+        tracing::debug!("a page of {bytes} bytes, {lacking} of them uploaded");
+        Ok(Some(Page { buffer, places }))
+    }
+}
