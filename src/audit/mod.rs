@@ -1,1 +1,128 @@
 //! Finds the faults and costs of a kernel that a software adapter hides.
+//!
+//! [`uniformity`] finds divergent barriers without running anything. [`machine`] runs a kernel in
+//! lockstep and shows each access to two observers, [`hazards`] and [`cost`].
+
+mod cost;
+mod expression;
+mod hazards;
+mod layout;
+mod machine;
+mod mark;
+mod memory;
+mod observer;
+mod scalar;
+mod source;
+mod subgroup;
+mod support;
+#[cfg(test)]
+mod tests;
+mod uniformity;
+
+use std::collections::BTreeMap;
+
+use naga::{Module, Span};
+use serde::Serialize;
+
+pub use cost::Cost;
+pub use observer::{Action, Space};
+pub use source::Source;
+
+use crate::error::{Result, bail};
+
+/// How deep blocks and calls may nest, which bounds the stack.
+const MAX_DEPTH: usize = 256;
+
+/// The contents of buffers, by group and binding.
+pub type Buffers = BTreeMap<(u32, u32), Vec<u32>>;
+
+/// One dispatch of a kernel.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub entry: String,
+    pub workgroups: [u32; 3],
+    /// A buffer that is not here holds zeros.
+    pub buffers: Buffers,
+}
+
+impl Launch {
+    /// One workgroup, on zeroed buffers.
+    pub fn zeroed(entry: &str) -> Self {
+        Self { entry: entry.to_owned(), workgroups: [1; 3], buffers: Buffers::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    /// Threads in a subgroup: a power of two, up to 128.
+    pub subgroup: usize,
+    /// Observe only this function and all that it calls.
+    pub function: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    Race,
+    DivergentBarrier,
+    OutOfBounds,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+    pub place: Place,
+    /// The other access of a race, or the condition that makes a barrier divergent.
+    pub cause: Option<Place>,
+}
+
+/// A piece of the source, and what happens there.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub span: Span,
+    pub label: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub faults: Vec<Fault>,
+    pub costs: Vec<Cost>,
+    /// The barriers in the source, which split the kernel into phases.
+    pub barriers: Vec<Span>,
+    /// The most phases that a workgroup went through.
+    pub phases: u32,
+    /// The buffers after the run.
+    pub buffers: Buffers,
+}
+
+/// Analyses a kernel, and runs it under both observers.
+pub fn audit(source: &Source, launch: &Launch, options: Options) -> Result<Report> {
+    let entry = source.entry(&launch.entry)?;
+    let analysis = uniformity::analyse(&source.module, &source.module.entry_points[entry], options.function)?;
+    let mut hazards = hazards::Hazards::new(options.subgroup);
+    let mut costs = cost::Costs::new(source, options.subgroup, &analysis.data_dependent);
+    let outcome = machine::run(source, entry, launch, options, &mut [&mut hazards, &mut costs])?;
+    let costs = costs.finish();
+    let mut faults = analysis.faults;
+    faults.extend(hazards.finish());
+    faults.sort_by_key(|fault| source.line(fault.place.span));
+    Ok(Report {
+        faults,
+        costs,
+        barriers: analysis.barriers,
+        phases: outcome.phases,
+        buffers: outcome.buffers,
+    })
+}
+
+/// Fails if some threads of a workgroup could miss a barrier that others wait at.
+pub fn check_barriers(module: &Module, text: &str) -> Result<()> {
+    for entry in &module.entry_points {
+        if let Some(fault) = uniformity::analyse(module, entry, None)?.faults.first() {
+            let line = fault.place.span.location(text).line_number;
+            bail!("kernel `{}`, line {line}: {}", entry.name, fault.message);
+        }
+    }
+    Ok(())
+}

@@ -1,11 +1,142 @@
 //! `mangrove audit`.
 
-use super::Outcome;
-use crate::error::{Result, bail};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::{Outcome, TextOrJson, output};
+use crate::audit::{self, Action, Cost, Launch, Options, Report, Source, Space};
+use crate::error::{Error, Result, bail};
+use crate::inert;
+
+const MAX_SOURCE_BYTES: usize = 256 << 10;
+/// naga recurses along a chain of operators, which may be as long as the source allows.
+const STACK_BYTES: usize = 1 << 30;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Audit each compute entry point of a WGSL file, as one workgroup on zeroed buffers
+    #[arg(long, value_name = "FILE")]
+    wgsl: PathBuf,
+    /// Threads in a subgroup
+    #[arg(long, value_name = "N", default_value = "32",
+        value_parser = PossibleValuesParser::new(["8", "16", "32", "64"]).try_map(|size| size.parse::<usize>()))]
+    subgroup: usize,
+    /// Observe only this function and all that it calls
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// How to write the report
+    #[arg(long, value_enum, default_value_t)]
+    format: TextOrJson,
+}
 
-pub fn run(_args: &Args) -> Result<Outcome> {
-    bail!("not built yet")
+struct Audited<'a> {
+    name: String,
+    source: &'a Source,
+    report: Report,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || run_here(args));
+        let thread = thread.map_err(|cause| Error::new(format!("cannot start the audit: {cause}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn run_here(args: &Args) -> Result<Outcome> {
+    let source = Source::parse(&args.wgsl.display().to_string(), &read(&args.wgsl)?)?;
+    let kernels: Vec<_> =
+        source.entries().map(|entry| (entry.to_owned(), &source, Launch::zeroed(entry))).collect();
+
+    let functions = || kernels.iter().flat_map(|(_, source, _)| source.functions()).sorted().dedup();
+    if let Some(name) = args.function.as_deref().filter(|name| !functions().contains(name)) {
+        bail!("there is no function `{name}`, only {}", functions().join(", "));
+    }
+    let options = Options { subgroup: args.subgroup, function: args.function.as_deref() };
+    let mut audited = Vec::new();
+    for (name, source, launch) in kernels {
+        let report = Report { buffers: Default::default(), ..audit::audit(source, &launch, options)? };
+        audited.push(Audited { name, source, report });
+    }
+    output::print(|out| match args.format {
+        TextOrJson::Text => write_text(out, &audited, args.subgroup),
+        TextOrJson::Json => writeln!(out, "{:#}", to_json(&audited, args.subgroup)),
+    })?;
+    let sound = audited.iter().all(|kernel| kernel.report.faults.is_empty());
+    Ok(if sound { Outcome::Done } else { Outcome::Violated })
+}
+
+fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::io("read", path, &cause))?;
+    if bytes.len() > MAX_SOURCE_BYTES {
+        bail!("{} is too large to audit: the limit is {} KiB", path.display(), MAX_SOURCE_BYTES >> 10);
+    }
+    String::from_utf8(bytes).map_err(|_| Error::new(format!("{} is not UTF-8 text", path.display())))
+}
+
+fn write_text(out: &mut dyn Write, audited: &[Audited], subgroup: usize) -> io::Result<()> {
+    for Audited { name, source, report } in audited {
+        if !report.costs.is_empty() {
+            let title = format!("costs of `{name}` with subgroups of {subgroup} (phases: {})", report.phases);
+            let remarks = report.costs.iter().map(|cost| (cost.span, describe(cost)));
+            out.write_all(inert::lines(&source.show_remarks(&title, remarks)).as_bytes())?;
+        }
+    }
+    // Last, where a long report leaves them on the screen.
+    let faults = audited
+        .iter()
+        .flat_map(|kernel| kernel.report.faults.iter().map(|fault| kernel.source.show_fault(fault)));
+    let faults: Vec<_> = faults.unique().collect();
+    out.write_all(inert::lines(&faults.concat()).as_bytes())?;
+    let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    writeln!(out, "{} in {}", count(faults.len(), "fault"), count(audited.len(), "kernel"))
+}
+
+fn describe(cost: &Cost) -> String {
+    let action = match cost.action {
+        Action::Load => "loads",
+        Action::Store => "stores",
+        Action::Update => "updates",
+    };
+    let memory = match (cost.space, cost.bank_ways) {
+        (Space::Workgroup, 1) => "no bank conflict".to_owned(),
+        (Space::Workgroup, ways) => format!("{ways}-way bank conflict"),
+        _ => format!("{} sectors for {} ({:.2}x)", cost.sectors, cost.fewest_sectors, cost.sector_ratio()),
+    };
+    let scope = if cost.exact { "exact for all inputs" } else { "this input only" };
+    format!("{} {action}, {memory}, {} idle lanes; {scope}", cost.accesses, cost.idle_lanes)
+}
+
+fn to_json(audited: &[Audited], subgroup: usize) -> Value {
+    let (mut kernels, mut faults, mut costs) = (Vec::new(), Vec::new(), Vec::new());
+    for Audited { name, source, report } in audited {
+        let barriers: Vec<_> = report.barriers.iter().map(|&span| source.line(span)).collect();
+        kernels.push(json!({"name": name, "barriers": barriers, "phases": report.phases}));
+        faults.extend(report.faults.iter().map(|fault| {
+            let cause =
+                fault.cause.as_ref().map(|at| json!({"line": source.line(at.span), "detail": at.label}));
+            json!({
+                "kernel": name, "kind": fault.kind, "line": source.line(fault.place.span),
+                "message": fault.message, "detail": fault.place.label, "cause": cause,
+            })
+        }));
+        costs.extend(report.costs.iter().map(|cost| {
+            let mut cost = json!(cost);
+            cost["kernel"] = json!(name);
+            cost
+        }));
+    }
+    json!({
+        "format": "mangrove-audit", "version": 1, "subgroup": subgroup,
+        "kernels": kernels, "faults": faults, "costs": costs,
+    })
 }
