@@ -14,6 +14,8 @@ mod progress;
 mod read;
 mod simd;
 mod template;
+#[cfg(test)]
+mod testing;
 mod trace;
 mod value;
 mod wgsl;

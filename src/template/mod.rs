@@ -1,8 +1,25 @@
 //! The template language: from text to typed programs.
+//!
+//! Text is parsed into a [`Definition`], resolved against a trace's signals into a [`Template`],
+//! and lowered, for the kinds of the signals bound to it, into a [`Program`].
 
+mod definition;
 mod interval;
+mod lower;
+mod mined;
+mod packs;
 mod program;
+mod resolved;
 pub mod scalar;
+pub mod syntax;
 
+pub use definition::{Definition, Scope};
 pub use interval::Interval;
+pub use lower::{Lowered, MAX_MEMBERS, Operand, Parameter};
+pub use mined::Goal;
+pub use packs::{DEFAULT_TOLERANCE, PACKS, load, programs, read_text};
 pub use program::{Binary, Comparison, Node, NodeId, Op, Program, Unary};
+pub use resolved::{Fit, Template, Typed, Variable};
+
+#[cfg(test)]
+mod tests;

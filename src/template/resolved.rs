@@ -1,0 +1,204 @@
+//! A template whose names are resolved and whose types are checked.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::lower::{Lowered, Lowering};
+use super::mined::{Goal, Mined, split_guard};
+use super::program::NodeId;
+use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
+use crate::value::{Kind, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable {
+    Boolean,
+    /// Ranges over integers and reals, as far as the formula's types allow.
+    Number,
+    Pinned {
+        signal: usize,
+        kind: Kind,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    pub name: String,
+    pub variables: Vec<Variable>,
+    pub expr: Arc<Expr>,
+    mined: Option<Mined>,
+    tolerance: f64,
+}
+
+/// A template for signals of given kinds.
+#[derive(Clone, Debug)]
+pub struct Typed {
+    /// The kind of each variable.
+    pub kinds: Vec<Kind>,
+    pub formula: Lowered,
+    pub fit: Option<Fit>,
+}
+
+/// How to find the mined constants: a program over the formula's own operands, and its outputs.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub goal: Goal,
+    /// The kind of the constants and of the terms.
+    pub kind: Kind,
+    pub lowered: Lowered,
+    pub guard: Option<NodeId>,
+    pub terms: Vec<NodeId>,
+}
+
+impl Template {
+    pub(super) fn new(
+        name: String,
+        variables: Vec<Variable>,
+        expr: Arc<Expr>,
+        mined: Option<Mined>,
+        tolerance: f64,
+    ) -> Result<Self, Fault> {
+        let template = Self { name, variables, expr, mined, tolerance };
+        // An integer fits wherever a real does, so what fails here fails for every kind.
+        template.lower(&template.kinds(Kind::Integer))?;
+        Ok(template)
+    }
+
+    /// The variables' kinds when each `nVar` is a `number`.
+    pub fn kinds(&self, number: Kind) -> Vec<Kind> {
+        let kind = |variable: &Variable| match *variable {
+            Variable::Boolean => Kind::Boolean,
+            Variable::Number => number,
+            Variable::Pinned { kind, .. } => kind,
+        };
+        self.variables.iter().map(kind).collect()
+    }
+
+    /// `None` if the formula does not take such signals, as `&` takes no real.
+    pub fn typed(&self, kinds: &[Kind]) -> Option<Typed> {
+        self.lower(kinds).ok()
+    }
+
+    /// Each typing in which every `nVar` is one of `numbers`.
+    pub fn typings(&self, numbers: &[Kind]) -> Vec<Typed> {
+        let choices = self.variables.iter().zip(self.kinds(Kind::Integer));
+        let choices = choices.map(
+            |(variable, kind)| if *variable == Variable::Number { numbers.to_vec() } else { vec![kind] },
+        );
+        choices.multi_cartesian_product().filter_map(|kinds| self.typed(&kinds)).collect()
+    }
+
+    fn lower(&self, kinds: &[Kind]) -> Result<Typed, Fault> {
+        let fit = self.mined.as_ref().map(|mined| self.lower_fit(mined, kinds)).transpose()?;
+        let mut lowering =
+            Lowering::new(kinds, fit.as_ref().map_or(Kind::Integer, |fit| fit.kind), self.tolerance);
+        let root = lowering.boolean(&self.expr)?;
+        Ok(Typed { kinds: kinds.to_vec(), formula: lowering.finish(&[root]).0, fit })
+    }
+
+    fn lower_fit(&self, mined: &Mined, kinds: &[Kind]) -> Result<Fit, Fault> {
+        let mut lowering = Lowering::new(kinds, Kind::Integer, self.tolerance);
+        let guard = mined.guard.as_ref().map(|guard| lowering.boolean(guard)).transpose()?;
+        let lower = if mined.goal == Goal::Modulus { Lowering::integer } else { Lowering::number };
+        let terms: Vec<NodeId> = mined.terms.iter().map(|term| lower(&mut lowering, term)).try_collect()?;
+        let kind = terms.iter().map(|&term| lowering.kind(term)).max().unwrap_or(Kind::Integer);
+        let roots: Vec<NodeId> =
+            terms.into_iter().map(|term| lowering.widen(term, kind)).chain(guard).collect();
+        let (lowered, mut terms) = lowering.finish(&roots);
+        Ok(Fit { goal: mined.goal, kind, lowered, guard: guard.and_then(|_| terms.pop()), terms })
+    }
+
+    /// The formula's guard, if it has one, and what the guard implies, each as a formula of its own.
+    pub fn split_guard(&self) -> (Option<Self>, Self) {
+        let (guard, body) = split_guard(&self.expr);
+        (guard.map(|guard| self.with(guard)), self.with(body.clone()))
+    }
+
+    /// Another formula over the same variables, with no constant to mine.
+    pub fn with(&self, expr: Arc<Expr>) -> Self {
+        Self {
+            name: self.name.clone(),
+            variables: self.variables.clone(),
+            expr,
+            mined: None,
+            tolerance: self.tolerance,
+        }
+    }
+
+    /// The formula with values for its mined constants and widths.
+    pub fn instantiate(&self, constants: &[Value], width: impl Fn(usize) -> u32) -> Arc<Expr> {
+        instantiate(&self.expr, constants, &width)
+    }
+
+    /// The members of the family that the formula states, or else the formula alone.
+    pub fn members(&self) -> Vec<Self> {
+        members(&self.expr).into_iter().map(|member| self.with(member)).collect()
+    }
+}
+
+fn instantiate(expr: &Expr, constants: &[Value], width: &dyn Fn(usize) -> u32) -> Arc<Expr> {
+    let literal = |value: Value| expr.with(Head::Literal(value), vec![]);
+    let filled = |arg: &Arc<Expr>| instantiate(arg, constants, width);
+    let is_mined = |arg: &Expr| arg.walk().any(|node| matches!(node.head, Head::Constant(_)));
+    match (&expr.head, &expr.args[..]) {
+        (Head::Constant(index), _) => literal(constants[*index].clone()),
+        (Head::Call(Function::Width), [signal]) => match signal.head {
+            // A signal that is read for its width alone still skips the instants where it is unknown.
+            Head::Variable(variable) => literal(Value::int(width(variable))),
+            _ => expr.with(expr.head.clone(), vec![filled(signal)]),
+        },
+        (Head::In, [value, set]) if is_mined(set) => expr.with(
+            Head::In,
+            std::iter::once(filled(value)).chain(constants.iter().dedup().cloned().map(literal)).collect(),
+        ),
+        (&Head::Infix(op), [a, b]) if is_mined(expr) => tidy(op, filled(a), filled(b)),
+        (head, args) => expr.with(head.clone(), args.iter().map(filled).collect()),
+    }
+}
+
+/// `a op b` as a person would write it: `v - 3` for `v + -3`, and `v` for `1 * v`.
+fn tidy(op: Infix, a: Arc<Expr>, b: Arc<Expr>) -> Arc<Expr> {
+    let is = |side: &Expr, int: i8| side.head == Head::Literal(Value::int(int));
+    match op {
+        Infix::Multiply if is(&a, 1) => b,
+        Infix::Multiply if is(&a, -1) => a.with(Head::Prefix(Prefix::Minus), vec![b]),
+        Infix::Add | Infix::Subtract if is(&b, 0) => a,
+        Infix::Add => match without_minus(&b) {
+            Some(positive) => b.with(Head::Infix(Infix::Subtract), vec![a, positive]),
+            None => b.with(Head::Infix(op), vec![a, b.clone()]),
+        },
+        _ => b.with(Head::Infix(op), vec![a, b.clone()]),
+    }
+}
+
+fn without_minus(expr: &Expr) -> Option<Arc<Expr>> {
+    match (&expr.head, &expr.args[..]) {
+        (Head::Literal(value), _) if value.to_real() < 0.0 => {
+            Some(expr.with(Head::Literal(super::program::Unary::Negate.apply(value)?), vec![]))
+        }
+        (Head::Prefix(Prefix::Minus), [operand]) => Some(operand.clone()),
+        (Head::Infix(Infix::Multiply), [a, b]) => {
+            Some(expr.with(expr.head.clone(), vec![without_minus(a)?, b.clone()]))
+        }
+        _ => None,
+    }
+}
+
+fn members(formula: &Arc<Expr>) -> Vec<Arc<Expr>> {
+    let like = |args: Vec<Arc<Expr>>| formula.with(formula.head.clone(), args);
+    match (&formula.head, &formula.args[..]) {
+        (Head::Infix(op), [guard, body]) if op.is_implication() => {
+            members(body).into_iter().map(|member| like(vec![guard.clone(), member])).collect()
+        }
+        (Head::Call(Function::Stable), signals) => {
+            signals.iter().map(|signal| like(vec![signal.clone()])).collect()
+        }
+        (Head::Call(Function::Onehot0), flags @ [_, _, ..]) => {
+            let exclusion = |pair| {
+                formula.with(Head::Prefix(Prefix::Not), vec![formula.with(Head::Infix(Infix::And), pair)])
+            };
+            flags.iter().cloned().combinations(2).map(exclusion).collect()
+        }
+        _ => vec![formula.clone()],
+    }
+}
