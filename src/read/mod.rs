@@ -1,16 +1,31 @@
 //! Turns files into traces.
 
+mod limits;
 mod options;
+mod pieces;
+mod select;
+mod source;
+pub mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod wave;
+mod zstd;
 
-pub use options::{ReadOptions, Unknown};
+pub use options::{Decimal, Delimiter, ReadOptions, Unknown};
+pub use source::Source;
+pub use table::BodyParser;
 
 use std::path::Path;
 
-use crate::error::Result;
+use itertools::Itertools;
+
+use crate::error::{Error, Result, bail};
 use crate::progress::Progress;
-use crate::trace::{Store, Trace};
+use crate::trace::{Edge, LeftOut, Shape, Signal, Store, Trace};
 
 /// Everything that reading needs besides the file.
+#[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub options: &'a ReadOptions,
     /// Names that formulas use. Each signal that is one of them, or ends in one after a dot, is
@@ -23,7 +38,7 @@ pub struct Reader<'a> {
 }
 
 /// What a file held.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Reading {
     /// One trace, or one per program point.
     pub traces: Vec<Trace>,
@@ -32,9 +47,118 @@ pub struct Reading {
     pub parsed_on_gpu: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Vcd,
+    Mangrove,
+    Csv,
+}
+
 impl Reader<'_> {
     /// Reads a file of any format, or standard input for `-`.
     pub fn read(&self, path: &Path) -> Result<Reading> {
-        crate::error::bail!("{}: no reader knows this format", path.display())
+        self.read_with(path, None)
     }
+
+    /// As [`Self::read`], but offers the body of a table to `parser` first.
+    pub fn read_with(&self, path: &Path, parser: Option<&dyn BodyParser>) -> Result<Reading> {
+        self.read_source(Source::open(path)?, path, parser)
+    }
+
+    /// `path` is where to look for the files that go with a trace.
+    pub fn read_source(
+        &self,
+        source: Source,
+        path: &Path,
+        parser: Option<&dyn BodyParser>,
+    ) -> Result<Reading> {
+        let mut source = source.into_text()?;
+        let format = Format::of(&mut source)?;
+        tracing::info!("reading {} as {format:?}, going by its content", source.name);
+        if let (Some(parser), Format::Vcd) = (parser, format) {
+            table::decline(parser, &source.name, "it is a waveform, not a .mangrove file or a plain CSV")?;
+        }
+        let mut reading = match format {
+            Format::Vcd => wave::read_vcd(self, &mut source)?,
+            Format::Mangrove => table::read_mangrove(self, &mut source, path, parser)?,
+            Format::Csv => table::read_csv(self, &mut source, parser)?,
+        };
+        if source.is_cut_short() && format != Format::Vcd {
+            bail!("{}: the compressed data is cut off", source.name);
+        }
+        reading.warnings.extend(unminable(&source.name, &reading.traces));
+        Ok(reading)
+    }
+}
+
+impl Format {
+    fn of(source: &mut Source) -> Result<Self> {
+        const LOOKED_AT: usize = 4096;
+        let name = source.name.clone();
+        let head = source.peek(LOOKED_AT)?;
+        let head = head[..head.len().min(LOOKED_AT)].trim_ascii_start();
+        let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        if wave::is_vcd(head) {
+            Ok(Self::Vcd)
+        } else if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
+            bail!("{name}: this is a workbook or an archive; save the table as CSV")
+        } else if head.contains(&0) {
+            bail!("{name}: not a trace: expected VCD, FST, GHW, CSV, .mangrove or Daikon's .dtrace")
+        } else if table::mangrove_counts(first_line).is_some() {
+            Ok(Self::Mangrove)
+        } else {
+            Ok(Self::Csv)
+        }
+    }
+}
+
+/// Under `--unknown fail`, names the first instant at which a value is unknown.
+fn refuse_unknowns(reader: &Reader, trace: &Trace) -> Result<()> {
+    if reader.options.unknown != Some(Unknown::Fail) {
+        return Ok(());
+    }
+    for block in &trace.table.blocks {
+        let mut firsts = Vec::new();
+        for (signal, chunk) in
+            trace.signals.iter().zip(&block.chunks).filter(|(_, chunk)| chunk.mask().is_some())
+        {
+            let column = chunk.load()?;
+            firsts.extend((0..block.len).find(|&index| !column.is_known(index)).map(|index| (index, signal)));
+        }
+        if let Some((index, signal)) = firsts.into_iter().min_by_key(|(index, _)| *index) {
+            let instant = block.start + index as u64;
+            let time = trace.timeline.label(instant)?.map(|time| format!(" ({time})")).unwrap_or_default();
+            bail!("{}: `{}` is unknown at instant {instant}{time}, {FAIL_IS_SET}", trace.path, signal.name);
+        }
+    }
+    Ok(())
+}
+
+fn no_edge(file: &str, clock: &Signal, edge: Edge) -> Error {
+    let which = if edge == Edge::Rising { "rising" } else { "falling" };
+    Error::new(format!("{file}: the clock `{}` has no {which} edge, so there is no instant", clock.name))
+}
+
+const FAIL_IS_SET: &str = "which --unknown fail forbids";
+
+/// The one warning on signals that were selected but cannot be mined.
+fn unminable(file: &str, traces: &[Trace]) -> Option<String> {
+    const LISTED: usize = 5;
+    let can_split = traces.iter().any(|trace| trace.shape == Shape::Waveform);
+    let wide = if can_split {
+        "wider than 64 bits (--split-wide mines them in slices)"
+    } else {
+        "wider than 64 bits"
+    };
+    let mut total = 0;
+    let groups = [(LeftOut::TooWide, wide), (LeftOut::Text, "of text")].map(|(reason, what)| {
+        let left_out = traces.iter().flat_map(|trace| &trace.left_out).filter(|(_, why)| *why == reason);
+        let names = left_out.map(|(name, _)| name).unique().collect_vec();
+        total += names.len() as u64;
+        let more = names.len().checked_sub(LISTED + 1).map(|more| format!(" and {} more", more + 1));
+        let listed = names.iter().take(LISTED).join(", ");
+        (!names.is_empty()).then(|| format!("{} {what}: {listed}{}", names.len(), more.unwrap_or_default()))
+    });
+    let groups = groups.into_iter().flatten().join("; ");
+    (total > 0).then(|| format!("{file}: {} cannot be mined; {groups}", text::counted(total, "signal")))
 }

@@ -1,5 +1,8 @@
 //! How to read and sample a trace.
 
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::trace::Edge;
@@ -15,6 +18,33 @@ pub enum Unknown {
     Zero,
     /// Stop with an error
     Fail,
+}
+
+/// The character between the whole part and the fraction of a number in a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// The character between the cells of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[repr(u8)]
+pub enum Delimiter {
+    #[value(aliases = ["\t", "\\t"])]
+    Tab = b'\t',
+    #[value(alias = ";")]
+    Semicolon = b';',
+    #[value(alias = ",")]
+    Comma = b',',
+    #[value(alias = "|")]
+    Bar = b'|',
+    #[value(alias = " ")]
+    Space = b' ',
 }
 
 /// The options that decide a trace's signals and instants. They are flags of every command that
@@ -47,4 +77,24 @@ pub struct ReadOptions {
     /// The column of a table that labels its instants
     #[arg(long, value_name = "NAME")]
     pub time: Option<String>,
+    /// Mine a bus of more than 64 bits as slices, such as data[127:64]
+    #[arg(long)]
+    pub split_wide: bool,
+    // The rest describe one file rather than the design, so they are not saved.
+    /// What separates a table's cells [default: told from the content]
+    #[arg(long)]
+    #[serde(skip)]
+    pub delimiter: Option<Delimiter>,
+    /// A table's decimal mark [default: told from the content]
+    #[arg(long)]
+    #[serde(skip)]
+    pub decimal: Option<Decimal>,
+    /// The line that names a table's columns [default: told from the content]
+    #[arg(long, value_name = "N")]
+    #[serde(skip)]
+    pub header_line: Option<NonZeroU64>,
+    /// The declarations of a Daikon trace (repeats) [default: the .decls file beside it]
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
+    pub decls: Vec<PathBuf>,
 }

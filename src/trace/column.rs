@@ -1,9 +1,11 @@
 //! One signal's values over one block of instants.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::Pod;
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u8x64};
+use itertools::Itertools;
 
 use super::summary::Summary;
 use crate::value::{Kind, Value};
@@ -51,17 +53,42 @@ impl Values {
             Real(reals) => bytemuck::cast_slice(reals),
         )
     }
+
+    /// Empty storage of the narrowest type for integers from `min` to `max`: reals, if no 64-bit
+    /// type holds both.
+    pub(super) fn narrowest(min: i128, max: i128) -> Self {
+        let fits = |bits: u32| if min < 0 { (!min).max(max) >> (bits - 1) == 0 } else { max >> bits == 0 };
+        match min < 0 {
+            false if fits(1) => Self::Bits(Vec::new()),
+            false if fits(8) => Self::U8(Vec::new()),
+            false if fits(16) => Self::U16(Vec::new()),
+            false if fits(32) => Self::U32(Vec::new()),
+            false if fits(64) => Self::U64(Vec::new()),
+            true if fits(16) => Self::I16(Vec::new()),
+            true if fits(32) => Self::I32(Vec::new()),
+            true if fits(64) => Self::I64(Vec::new()),
+            _ => Self::Real(Vec::new()),
+        }
+    }
 }
 
 /// A machine integer that a column can be made from.
 pub trait Integer: Pod + Ord + Default + Into<i128> {
     const BOUNDS: (Self, Self);
+
+    /// The low bits of `int`.
+    fn wrap(int: i128) -> Self;
 }
 
 macro_rules! integers {
     ($($int:ty),*) => {$(
         impl Integer for $int {
             const BOUNDS: (Self, Self) = (Self::MIN, Self::MAX);
+
+            #[inline(always)]
+            fn wrap(int: i128) -> Self {
+                int as Self
+            }
         }
     )*};
 }
@@ -91,7 +118,7 @@ impl Column {
         Self { len, values: Values::Bits(words), known, summary }
     }
 
-    /// The known values must all fit `i64`, or all fit `u64`.
+    /// Known values that neither all fit `i64` nor all fit `u64` are rounded to reals.
     pub fn from_integers<T: Integer>(ints: &[T], known: Option<Vec<u64>>) -> Self {
         let len = ints.len();
         let (known, count) = normalize_mask(len, known);
@@ -114,22 +141,19 @@ impl Column {
             ints
         };
         let (min, max): (i128, i128) = (min.into(), max.into());
-        if count == 0 || (min >= 0 && max <= 1) {
-            return Self::from_bits(len, pack_low_bits(ints), known);
+        if count == 0 {
+            return Self::unknown(len);
         }
-        let fits = |bits: u32| if min < 0 { (!min).max(max) >> (bits - 1) == 0 } else { max >> bits == 0 };
-        let values = match min < 0 {
-            false if fits(8) => Values::U8(narrow(ints, |int| int as u8)),
-            false if fits(16) => Values::U16(narrow(ints, |int| int as u16)),
-            false if fits(32) => Values::U32(narrow(ints, |int| int as u32)),
-            false => Values::U64(narrow(ints, |int| int as u64)),
-            true if fits(16) => Values::I16(narrow(ints, |int| int as i16)),
-            true if fits(32) => Values::I32(narrow(ints, |int| int as i32)),
-            true => Values::I64(narrow(ints, |int| int as i64)),
-        };
-        debug_assert!(fits(64), "{min} and {max} share no 64-bit type");
-        let summary = Summary { known: count, ones: 0, range: Some((Value::int(min), Value::int(max))) };
-        Self { len, values, known, summary }
+        let mut values = Values::narrowest(min, max);
+        match_values!(&mut values,
+            Bits(_) => return Self::from_bits(len, pack_low_bits(ints), known),
+            Ints(narrowed) => *narrowed = narrow(ints),
+            Real(_) => {
+                let reals: Vec<f64> = ints.iter().map(|&int| int.into() as f64).collect();
+                return Self::from_reals(&reals, known);
+            },
+        );
+        Self { len, values, known, summary: Summary::of_integers(count, min, max) }
     }
 
     /// A NaN is unknown, and -0 is stored as 0.
@@ -214,69 +238,130 @@ impl Column {
         Self::from_reals(&reals, self.known.clone())
     }
 
-    /// Stretches of columns end to end. Their integers must share a 64-bit type.
+    /// The same values, with 0 for each unknown.
+    pub fn with_unknown_as_zero(&self) -> Self {
+        match_values!(&self.values,
+            Bits(words) => Self::from_bits(self.len, words.clone(), None),
+            Ints(ints) => Self::from_integers(&ints[..self.len], None),
+            Real(reals) => Self::from_reals(&reals[..self.len], None),
+        )
+    }
+
+    /// The integers read as `width` bits of two's complement.
+    pub fn to_signed(&self, width: u32) -> Self {
+        let wrap = |int: i128| (int as i64) << (64 - width) >> (64 - width);
+        let ints = gather(&[Cow::Borrowed(self)], self.len, wrap, |_| 0);
+        Self::from_integers(&ints[..self.len], self.known.clone())
+    }
+
+    /// The instants in `range`.
+    pub fn slice(&self, range: Range<usize>) -> Cow<'_, Self> {
+        if range == (0..self.len) {
+            return Cow::Borrowed(self);
+        }
+        let cut = |source: &[u64]| {
+            let mut words = Vec::new();
+            bits::append(&mut words, 0, source, range.start, range.len());
+            words
+        };
+        let known = self.known().map(cut);
+        Cow::Owned(match_values!(&self.values,
+            Bits(words) => Self::from_bits(range.len(), cut(words), known),
+            Ints(ints) => Self::from_integers(&ints[range], known),
+            Real(reals) => Self::from_reals(&reals[range], known),
+        ))
+    }
+
+    /// The values at `indices`.
+    pub fn pick(&self, indices: &[usize]) -> Self {
+        let pick_bits = |words: &[u64]| bits::collect(indices.iter().map(|&index| bits::get(words, index)));
+        let known = self.known().map(pick_bits);
+        match_values!(&self.values,
+            Bits(words) => Self::from_bits(indices.len(), pick_bits(words), known),
+            Ints(ints) => Self::from_integers(&indices.iter().map(|&index| ints[index]).collect_vec(), known),
+            Real(reals) => Self::from_reals(&indices.iter().map(|&index| reals[index]).collect_vec(), known),
+        )
+    }
+
+    /// Stretches of columns end to end. Integers that share no 64-bit type are rounded to reals.
     pub fn join(pieces: &[(&Self, Range<usize>)]) -> Self {
-        let (mut len, mut known, mut words) = (0, Vec::new(), Vec::new());
-        let all_bits = pieces.iter().all(|(column, _)| matches!(column.values, Values::Bits(_)));
-        let everything = bits::full(pieces.iter().map(|(_, range)| range.len()).max().unwrap_or(0));
-        for (column, range) in pieces {
-            let (mask, start) = column.known().map_or((&everything[..], 0), |mask| (mask, range.start));
-            bits::append(&mut known, len, mask, start, range.len());
-            if let (true, Values::Bits(source)) = (all_bits, &column.values) {
-                bits::append(&mut words, len, source, range.start, range.len());
-            }
-            len += range.len();
-        }
-        if all_bits {
-            return Self::from_bits(len, words, Some(known));
-        }
-        let any = |test: fn(&Values) -> bool| pieces.iter().any(|(column, _)| test(&column.values));
-        if any(|values| matches!(values, Values::Real(_))) {
-            Self::from_reals(&gather(pieces, |int| int as f64, |real| real), Some(known))
-        } else if any(|values| matches!(values, Values::I16(_) | Values::I32(_) | Values::I64(_))) {
-            Self::from_integers(&gather(pieces, |int| int as i64, |_| 0), Some(known))
-        } else {
-            Self::from_integers(&gather(pieces, |int| int as u64, |_| 0), Some(known))
-        }
+        let pieces = pieces.iter().map(|(column, range)| column.slice(range.clone())).collect_vec();
+        let len: usize = pieces.iter().map(|piece| piece.len).sum();
+        let known = pieces.iter().any(|piece| piece.known.is_some()).then(|| {
+            join_bits(&pieces, |piece| piece.known().map_or_else(|| bits::full(piece.len).into(), Cow::from))
+        });
+        let summary: Summary = pieces.iter().map(|piece| &piece.summary).collect();
+        let any_real = pieces.iter().any(|piece| matches!(piece.values, Values::Real(_)));
+        let (min, max) = summary.integer_range().unwrap_or_default();
+        let mut values = if any_real { Values::Real(Vec::new()) } else { Values::narrowest(min, max) };
+        match_values!(&mut values,
+            Bits(_) => {
+                let words = join_bits(&pieces, |piece| bytemuck::cast_slice(piece.values.bytes()).into());
+                return Self::from_bits(len, words, known);
+            },
+            Ints(ints) => *ints = gather(&pieces, len, Integer::wrap, |_| 0),
+            Real(_) => {
+                let reals = gather(&pieces, len, |int| int as f64, |real| real);
+                return Self::from_reals(&reals[..len], known);
+            },
+        );
+        Self { len, values, known, summary: Summary::of_integers(summary.known, min, max) }
     }
 }
 
 /// Drops a mask that hides nothing, and counts the known instants.
-fn normalize_mask(len: usize, known: Option<Vec<u64>>) -> (Option<Vec<u64>>, u64) {
+pub(super) fn normalize_mask(len: usize, known: Option<Vec<u64>>) -> (Option<Vec<u64>>, u64) {
     let Some(mut known) = known else { return (None, len as u64) };
     bits::truncate(&mut known, len);
     let count = bits::count(&known);
     ((count != len as u64).then_some(known), count)
 }
 
-fn narrow<T: Integer, U: Integer>(ints: &[T], cast: impl Fn(i128) -> U) -> Vec<U> {
+fn narrow<T: Integer, U: Integer>(ints: &[T]) -> Vec<U> {
     let padded = ints.len().next_multiple_of(64);
     let mut narrowed = Vec::with_capacity(padded);
-    dispatch!(simd::level(), _ => narrowed.extend(ints.iter().map(|&int| cast(int.into()))));
+    dispatch!(simd::level(), _ => narrowed.extend(ints.iter().map(|&int| U::wrap(int.into()))));
     narrowed.resize(padded, U::default());
     narrowed
 }
 
 fn pack_low_bits<T: Integer>(ints: &[T]) -> Vec<u64> {
-    dispatch!(simd::level(), _ => {
+    dispatch!(simd::level(), simd => {
         let mut words = Vec::with_capacity(bits::words(ints.len()));
         for group in ints.chunks(64) {
-            words.push(group.iter().enumerate().fold(0, |word, (bit, &int)| word | (int.into() as u64) << bit));
+            let mut bytes = [0; 64];
+            bytes.iter_mut().zip(group).for_each(|(byte, &int)| *byte = int.into() as u8);
+            words.push(u8x64::from_slice(simd, &bytes).simd_eq(1).to_bitmask());
         }
         words
     })
 }
 
-fn gather<T>(pieces: &[(&Column, Range<usize>)], int: impl Fn(i128) -> T, real: impl Fn(f64) -> T) -> Vec<T> {
-    let mut all = Vec::with_capacity(pieces.iter().map(|(_, range)| range.len()).sum());
-    for (column, range) in pieces {
-        let range = range.clone();
-        match_values!(&column.values,
-            Bits(words) => all.extend(range.map(|index| int(bits::get(words, index).into()))),
-            Ints(ints) => all.extend(ints[range].iter().map(|&each| int(each.into()))),
-            Real(reals) => all.extend(reals[range].iter().map(|&each| real(each))),
+fn join_bits(pieces: &[Cow<Column>], of: impl Fn(&Column) -> Cow<[u64]>) -> Vec<u64> {
+    let mut words = Vec::with_capacity(bits::words(pieces.iter().map(|piece| piece.len).sum()) + 1);
+    let mut len = 0;
+    for piece in pieces {
+        bits::append(&mut words, len, &of(piece), 0, piece.len);
+        len += piece.len;
+    }
+    words
+}
+
+fn gather<T: Pod>(
+    pieces: &[Cow<Column>],
+    len: usize,
+    int: impl Fn(i128) -> T,
+    real: impl Fn(f64) -> T,
+) -> Vec<T> {
+    let mut all = Vec::with_capacity(len.next_multiple_of(64));
+    for piece in pieces {
+        match_values!(&piece.values,
+            Bits(words) => all.extend((0..piece.len).map(|index| int(bits::get(words, index).into()))),
+            Ints(ints) => all.extend(ints[..piece.len].iter().map(|&each| int(each.into()))),
+            Real(reals) => all.extend(reals[..piece.len].iter().map(|&each| real(each))),
         );
     }
+    all.resize(len.next_multiple_of(64), T::zeroed());
     all
 }
 

@@ -2,6 +2,8 @@
 
 mod column;
 mod names;
+mod positional;
+mod runs;
 mod signal;
 mod store;
 mod summary;
@@ -11,11 +13,13 @@ mod timeline;
 pub(crate) use column::match_values;
 pub use column::{Column, Integer, Values};
 pub use names::{Names, suffixes};
+pub use positional::read_at;
+pub use runs::{Encoding, Run};
 pub use signal::Signal;
 pub use store::{Chunk, Store};
 pub use summary::Summary;
 pub use table::{Block, ColumnId, Table};
-pub use timeline::Timeline;
+pub use timeline::{Labels, Time, Timeline, Times, Timescale};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +43,24 @@ pub struct Trace {
     pub likely_clocks: Vec<String>,
     /// The file's other signals.
     pub left_out: Vec<(String, LeftOut)>,
+}
+
+impl Trace {
+    /// A trace of no signals and no instants.
+    pub fn new(path: &str, shape: Shape) -> Self {
+        Self {
+            path: path.to_owned(),
+            point: None,
+            shape,
+            signals: Vec::new(),
+            table: Table::default(),
+            timeline: Timeline::Unlabelled,
+            gaps: Vec::new(),
+            clock: None,
+            likely_clocks: Vec::new(),
+            left_out: Vec::new(),
+        }
+    }
 }
 
 /// The sort of file, which picks the default packs.

@@ -19,6 +19,23 @@ impl Summary {
         Self { known, ones, range }
     }
 
+    pub fn of_integers(known: u64, min: i128, max: i128) -> Self {
+        Self { known, ones: 0, range: Some((Value::int(min), Value::int(max))) }
+    }
+
+    /// The range, unless an end of it is a real.
+    pub fn integer_range(&self) -> Option<(i128, i128)> {
+        match &self.range {
+            Some((Value::Int(min), Value::Int(max))) => min.try_into().ok().zip(max.try_into().ok()),
+            _ => None,
+        }
+    }
+
+    /// Whether the known values are all the integers 0 or 1.
+    pub fn fits_bits(&self) -> bool {
+        self.known == 0 || self.integer_range().is_some_and(|(min, max)| min >= 0 && max <= 1)
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.known += other.known;
         self.ones += other.ones;

@@ -1,0 +1,295 @@
+//! A header, then a row of cells per instant.
+
+use std::cell::Cell as Slot;
+
+use fearless_simd::{Simd, dispatch};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::cell::{Cell, objection};
+use super::cutter::Cutter;
+use super::dialect::Dialect;
+use super::finish::Columns;
+use super::record::field;
+use super::tally::{Exceptions, Tally};
+use super::{Body, BodyParser, Cells, Layout, decline, flags, integers, offer};
+use crate::error::{Error, Result};
+use crate::read::limits::{LONG_LINE, TOKEN};
+use crate::read::source::Source;
+use crate::read::text::{count_lines, counted, decode};
+use crate::read::{Reader, Reading, pieces};
+use crate::simd;
+use crate::trace::{Column, Labels, Table, Timeline};
+
+pub const OPEN_QUOTE: &str = "a quote opens here and never closes";
+
+thread_local! {
+    /// A piece's values, row after row.
+    static GRID: Slot<Vec<i64>> = const { Slot::new(Vec::new()) };
+}
+
+pub fn read_csv(
+    reader: &Reader,
+    source: &mut Source,
+    mut parser: Option<&dyn BodyParser>,
+) -> Result<Reading> {
+    let file = source.name.clone();
+    let dialect = Dialect::read(source, reader.options)?;
+    let mut columns = Columns::new(reader, &file)?;
+    columns.header_line = Some(dialect.header_line);
+    columns.name(dialect.headings.clone())?;
+    let wanted = columns.wanted();
+    let unusual = match dialect.delimiter {
+        b' ' => Some("spaces separate its cells"),
+        _ => dialect.headings.iter().any(|heading| heading.binary).then_some("a column is in binary digits"),
+    };
+    if let Some((parser, reason)) = unusual.and_then(|reason| parser.take().zip(Some(reason))) {
+        decline(parser, &file, reason)?;
+    }
+    let layout = Layout::Csv { delimiter: dialect.delimiter, columns: wanted.len() };
+    let body =
+        Body { layout, notation: dialect.notation, wanted: &|column| wanted[column], line: dialect.line };
+    let offered = offer(parser, reader, &body, source)?;
+    let parsed_on_gpu = offered.is_some();
+    let mut parse = |wanted: &[bool], warnings: &mut Vec<String>| {
+        Parser { dialect: &dialect, wanted, time: columns.time }.parse_all(reader, source, warnings)
+    };
+    let mut warnings = Vec::new();
+    let (cells, timeline) = match offered {
+        Some(cells) if columns.time.is_none() => (cells, Timeline::Unlabelled),
+        // Labels are text, which only this parser keeps.
+        Some(cells) => (cells, parse(&vec![false; wanted.len()], &mut warnings)?.1),
+        None => parse(&wanted, &mut warnings)?,
+    };
+    columns.warnings.extend(warnings);
+    Ok(Reading { parsed_on_gpu, ..columns.finish(cells, &wanted, timeline)? })
+}
+
+/// What a piece holds. Lines count from 0 at its start.
+#[derive(Default)]
+struct Rows {
+    len: usize,
+    /// The wanted ones.
+    columns: Vec<Column>,
+    tallies: Vec<Tally>,
+    labels: Vec<u8>,
+    lines: u64,
+    fault: Option<Fault>,
+}
+
+struct Fault {
+    line: u64,
+    cause: String,
+    /// Whether the row merely stops early.
+    is_short: bool,
+}
+
+struct Parser<'a> {
+    dialect: &'a Dialect,
+    wanted: &'a [bool],
+    time: Option<usize>,
+}
+
+impl Parser<'_> {
+    fn parse_all(
+        &self,
+        reader: &Reader,
+        source: &mut Source,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Cells, Timeline)> {
+        let (file, store) = (source.name.clone(), reader.store);
+        let kept = self.wanted.iter().filter(|&&wanted| wanted).count();
+        let mut cutter = Cutter::new(store.block_length(kept));
+        let mut cells = Cells { table: Table::default(), tallies: vec![Tally::default(); self.wanted.len()] };
+        let (mut labels, mut line) = (Labels::default(), self.dialect.line);
+        let mut absorb = |batch: Vec<Rows>, line: &mut u64, is_last: bool| {
+            for rows in batch {
+                if let Some(fault) = rows.fault {
+                    return Err(Error::at_line(&file, *line + fault.line, fault.cause));
+                }
+                cells.tallies.iter_mut().zip(rows.tallies).for_each(|(tally, more)| tally.merge(more, *line));
+                if !rows.labels.is_empty() {
+                    labels.extend(&rows.labels, store)?;
+                }
+                cutter.push(rows.columns, rows.len);
+                *line += rows.lines;
+            }
+            if is_last {
+                cutter.cut();
+            }
+            for parts in cutter.take_full() {
+                let chunks = (0..kept).into_par_iter().map(|column| {
+                    store.put(Column::join(
+                        &parts.iter().map(|(rows, range)| (&rows[column], range.clone())).collect_vec(),
+                    ))
+                });
+                cells
+                    .table
+                    .push(parts.iter().map(|(_, range)| range.len()).sum(), chunks.collect::<Result<_>>()?);
+            }
+            Ok(())
+        };
+        // Each piece has a vector per column, which should not be tiny.
+        let least = 256 * self.dialect.row_bytes;
+        let rest = pieces::parse_all(
+            reader,
+            source,
+            least,
+            |text| self.parse(text),
+            |batch| absorb(batch, &mut line, false),
+        )?;
+        let (mut last, taken) = self.parse(&[&rest[..], b"\n"].concat());
+        if rest.len() > TOKEN || taken <= rest.len() {
+            return Err(Error::at_line(
+                &file,
+                line,
+                if taken <= rest.len() { OPEN_QUOTE } else { LONG_LINE },
+            ));
+        }
+        if last.fault.as_ref().is_some_and(|fault| fault.is_short) {
+            warnings.push(format!("{file}:{line}: the table is cut off here, and is read up to this line"));
+            last = Rows::default();
+        }
+        absorb(vec![last], &mut line, true)?;
+        Ok((cells, if self.time.is_some() { Timeline::Labels(labels) } else { Timeline::Unlabelled }))
+    }
+
+    /// The complete rows of `text`, and how many bytes they take.
+    fn parse(&self, text: &[u8]) -> (Rows, usize) {
+        let mut text = &text[..memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)];
+        let mut grid = GRID.take();
+        let rows = loop {
+            let flags = dispatch!(simd::level(), simd => self.flags(simd, text));
+            match flags
+                .map_or_else(|| dispatch!(simd::level(), simd => self.cells(simd, text, &mut grid)), Ok)
+            {
+                Ok(rows) => break rows,
+                // That row's cells are in the tallies already, so start afresh without it.
+                Err(open_row) => text = &text[..open_row],
+            }
+        };
+        GRID.set(grid);
+        (rows, text.len())
+    }
+
+    #[inline(always)]
+    fn flags<S: Simd>(&self, simd: S, text: &[u8]) -> Option<Rows> {
+        if self.time.is_some() {
+            return None;
+        }
+        let (len, words) = flags::down_columns(simd, text, self.dialect.delimiter, self.wanted.len())?;
+        let kept = words.into_iter().zip(self.wanted).filter(|(_, wanted)| **wanted);
+        let columns = kept.map(|(words, _)| Column::from_bits(len, words, None)).collect();
+        Some(Rows { len, columns, lines: len as u64, ..Rows::default() })
+    }
+
+    /// Fails with the start of a row in which a quote is still open.
+    #[inline(always)]
+    fn cells<S: Simd>(&self, simd: S, text: &[u8], grid: &mut Vec<i64>) -> Result<Rows, usize> {
+        let Dialect { delimiter, notation, headings, .. } = self.dialect;
+        let (width, is_decimal) = (headings.len(), headings.iter().all(|heading| !heading.binary));
+        let mut exceptions = vec![Exceptions::default(); width];
+        let (mut rows, mut at) = (Rows::default(), 0);
+        while at < text.len() {
+            let (start, line, room) =
+                (at, rows.lines, rows.len * width..(rows.len + 1) * width + integers::SLACK);
+            if grid.len() < room.end {
+                grid.resize(room.end + room.end / 4, 0);
+            }
+            let row = &mut grid[room];
+            // `filled` counts up to the last cell that is not empty.
+            let (mut count, mut filled) = (0, 0);
+            loop {
+                if is_decimal && count < width {
+                    let scanned = integers::scan(simd, text, at, *delimiter, &mut row[count..]);
+                    (at, count) = (scanned.at, count + scanned.count);
+                    filled = if scanned.count > 0 { count } else { filled };
+                    if scanned.ended_line {
+                        break;
+                    }
+                }
+                let field = field(text, at, *delimiter).ok_or(start)?;
+                if field.quoted {
+                    rows.lines += count_lines(&text[at..field.next - 1]);
+                }
+                at = field.next;
+                let is_blank = field.text.is_empty() && !field.quoted;
+                // A blank line has no cell, and nor do spaces that line columns up.
+                if !(is_blank && field.ends_record && (count == 0 || *delimiter == b' ')) {
+                    if count < width && self.wanted[count] {
+                        let cell = if headings[count].binary {
+                            notation.read_binary(&field.text)
+                        } else {
+                            notation.read(&field.text)
+                        };
+                        if cell == Cell::Ambiguous {
+                            let cause = format!("column {}: {}", count + 1, objection(&field.text, cell));
+                            return Ok(Rows { fault: Some(Fault { line, cause, is_short: false }), ..rows });
+                        }
+                        row[count] = exceptions[count].add(rows.len, cell, &field.text, line);
+                    }
+                    count += 1;
+                    filled = if is_blank { filled } else { count };
+                }
+                if field.ends_record {
+                    break;
+                }
+            }
+            rows.lines += 1;
+            if count == 0 {
+                continue;
+            }
+            if count < width || filled > width {
+                let (cells, is_short) =
+                    (counted(if count < width { count } else { filled } as u64, "cell"), count < width);
+                let cause = format!(
+                    "the row has {cells}, but the header on line {} has {width}",
+                    self.dialect.header_line
+                );
+                return Ok(Rows { fault: Some(Fault { line, cause, is_short }), ..rows });
+            }
+            if let Some(time) = self.time {
+                self.label(text, start, time, &mut rows.labels);
+            }
+            rows.len += 1;
+        }
+        rows.columns = self.columns(&grid[..rows.len * width], &exceptions);
+        rows.tallies = exceptions.into_iter().map(|column| column.tally).collect();
+        Ok(rows)
+    }
+
+    fn label(&self, text: &[u8], row: usize, column: usize, labels: &mut Vec<u8>) {
+        let delimiter = self.dialect.delimiter;
+        let mut fields =
+            std::iter::successors(field(text, row, delimiter), |before| field(text, before.next, delimiter));
+        if let Some(label) = fields.nth(column) {
+            labels.extend(decode(&label.text).bytes().map(|byte| byte.max(b' ')));
+        }
+        labels.push(b'\n');
+    }
+
+    /// Turns the grid on its side, as many columns at a time as share a cache line.
+    #[inline(always)]
+    fn columns(&self, grid: &[i64], exceptions: &[Exceptions]) -> Vec<Column> {
+        const STRIP: usize = 8;
+        let (width, len) = (exceptions.len(), grid.len() / exceptions.len());
+        let (mut strip, mut columns) = (vec![0; STRIP.min(width) * len], Vec::new());
+        for (number, wanted) in
+            self.wanted.chunks(STRIP).enumerate().filter(|(_, wanted)| wanted.contains(&true))
+        {
+            let first = number * STRIP;
+            for (top, band) in grid.chunks(64 * width).enumerate() {
+                for column in 0..wanted.len() {
+                    let target = strip[column * len + 64 * top..].iter_mut();
+                    target
+                        .zip(band.chunks_exact(width))
+                        .for_each(|(value, row)| *value = row[first + column]);
+                }
+            }
+            let kept = (0..wanted.len()).filter(|&column| wanted[column]);
+            columns
+                .extend(kept.map(|column| exceptions[first + column].column(&strip[column * len..][..len])));
+        }
+        columns
+    }
+}

@@ -1,0 +1,239 @@
+//! From a table's headings and parsed cells to a trace: selection, types and the checks on both.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::heading::Heading;
+use super::{Cells, Tally};
+use crate::error::{Error, Result, bail};
+use crate::read::select::{Choice, Selection};
+use crate::read::{FAIL_IS_SET, Reader, Reading, Unknown};
+use crate::trace::{Chunk, LeftOut, Names, Shape, Signal, Summary, Timeline, Trace};
+use crate::value::Kind;
+
+/// What is to become of a table's columns.
+pub struct Columns<'a> {
+    reader: &'a Reader<'a>,
+    file: &'a str,
+    selection: Selection<'a>,
+    headings: Vec<Heading>,
+    choices: Vec<Choice>,
+    pub header_line: Option<u64>,
+    pub time: Option<usize>,
+    clock: Option<usize>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(reader: &'a Reader<'a>, file: &'a str) -> Result<Self> {
+        let (selection, (headings, choices, warnings)) = (Selection::new(reader)?, Default::default());
+        Ok(Self {
+            reader,
+            file,
+            selection,
+            headings,
+            choices,
+            header_line: None,
+            time: None,
+            clock: None,
+            warnings,
+        })
+    }
+
+    pub fn selects(&self, name: &str) -> bool {
+        self.selection.choose(&[name]) != Choice::Skipped
+    }
+
+    /// Takes the headings, and applies the options that name columns.
+    pub fn name(&mut self, headings: Vec<Heading>) -> Result<()> {
+        let (file, options) = (self.file, self.reader.options);
+        let names = headings.iter().map(|heading| &*heading.name).collect_vec();
+        if let Some(name) = names.iter().filter(|name| !name.is_empty()).duplicates().next() {
+            let line = self.header_line.map(|line| format!(":{line}")).unwrap_or_default();
+            bail!("{file}{line}: two columns are named `{name}`");
+        }
+        if let Some(column) = names.iter().position(|name| name.is_empty()) {
+            self.warnings.push(format!("{file}: column {} has no name, and is skipped", column + 1));
+        }
+        let index = Names::new(names.iter().copied());
+        let find = |flag, name: &str| {
+            index.find(name).map_err(|cause| Error::new(format!("{file}: {flag}: {cause}")))
+        };
+        self.time = options.time.as_ref().map(|name| find("--time", name)).transpose()?;
+        match &options.clock {
+            // A table that was sampled from a waveform has lost its clock.
+            Some(name) if index.matches(name).is_empty() => {
+                self.warnings.push(format!("{file}: no column is named `{name}`, so each row is an instant"));
+            }
+            clock => self.clock = clock.as_ref().map(|name| find("--clock", name)).transpose()?,
+        }
+        let choose = |(column, name): (usize, &&str)| match self.selection.choose(&[name]) {
+            _ if name.is_empty() => Choice::Skipped,
+            _ if Some(column) == self.time && self.selection.is_named(name) => Choice::Named,
+            _ if Some(column) == self.time => Choice::Skipped,
+            choice => choice,
+        };
+        self.choices = names.iter().enumerate().map(choose).collect();
+        self.selection.review(file, &names, &mut self.warnings)?;
+        self.headings = headings;
+        Ok(())
+    }
+
+    /// Whether each column's values are needed.
+    pub fn wanted(&self) -> Vec<bool> {
+        self.choices
+            .iter()
+            .enumerate()
+            .map(|(column, choice)| *choice != Choice::Skipped || Some(column) == self.clock)
+            .collect()
+    }
+
+    /// `kept` tells which columns `cells` has.
+    pub fn finish(mut self, cells: Cells, kept: &[bool], timeline: Timeline) -> Result<Reading> {
+        let Cells { mut table, tallies } = cells;
+        if table.instants() == 0 {
+            bail!("{}: the table has no rows, so there is no instant", self.file);
+        }
+        let mut stored = vec![Vec::new(); table.blocks[0].chunks.len()];
+        for block in &mut table.blocks {
+            stored.iter_mut().zip(block.chunks.drain(..)).for_each(|(column, chunk)| column.push(chunk));
+        }
+        let mut stored = stored.into_iter();
+        let stored = kept.iter().map(|&kept| if kept { stored.next() } else { None }).collect_vec();
+        self.refuse_faults(&stored, &tallies)?;
+
+        let mut trace = Trace::new(self.file, Shape::Table);
+        trace.timeline = timeline;
+        let mut clock = None;
+        for (column, chunks) in stored.into_iter().enumerate() {
+            let name = self.headings[column].name.clone();
+            let (is_clock, is_time) = (Some(column) == self.clock, Some(column) == self.time);
+            if let (true, Some(chunks), Timeline::Unlabelled) = (is_time, &chunks, &trace.timeline) {
+                trace.timeline = Timeline::Numbers(chunks.clone());
+            }
+            let typed = match chunks.filter(|_| self.choices[column] != Choice::Skipped || is_clock) {
+                Some(chunks) => self.typed(column, chunks, &tallies[column])?,
+                None if name.is_empty() => continue,
+                None => Err(LeftOut::NotSelected),
+            };
+            match typed {
+                Ok((signal, chunks))
+                    if is_clock && chunks.iter().all(|chunk| chunk.summary().fits_bits()) =>
+                {
+                    trace.left_out.push((name, LeftOut::Clock));
+                    trace.clock = Some((signal, self.reader.options.edge.unwrap_or_default()));
+                    clock = Some(chunks);
+                }
+                _ if is_clock => bail!("{}: --clock: `{name}` is not a column of 0 and 1", self.file),
+                Ok((signal, chunks)) => {
+                    table.blocks.iter_mut().zip(chunks).for_each(|(block, chunk)| block.chunks.push(chunk));
+                    table.kinds.push(signal.kind);
+                    trace.signals.push(signal);
+                }
+                Err(reason) => trace.left_out.push((name, reason)),
+            }
+        }
+        trace.table = table;
+        if let Some(clock) = clock {
+            super::edges::sample(&mut trace, &clock, self.reader.store)?;
+        }
+        Ok(Reading { traces: vec![trace], warnings: self.warnings, parsed_on_gpu: false })
+    }
+
+    /// Refuses the first stray word, or the first unknown under `--unknown fail`.
+    fn refuse_faults(&self, stored: &[Option<Vec<Chunk>>], tallies: &[Tally]) -> Result<()> {
+        let mut faults = Vec::new();
+        for (column, wanted) in self.wanted().into_iter().enumerate() {
+            let (Some(chunks), true) = (&stored[column], wanted) else { continue };
+            let (tally, name) = (&tallies[column], &self.headings[column].name);
+            if tally.words > chunks.iter().map(|chunk| chunk.summary().known).sum() {
+                continue;
+            }
+            if let Some((line, objection)) = &tally.first_word {
+                let is_early = self.header_line.is_some_and(|header| *line <= header + 3);
+                let hint = if is_early {
+                    format!(", or give --header-line {line} if this is the header")
+                } else {
+                    String::new()
+                };
+                faults.push((*line, format!("column {} (`{name}`): {objection}; correct it, or leave the column out with --exclude{hint}", column + 1)));
+            }
+            if let (Some(line), Some(Unknown::Fail)) = (tally.first_unknown, self.reader.options.unknown) {
+                faults.push((line, format!("a value of `{name}` is unknown, {FAIL_IS_SET}")));
+            }
+        }
+        faults
+            .into_iter()
+            .min_by_key(|(line, _)| *line)
+            .map_or(Ok(()), |(line, cause)| Err(Error::at_line(self.file, line, cause)))
+    }
+
+    /// The column as a signal, or why it cannot be one.
+    fn typed(
+        &mut self,
+        column: usize,
+        chunks: Vec<Chunk>,
+        tally: &Tally,
+    ) -> Result<Result<(Signal, Vec<Chunk>), LeftOut>> {
+        let (file, heading, store) = (self.file, &self.headings[column], self.reader.store);
+        let name = &heading.name;
+        let summary: Summary = chunks.iter().map(Chunk::summary).collect();
+        let is_real = tally.real || heading.kind == Kind::Real;
+        let is_rounded =
+            chunks.iter().any(|chunk| chunk.summary().known > 0 && chunk.summary().integer_range().is_none());
+        let (min, max) = summary.integer_range().unwrap_or_default();
+        if tally.words > 0 {
+            return Ok(Err(LeftOut::Text));
+        } else if !is_real && (is_rounded || (min < 0 && max > i64::MAX.into())) {
+            return Ok(Err(LeftOut::TooWide));
+        }
+        let is_flag = summary.fits_bits() && !tally.numeric && !self.selection.numeric.matches(name);
+        let kind = if is_real {
+            Kind::Real
+        } else if is_flag {
+            heading.kind
+        } else {
+            Kind::Integer
+        };
+        let mut signal = Signal { mined: self.choices[column] == Choice::Mined, ..Signal::new(name, kind) };
+
+        let fits = |width: u32| max >> width == 0 && min >> (width - 1) >= -1;
+        if let Some(width) = heading.width.filter(|&width| !is_real && width <= 64 && !fits(width)) {
+            bail!(
+                "{file}: `{name}` runs from {min} to {max}, which does not fit the {width} bits that the header declares"
+            );
+        }
+        let width = heading
+            .width
+            .or(tally.width)
+            .filter(|&width| kind == Kind::Integer && width <= 64 && fits(width));
+        let asked = heading.signed || self.selection.signed.matches(name);
+        if asked && kind == Kind::Integer && width.is_none() && !heading.signed && min >= 0 {
+            self.warnings.push(format!("{file}: --signed leaves `{name}` as it is written, since it has no width; a header such as `logic [7:0] {name}` gives one"));
+        }
+        let wraps = width.filter(|&width| asked && width > 1 && max >> (width - 1) != 0);
+        // A width goes with values that its bits can spell, signed or not.
+        if let Some(width) = width.filter(|&width| min >= 0 || wraps.is_some() || max >> (width - 1) <= 0) {
+            (signal.width, signal.indices, signal.signed) =
+                (Some(width), heading.indices, (asked && width > 1) || min < 0);
+        }
+
+        let zero = self.reader.options.unknown == Some(Unknown::Zero);
+        let convert = |mut chunk: Chunk| {
+            if zero && chunk.mask().is_some() {
+                chunk = store.put(chunk.load()?.with_unknown_as_zero())?;
+            }
+            if let Some(width) = wraps {
+                chunk = store.put(chunk.load()?.to_signed(width))?;
+            }
+            if is_real && chunk.summary().integer_range().is_some() {
+                chunk = store.put(chunk.load()?.to_reals())?;
+            }
+            Ok(chunk)
+        };
+        let converts = wraps.is_some() || is_real || (zero && tally.first_unknown.is_some());
+        let chunks =
+            if converts { chunks.into_par_iter().map(convert).collect::<Result<_>>()? } else { chunks };
+        Ok(Ok((signal, chunks)))
+    }
+}

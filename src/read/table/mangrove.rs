@@ -1,0 +1,280 @@
+//! The paper's text: a line `SIGNALS INSTANTS`, then a row of values per signal.
+
+use std::path::Path;
+
+use fearless_simd::{Simd, dispatch};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::cell::{Cell, Notation, objection};
+use super::cutter::Cutter;
+use super::finish::Columns;
+use super::heading::Heading;
+use super::tally::{Exceptions, Tally};
+use super::{Body, BodyParser, Cells, Layout, flags, integers, offer};
+use crate::error::{Error, Result, bail};
+use crate::read::limits::{LONG_NAME, LONG_TOKEN, NAME, TOKEN};
+use crate::read::source::Source;
+use crate::read::text::{counted, decode, digits};
+use crate::read::{Decimal, Reader, Reading, Unknown, pieces};
+use crate::simd;
+use crate::trace::{Chunk, Column, Table, Timeline};
+
+/// Values are narrowed this many at a time, while they are in the nearest cache.
+const STRETCH: usize = 2048;
+
+/// The counts of signals and instants, if `line` is a `.mangrove` file's first.
+pub fn mangrove_counts(line: &[u8]) -> Option<(u64, u64)> {
+    let (signals, instants) =
+        line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect_tuple()?;
+    digits(signals).zip(digits(instants))
+}
+
+pub fn read_mangrove(
+    reader: &Reader,
+    source: &mut Source,
+    path: &Path,
+    parser: Option<&dyn BodyParser>,
+) -> Result<Reading> {
+    let file = source.name.clone();
+    let (mut line, mut text) = (1, Vec::new());
+    while source.read_line(line, &mut text)? && text.trim_ascii().is_empty() {
+        line += 1;
+    }
+    let Some((signals @ 1.., instants @ 1..)) = mangrove_counts(&text) else {
+        return Err(Error::at_line(
+            &file,
+            line,
+            "expected the numbers of signals and of instants, both above 0",
+        ));
+    };
+    let names = names_beside(path, signals)?;
+    let name = |row: usize| names.as_ref().map_or_else(|| format!("v{row}"), |names| names[row].clone());
+    let mut columns = Columns::new(reader, &file)?;
+    // Which column labels or clocks the instants is settled once all names are known.
+    let keeps_all = reader.options.time.is_some() || reader.options.clock.is_some();
+    let wanted = |row: usize| keeps_all || columns.selects(&name(row));
+    let notation = Notation {
+        decimal: reader.options.decimal.or(Some(Decimal::Point)),
+        doubts_points: false,
+        unknown_is_zero: reader.options.unknown == Some(Unknown::Zero),
+    };
+    let body =
+        Body { layout: Layout::Mangrove { signals, instants }, notation, wanted: &wanted, line: line + 1 };
+    let offered = offer(parser, reader, &body, source)?;
+    let parsed_on_gpu = offered.is_some();
+    let (mut cells, any_number) = match offered {
+        Some(cells) => (cells, false),
+        None => Rows::new(reader, &file, &body, signals, instants).parse(source)?,
+    };
+    // One number anywhere makes every signal numeric.
+    let numeric = any_number
+        || cells.tallies.iter().any(|tally| tally.numeric || tally.real)
+        || cells
+            .table
+            .blocks
+            .iter()
+            .flat_map(|block| &block.chunks)
+            .any(|chunk| !chunk.summary().fits_bits());
+    cells.tallies.iter_mut().for_each(|tally| tally.numeric = numeric);
+    let kept = (0..cells.tallies.len()).map(wanted).collect_vec();
+    columns.name((0..kept.len()).map(|row| Heading::plain(name(row))).collect())?;
+    let reading = columns.finish(cells, &kept, Timeline::Unlabelled)?;
+    Ok(Reading { parsed_on_gpu, ..reading })
+}
+
+/// The names in the `.variables` file of the same stem, if there is one.
+fn names_beside(path: &Path, signals: u64) -> Result<Option<Vec<String>>> {
+    let Some(path) = crate::read::source::beside(path, "variables") else { return Ok(None) };
+    let mut source = Source::open(&path)?.into_text()?;
+    let (mut names, mut text) = (Vec::new(), Vec::new());
+    for line in 1.. {
+        if !source.read_line(line, &mut text)? {
+            break;
+        }
+        match text.trim_ascii() {
+            [] => {}
+            long if long.len() > NAME => return Err(Error::at_line(&source.name, line, LONG_NAME)),
+            name => names.push(decode(name).into_owned()),
+        }
+    }
+    if names.len() as u64 != signals {
+        let (names, signals) = (counted(names.len() as u64, "name"), counted(signals, "signal"));
+        bail!("{}: there are {names} here, but the trace declares {signals}", source.name);
+    }
+    Ok(Some(names))
+}
+
+/// What a piece holds, in order.
+enum Item {
+    Values(Column, Tally),
+    LineEnd,
+    /// An objection to the next value.
+    Fault(String),
+}
+
+#[inline(always)]
+fn parse<S: Simd>(simd: S, text: &[u8], notation: Notation) -> (Vec<Item>, usize) {
+    let end = text.iter().rposition(u8::is_ascii_whitespace).map_or(0, |last| last + 1);
+    let (text, mut at, mut items) = (&text[..end], 0, Vec::new());
+    let mut values = [0; STRETCH + integers::SLACK];
+    while at < end {
+        let words = flags::along_row(simd, &text[at..]);
+        // A few flags among numbers are not worth a stretch of their own.
+        if words.len() >= 8 {
+            at += 128 * words.len();
+            items.push(Item::Values(Column::from_bits(64 * words.len(), words, None), Tally::default()));
+        }
+        let (mut count, mut exceptions, mut after) = (0, Exceptions::default(), None);
+        while count < STRETCH && at < end && after.is_none() {
+            let scanned = integers::scan(simd, text, at, b' ', &mut values[count..]);
+            (at, count) = (scanned.at, count + scanned.count);
+            if scanned.ended_line {
+                after = Some(Item::LineEnd);
+            } else if count < STRETCH && at < end {
+                let token = text[at..].split(u8::is_ascii_whitespace).next().unwrap_or_default();
+                at += token.len() + 1;
+                after = (text[at - 1] == b'\n').then_some(Item::LineEnd);
+                match notation.read(token) {
+                    _ if token.is_empty() => {}
+                    _ if token.len() > TOKEN => after = Some(Item::Fault(LONG_TOKEN.into())),
+                    cell @ (Cell::Word | Cell::Ambiguous) => {
+                        after = Some(Item::Fault(objection(token, cell)))
+                    }
+                    cell => {
+                        values[count] = exceptions.add(count, cell, token, 0);
+                        count += 1;
+                    }
+                }
+            }
+        }
+        if count > 0 {
+            items.push(Item::Values(exceptions.column(&values[..count]), exceptions.tally));
+        }
+        items.extend(after);
+        if let Some(Item::Fault(_)) = items.last() {
+            break;
+        }
+    }
+    (items, end)
+}
+
+/// Gathers the pieces into rows.
+struct Rows<'a> {
+    reader: &'a Reader<'a>,
+    file: &'a str,
+    body: &'a Body<'a>,
+    signals: u64,
+    instants: u64,
+    line: u64,
+    /// How many values the open row has.
+    count: u64,
+    is_wanted: bool,
+    any_number: bool,
+    cutter: Cutter<Column>,
+    /// The blocks of one wanted row after another.
+    chunks: Vec<Chunk>,
+    tallies: Vec<Tally>,
+}
+
+impl<'a> Rows<'a> {
+    fn new(reader: &'a Reader, file: &'a str, body: &'a Body, signals: u64, instants: u64) -> Self {
+        let cutter = Cutter::new(reader.store.block_length(signals.min(1 << 24) as usize));
+        let (chunks, tallies) = Default::default();
+        Self {
+            reader,
+            file,
+            body,
+            signals,
+            instants,
+            line: body.line,
+            count: 0,
+            is_wanted: false,
+            any_number: false,
+            cutter,
+            chunks,
+            tallies,
+        }
+    }
+
+    /// Also tells whether any value, wanted or not, is other than 0 and 1.
+    fn parse(mut self, source: &mut Source) -> Result<(Cells, bool)> {
+        let notation = self.body.notation;
+        let parse = |text: &[u8]| dispatch!(simd::level(), simd => parse(simd, text, notation));
+        let rest = pieces::parse_all(self.reader, source, 0, parse, |batch| self.absorb(batch))?;
+        let last_line = self.line - u64::from(self.count == 0 && rest.is_empty());
+        self.absorb(vec![parse(&[&rest[..], b"\n"].concat()).0])?;
+        if (self.tallies.len() as u64) < self.signals {
+            let cause = format!(
+                "the file ends after {} of the {} declared",
+                counted(self.tallies.len() as u64, "row"),
+                self.signals
+            );
+            return Err(Error::at_line(self.file, last_line, cause));
+        }
+        let block_length = self.cutter.block_length() as u64;
+        let blocks = self.instants.div_ceil(block_length) as usize;
+        let mut table = Table::default();
+        for block in 0..blocks {
+            let len = block_length.min(self.instants - table.instants());
+            table.push(len as usize, self.chunks.iter().skip(block).step_by(blocks).cloned().collect());
+        }
+        Ok((Cells { table, tallies: self.tallies }, self.any_number))
+    }
+
+    fn absorb(&mut self, batch: Vec<Vec<Item>>) -> Result<()> {
+        for item in batch.into_iter().flatten() {
+            self.take(item).map_err(|cause| Error::at_line(self.file, self.line, cause))?;
+        }
+        let store = self.reader.store;
+        let blocks = self.cutter.take_full().into_par_iter().map(|parts| {
+            store.put(Column::join(
+                &parts.iter().map(|(column, range)| (&**column, range.clone())).collect_vec(),
+            ))
+        });
+        self.chunks.extend(blocks.collect::<Result<Vec<_>>>()?);
+        Ok(())
+    }
+
+    fn take(&mut self, item: Item) -> Result<(), String> {
+        if self.count == 0 && !matches!(item, Item::LineEnd) {
+            if self.tallies.len() as u64 == self.signals {
+                return Err(format!("there are more rows than the {} declared", self.signals));
+            }
+            self.is_wanted = (self.body.wanted)(self.tallies.len());
+            self.tallies.push(Tally::default());
+        }
+        let too_many = || format!("the row has more values than the {} declared", self.instants);
+        match item {
+            Item::Values(column, tally) => {
+                let len = column.len();
+                self.count += len as u64;
+                if self.count > self.instants {
+                    return Err(too_many());
+                }
+                self.any_number |= !column.summary().fits_bits();
+                self.tallies
+                    .last_mut()
+                    .into_iter()
+                    .zip([tally])
+                    .for_each(|(row, tally)| row.merge(tally, self.line));
+                if self.is_wanted {
+                    self.cutter.push(column, len);
+                }
+            }
+            Item::LineEnd if self.count == 0 || self.count == self.instants => {
+                self.cutter.cut();
+                (self.line, self.count) = (self.line + 1, 0);
+            }
+            Item::LineEnd => {
+                return Err(format!(
+                    "the row has {}, not the {} declared",
+                    counted(self.count, "value"),
+                    self.instants
+                ));
+            }
+            Item::Fault(cause) => return Err(format!("column {}: {cause}", self.count + 1)),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+use itertools::Itertools;
+
+use crate::read::tests::{assert_says, content, read};
+
+const CLEAN: &str = "ok,n,é\n1,10,0.5\n0,-3,\n1,255,2.25\n";
+const VALUES: &str = "ok b: 1 0 1\nn i: 10 -3 255\né r: 0.5 ? 2.25";
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let semicolons = CLEAN.replace(',', ";");
+    let texts = [
+        CLEAN.to_owned(),
+        semicolons.clone(),
+        semicolons.replace('.', ","),
+        CLEAN.replace(',', "\t").replace('.', ","),
+        CLEAN.replace(',', "|"),
+        format!("sep=;\n{semicolons}"),
+        format!("\u{feff}{CLEAN}"),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.trim_end().to_owned(),
+        CLEAN.replace(',', " ,  "),
+        CLEAN.replace('\n', "\n\n  \n"),
+        CLEAN.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\", \""))).collect(),
+        CLEAN.replace("0.5", "\"0,5\"").replace("2.25", "\"2,25\""),
+        format!("Run 7 of the bench\n\n{CLEAN}"),
+        format!("Bench, run 7, at noon\n\n{CLEAN}"),
+        format!("Title,,\nrun 7,,\n,,\n{CLEAN}"),
+        format!("# made by a script, for a test, in 2024\n{CLEAN}"),
+        format!("# {CLEAN}"),
+        CLEAN.replace("\n1", "\nTRUE").replace("\n0", "\nFalse"),
+        CLEAN.replace("10", "0xA").replace("-3", "-0b11").replace("255", "16'hff"),
+        CLEAN.replace(",\n", ",NaN\n"),
+        CLEAN.replace(",\n", ",NA\n"),
+        CLEAN.replace(",\n", ",x\n"),
+        CLEAN.replace("ok,n,é", "bool ok,logic signed [15:0] n,double é"),
+        "  ok   n  é\n   1  10  0.5 \n   0  -3  nan\n   1 255  2.25\n".to_owned(),
+    ];
+    for text in texts {
+        assert_eq!(content(&text, ""), VALUES, "{text:?}");
+    }
+    let wide = |bytes: fn(u16) -> [u8; 2], mark| {
+        format!("{mark}{CLEAN}").encode_utf16().flat_map(bytes).collect_vec()
+    };
+    let western = encoding_rs::WINDOWS_1252.encode(CLEAN).0.to_vec();
+    for bytes in [
+        wide(u16::to_le_bytes, "\u{feff}"),
+        wide(u16::to_be_bytes, "\u{feff}"),
+        wide(u16::to_le_bytes, ""),
+        western,
+    ] {
+        assert_eq!(content(&bytes, ""), VALUES, "{bytes:?}");
+    }
+}
+
+#[test]
+fn text_and_dates_are_skipped_by_name() {
+    assert_eq!(
+        content(
+            "day,note,n,big\n2024-01-02,\"a, \"\"b\"\"\n7,8\",1,-1\n2024-01-03,x,2,18446744073709551615\n",
+            ""
+        ),
+        "n i: 1 2\nwarning: t: 3 signals cannot be mined; 1 wider than 64 bits: big; 2 of text: day, note"
+    );
+    assert_eq!(content(",n\n0,5\n1,6\n", ""), "n i: 5 6\nwarning: t: column 1 has no name, and is skipped");
+}
+
+#[test]
+fn a_column_is_of_the_widest_kind_among_its_cells() {
+    assert_eq!(
+        content("a,b,c,d,e\n0,01,true,1,\n1,00,2,1.0,\n", ""),
+        "a b: 0 1\nb i: 1 0\nc i: 1 2\nd r: 1.0 1.0\ne b: ? ?"
+    );
+    assert_eq!(content("x,z\nx,x\n1,x\n", "--numeric x --unknown zero"), "x i: 0 1\nz b: 0 0");
+    assert_eq!(content("logic [3:0] a,b\n0101,8'hff\n1111,8'h01\n", "--signed *"), "a i: 5 -1\nb i: -1 1");
+    assert_eq!(content("v\n1,5\n2\n", ""), "v r: 1.5 2.0");
+    assert_eq!(content("a,b\n1,2\n,\n3,4\n", ""), "a i: 1 ? 3\nb i: 2 ? 4");
+}
+
+#[test]
+fn what_is_ambiguous_names_the_flag_that_settles_it() {
+    let thousands = "a;b\n1,234;1\n";
+    assert_eq!(
+        content(thousands, ""),
+        "error: t:2: column 1: `1,234` may or may not have a fraction; give --decimal point or --decimal comma"
+    );
+    assert_eq!(content(thousands, "--decimal point"), "a i: 1234\nb b: 1");
+    assert_eq!(content(thousands, "--decimal comma"), "a r: 1.234\nb b: 1");
+    assert_says(
+        "7,8\n1,2\n",
+        "",
+        "t:1: expected the columns' names, found values; if these are names, give --header-line",
+    );
+    assert_eq!(content("7,8\n1,2\n", "--header-line 1"), "7 b: 1\n8 i: 2");
+    assert_says("by,me\na,b\n1,2\n3,4\n", "", "or give --header-line 2");
+    assert_eq!(content("by,me\na,b\n1,2\n", "--header-line 2"), "a b: 1\nb i: 2");
+    assert_eq!(content("a,b;c\n1,5;2\n", "--delimiter semicolon"), "a,b r: 1.5\nc i: 2");
+}
+
+#[test]
+fn a_fault_is_reported_with_its_line() {
+    let cases = [
+        ("a,b\n\"1\n\",2\n3,4\n\n5,oops\n", "t:6: column 2 (`b`): `oops` is not a number; correct it"),
+        ("a,b\n1,2\n3\n4,5\n", "t:3: the row has 1 cell, but the header on line 1 has 2"),
+        ("a,b\n1,2,3\n4,5,6\n", "t:2: the row has 3 cells, but the header on line 1 has 2"),
+        ("a,b\n1,2\n\"3,4\n5,6\n", "t:3: a quote opens here and never closes"),
+        ("a,a\n1,2\n", "t:1: two columns are named `a`"),
+        ("a,b\n", "t: the table has no rows"),
+        ("logic [1:0] a\n4\n", "`a` runs from 4 to 4, which does not fit the 2 bits"),
+        ("2 3\n1 2 3\n4 5\n", "t:3: the row has 2 values, not the 3 declared"),
+        ("2 3\n1 2 3 4\n", "t:2: the row has more values than the 3 declared"),
+        ("2 3\n1 2 3\n", "t:2: the file ends after 1 row of the 2 declared"),
+        ("1 1\n1\n\n2\n", "t:4: there are more rows than the 1 declared"),
+        ("1 3\n1 2 3x\n", "t:2: column 3: `3x` is not a number"),
+        ("99999999999 99999999999\n1\n", "t:2: the row has 1 value, not the 99999999999 declared"),
+        ("0 5\n", "t:1: expected the numbers of signals and of instants, both above 0"),
+    ];
+    for (text, message) in cases {
+        assert_says(text, "", message);
+        assert!(read(text, "").is_err());
+    }
+    assert_says("a,b\n1,2\n3,\n", "--unknown fail", "error: t:3: a value of `b` is unknown");
+    assert_eq!(content("a,b\n1,2\n3,oops\n", "--exclude b"), "a i: 1 3");
+    assert_eq!(
+        content("a,b\n1,2\n3", ""),
+        "a b: 1\nb i: 2\nwarning: t:3: the table is cut off here, and is read up to this line"
+    );
+}
+
+#[test]
+fn a_column_can_label_or_clock_the_instants() {
+    let text = "log.when,clk,n\n10:00,0,5\n10:01,1,6\n10:02,0,7\n10:03,1,8\n";
+    assert_eq!(content(text, "--time when --clock clk"), "n i: 5 7");
+    let label = |text, flags| read(text, flags).unwrap().traces[0].timeline.label(1).unwrap().unwrap();
+    assert_eq!(label(text, "--time when"), "10:01");
+    assert_eq!(label(text, "--time when --clock clk"), "10:03");
+    assert_eq!(label("2 2\n70 80\n1 2\n", "--time v0"), "80");
+}
+
+#[test]
+fn one_number_makes_all_of_a_mangrove_file_numeric() {
+    assert_eq!(content("2 2\n0 1 \n1 1", ""), "v0 b: 0 1\nv1 b: 1 1");
+    assert_eq!(content("2 2\r\n0\t1\r\n1  2 \r\n", "--signals v0"), "v0 i: 0 1");
+}
+
+#[test]
+fn random_tables_give_the_values_that_were_written() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    for round in 0..60 {
+        let all_flags = round % 3 == 0;
+        let (signals, instants) = if round % 2 == 0 {
+            (rng.usize(1..5), rng.usize(2..5000))
+        } else {
+            (rng.usize(30..70), rng.usize(2..200))
+        };
+        let mut column = || {
+            let (shift, form, calm) =
+                (rng.u32(0..63), if all_flags { 0 } else { rng.u8(..4) }, rng.usize(..instants));
+            let mut value = |instant| match form {
+                0 => (rng.u8(..2).to_string(), 0),
+                _ if instant < calm => ("0".to_owned(), 0),
+                _ if instant > calm && rng.u8(..) == 0 => ("?".to_owned(), 0),
+                1 => ((rng.u64(..) >> shift).max(2).to_string(), 1),
+                2 => ((rng.i64(..) >> shift | 2).to_string(), 1),
+                _ => (format!("{:?}", rng.f64() * 1e9 - 1e6), 2),
+            };
+            let (values, kinds): (Vec<_>, Vec<_>) = (0..instants).map(&mut value).unzip();
+            (values, kinds.into_iter().max().unwrap())
+        };
+        let columns = (0..signals).map(|_| column()).collect_vec();
+        let expected = |least: usize| {
+            let line = |(signal, (values, kind)): (usize, &(Vec<String>, usize))| {
+                let mut values =
+                    values.iter().map(|value| if *kind == 2 && value == "0" { "0.0" } else { value });
+                format!("v{signal} {}: {}", ["b", "i", "r"][least.max(*kind)], values.join(" "))
+            };
+            columns.iter().enumerate().map(line).join("\n")
+        };
+        let ending = rng.choice(["\n", "\r\n"]).unwrap();
+        let rows = (0..instants)
+            .map(|instant| columns.iter().map(|(values, _)| &values[instant]).join(",") + ending);
+        let header = (0..signals).map(|signal| format!("v{signal}")).join(",");
+        assert_eq!(content(format!("{header}{ending}{}", rows.collect::<String>()), ""), expected(0));
+        let rows = columns.iter().map(|(values, _)| values.join(" ") + ["", " "][round / 2 % 2] + ending);
+        let numeric = columns.iter().any(|(_, kind)| *kind > 0);
+        assert_eq!(
+            content(format!("{signals} {instants}{ending}{}", rows.collect::<String>()), ""),
+            expected(numeric.into())
+        );
+    }
+}

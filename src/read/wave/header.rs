@@ -1,0 +1,209 @@
+//! The declarations at the top of a VCD.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::error::{Error, Result};
+use crate::read::limits::{LONG_NAME, LONG_TOKEN, NAME, SCOPES, TOKEN, TOO_DEEP};
+use crate::read::source::Source;
+use crate::read::text::{count_lines, decode, digits, quote};
+use crate::trace::Timescale;
+
+/// The values that an identifier code carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Net {
+    Bits(u32),
+    Real,
+    Text,
+}
+
+/// One `$var`.
+#[derive(Debug)]
+pub struct Variable {
+    pub scope: Arc<[String]>,
+    /// The name and its indices, with the spaces between them.
+    pub reference: String,
+    pub net: usize,
+    pub signed: bool,
+    /// An event or a parameter.
+    pub valueless: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Header {
+    pub variables: Vec<Variable>,
+    pub nets: Vec<Net>,
+    pub codes: HashMap<Box<[u8]>, usize>,
+    pub timescale: Timescale,
+    /// The line on which the body starts.
+    pub line: u64,
+}
+
+pub fn is_vcd(head: &[u8]) -> bool {
+    const OPENERS: [&str; 9] = [
+        "date",
+        "version",
+        "timescale",
+        "comment",
+        "scope",
+        "var",
+        "enddefinitions",
+        "timezero",
+        "attrbegin",
+    ];
+    let opens = |line: &[u8]| {
+        let word = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+        word.strip_prefix(b"$").is_some_and(|word| OPENERS.iter().any(|opener| opener.as_bytes() == word))
+    };
+    // A simulator that dumps to its standard output prints a banner first.
+    head.split(|&byte| byte == b'\n').any(opens)
+}
+
+impl Header {
+    /// Reads through `$enddefinitions $end`.
+    pub fn read(source: &mut Source) -> Result<Self> {
+        let mut words = Words { source, line: 1, word: Vec::new(), bytes: 0 };
+        let mut header = Self::default();
+        let (mut scopes, mut scope) = (Vec::<String>::new(), None::<Arc<[String]>>);
+        let mut name_bytes = 0;
+        while !words.next()?.starts_with(b"$") {}
+        loop {
+            match &words.word[..] {
+                b"$enddefinitions" => break,
+                b"$scope" => {
+                    let text = words.text()?;
+                    scopes.push(text.split_once(' ').map_or("", |(_, name)| name).to_owned());
+                    if scopes.len() > SCOPES {
+                        return Err(words.fault(TOO_DEEP));
+                    }
+                    scope = None;
+                }
+                b"$upscope" => {
+                    words.skip()?;
+                    scopes.pop();
+                    scope = None;
+                }
+                b"$var" => {
+                    let named = || scopes.iter().filter(|name| !name.is_empty()).cloned().collect();
+                    let variable = header.declare(&mut words, scope.get_or_insert_with(named).clone())?;
+                    let len = variable.scope.iter().map(|name| name.len() + 1).sum::<usize>()
+                        + variable.reference.len();
+                    name_bytes += len;
+                    if len > NAME {
+                        return Err(words.fault(LONG_NAME));
+                    }
+                    // Each name repeats its scopes, so a small header could spell gigabytes.
+                    if name_bytes > (32 << 20) + 32 * words.bytes {
+                        return Err(words.fault("the full names are over 32 times as long as the header"));
+                    }
+                    header.variables.push(variable);
+                }
+                b"$timescale" => header.timescale = timescale(&words.text()?),
+                b"$end" => {}
+                b"$dumpvars" | [b'#', b'0'..=b'9', ..] => {
+                    return Err(words.fault("values start before `$enddefinitions`"));
+                }
+                [b'$', ..] => words.skip()?,
+                other => return Err(words.fault(format!("expected a declaration, found {}", quote(other)))),
+            }
+            words.next()?;
+        }
+        header.line = words.line;
+        Ok(header)
+    }
+
+    fn declare(&mut self, words: &mut Words, scope: Arc<[String]>) -> Result<Variable> {
+        const FORM: &str = "expected `$var KIND WIDTH CODE NAME $end`";
+        let kind = words.next()?.to_ascii_lowercase();
+        if kind == b"port" {
+            return Err(words.fault("this is an extended VCD ($dumpports); dump with $dumpvars instead"));
+        }
+        let width = digits(words.next()?).and_then(|width| u32::try_from(width).ok());
+        let width =
+            width.ok_or_else(|| words.fault(format!("{FORM}, but {} is no width", quote(&words.word))))?;
+        let code: Box<[u8]> = words.next()?.into();
+        let reference = words.text()?;
+        if reference.is_empty() || reference.split(' ').any(|word| word == "$var") {
+            return Err(words.fault(FORM));
+        }
+        let carried = match &kind[..] {
+            b"real" | b"realtime" | b"real_time" | b"shortreal" | b"real_parameter" => Net::Real,
+            b"string" => Net::Text,
+            _ => Net::Bits(width),
+        };
+        let net = *self.codes.entry(code).or_insert(self.nets.len());
+        match (self.nets.get_mut(net), carried) {
+            (None, _) => self.nets.push(carried),
+            (Some(Net::Bits(known)), Net::Bits(width)) => *known = width.max(*known),
+            (Some(known), _) if *known == carried => {}
+            _ => {
+                return Err(
+                    words.fault(format!("`{reference}` shares its code with a signal of another type"))
+                );
+            }
+        }
+        let signed = matches!(&kind[..], b"integer" | b"int" | b"shortint" | b"longint" | b"byte");
+        let valueless = matches!(&kind[..], b"event" | b"parameter" | b"real_parameter");
+        Ok(Variable { scope, reference, net, signed, valueless })
+    }
+}
+
+fn timescale(text: &str) -> Timescale {
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let factor = number.parse().ok().filter(|factor| *factor > 0.0 && *factor < 1e18);
+    Timescale { factor: factor.unwrap_or(1.0), unit: unit.trim().to_owned() }
+}
+
+struct Words<'a> {
+    source: &'a mut Source,
+    line: u64,
+    word: Vec<u8>,
+    /// The length of all the words so far.
+    bytes: usize,
+}
+
+impl Words<'_> {
+    fn next(&mut self) -> Result<&[u8]> {
+        let line = self.line;
+        while let space @ [_, ..] =
+            self.source.peek_until(TOKEN, |byte| byte > b' ' || !byte.is_ascii_whitespace())?
+        {
+            let len = space.len();
+            self.line += count_lines(space);
+            self.source.consume(len);
+        }
+        self.source.peek_until(TOKEN, |byte| byte.is_ascii_whitespace())?.clone_into(&mut self.word);
+        self.source.consume(self.word.len());
+        self.bytes += self.word.len();
+        match self.word.len() {
+            0 => Err(Error::at_line(&self.source.name, line, "the dump ends before `$enddefinitions`")),
+            1..=TOKEN => Ok(&self.word),
+            _ => Err(self.fault(LONG_TOKEN)),
+        }
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        while !self.next()?.ends_with(b"$end") {}
+        Ok(())
+    }
+
+    /// The words up to `$end`, one space apart.
+    fn text(&mut self) -> Result<String> {
+        let mut text = Vec::new();
+        while self.next()? != b"$end" {
+            text.push(b' ');
+            text.extend(&self.word);
+            // The slack is for a scope's kind, and a name's indices.
+            if text.len() > NAME + 64 {
+                return Err(self.fault(LONG_NAME));
+            }
+        }
+        Ok(decode(text.trim_ascii_start()).into_owned())
+    }
+
+    fn fault(&self, cause: impl std::fmt::Display) -> Error {
+        Error::at_line(&self.source.name, self.line, cause)
+    }
+}

@@ -1,0 +1,227 @@
+use std::fmt::Write;
+
+use itertools::Itertools;
+
+use crate::read::tests::{assert_says, content, read, values};
+use crate::trace::LeftOut;
+use crate::value::Value;
+
+pub const SAMPLE: &str = "$comment a $scope here means nothing $end $timescale 10 ns $end
+$scope module top $end $var wire 1 ! clk $end $var integer 8 # n [7:0] $end $var real 64 $ r $end
+$scope module u $end $var wire 1 ! clk $end $var wire 1 a v [1] $end $var wire 1 bc v [0] $end
+$var wire 70 w bus [69:0] $end $upscope $end $upscope $end $enddefinitions $end
+#0 $dumpvars 0! bx # r0.5 $ 0a 1bc b1 w $end
+#5\n1!\nb11111110\n#\n$comment\n#99\n1a\n$end\n#10\n0!\n1a\n#15\n1!\nr-2e3 $\n#20\n$dumpoff x! $end
+#30\n$dumpon 0! b11 # r1 $ 0a 0bc bx1 w $end\n#35\n1!\n";
+
+/// A dump of `clk`, with code `!`, and these variables, all in the scope `t`.
+fn dump(variables: &[&str], body: &str) -> String {
+    let variables = variables.iter().map(|variable| format!("$var {variable} $end\n")).join("");
+    format!(
+        "$scope module t $end $var wire 1 ! clk $end\n{variables}$upscope $end $enddefinitions $end\n{body}"
+    )
+}
+
+/// A body in which each of these changes is followed by a rising edge.
+fn cycles(changes: &[&str]) -> String {
+    let cycle = |(n, change)| format!("#{}\n0!\n{change}\n#{}\n1!\n", 10 * n, 10 * n + 5);
+    changes.iter().enumerate().map(cycle).collect()
+}
+
+#[track_caller]
+fn sampled(variables: &[&str], changes: &[&str], flags: &str) -> String {
+    content(dump(variables, &cycles(changes)), &format!("--clock clk {flags}"))
+}
+
+#[test]
+fn an_edge_sees_the_values_from_before_its_timestamp() {
+    let flags = "--exclude bus";
+    assert_eq!(
+        content(SAMPLE, &format!("{flags} --clock clk")),
+        "top.n i: ? -2 3\ntop.r r: 0.5 0.5 1.0\ntop.u.v i: 1 3 0\ngaps: [2]"
+    );
+    assert_eq!(content(SAMPLE, "--signals n --clock clk --edge falling"), "top.n i: -2");
+    assert_eq!(
+        content(SAMPLE, "--signals top.?"),
+        "top.n i: ? -2 -2 -2 ? 3 3\ntop.r r: 0.5 0.5 0.5 -2000.0 ? 1.0 1.0\ngaps: [5]"
+    );
+    let trace = read(SAMPLE, "--clock clk").unwrap().traces.remove(0);
+    assert_eq!([0, 2].map(|instant| trace.timeline.label(instant).unwrap().unwrap()), ["50 ns", "350 ns"]);
+    assert_eq!(
+        trace.left_out.iter().map(|(_, why)| *why).collect_vec(),
+        [LeftOut::Clock, LeftOut::Clock, LeftOut::TooWide]
+    );
+    assert_eq!(read(SAMPLE, "--signals n").unwrap().traces[0].likely_clocks, ["top.clk"]);
+}
+
+#[test]
+fn a_timestamp_that_repeats_is_one_instant_and_a_glitch_is_no_edge() {
+    let body = "b1 n\n#0\n0!\n#1\n1!\n0!\n#2\nb10 n\n#2\n1!\n$dumpall 1! b11 n $end\n#2.5\n0!\n#3\n1!\n";
+    assert_eq!(content(dump(&["reg 2 n n"], body), "--signals n"), "t.n i: 1 1 3 3 3");
+    assert_eq!(content(dump(&["reg 2 n n"], body), "--clock clk"), "t.n i: 1 3");
+}
+
+#[test]
+fn unknown_bits_follow_the_flag() {
+    let (variables, changes) = (["reg 1 a a", "reg 4 n n[3:0]"], ["", "Ha bLH01 n", "-a bx1 n", "la b1Z0 n"]);
+    assert_eq!(sampled(&variables, &changes, ""), "t.a b: ? 1 ? 0\nt.n i: ? 5 ? ?");
+    assert_eq!(sampled(&variables, &changes, "--unknown zero"), "t.a b: 0 1 0 0\nt.n i: 0 5 1 4");
+    assert_eq!(
+        sampled(&variables, &changes[1..], "--unknown fail"),
+        "error: t: `t.a` is unknown at instant 1 (15), which --unknown fail forbids"
+    );
+}
+
+#[test]
+fn names_lose_their_range_and_keep_the_rest() {
+    let variables = [
+        "wire 4 a q[0] [3:0]",
+        "wire 4 b q[1][-1:-4]",
+        "wire 1 c \\u0/s.q[1]",
+        "wire 1 d \\u0/s.q[0]",
+        "wire 1 e lone [3]",
+        "wire 2 f up [0:1]",
+        "wire 2 f up [0:1]",
+        "wire 2 g up [0:1]",
+        "wire 2 h up [0:1]",
+        "wire 1 i r [4]",
+        "wire 2 j r [6:5]",
+        "wire 1 k odd [0]",
+        "wire 1 l odd [2]",
+        "wire 0 m none",
+        "event 1 n fire",
+        "parameter 8 o P",
+    ];
+    let trace = read(dump(&variables, &cycles(&["1i b10 j b m"])), "--clock clk").unwrap().traces.remove(0);
+    assert_eq!(
+        trace.signals.iter().map(|signal| signal.leaf()).join(" "),
+        "q[0] q[1] \\u0/s.q[1] \\u0/s.q[0] lone[3] up up[0:1] up#2 r odd[0] odd[2]"
+    );
+    assert_eq!(
+        [1, 5, 8].map(|signal| trace.signals[signal].indices),
+        [Some((-1, -4)), Some((0, 1)), Some((6, 4))]
+    );
+    assert_eq!(values(&trace, 8), [Some(Value::int(5))]);
+}
+
+#[test]
+fn globs_select_and_retype() {
+    let (variables, changes) = (["wire 4 a q[0]", "wire 4 a q0", "wire 1 b a/b"], ["b1100 a 1b"]);
+    assert_eq!(
+        sampled(&variables, &changes, "--signed t.q0 --numeric a/*"),
+        "t.q[0] i: 12\nt.q0 i: -4\nt.a/b i: 1"
+    );
+    assert_eq!(sampled(&variables, &changes, "--signals *.q[0] --exclude q0"), "t.q[0] i: 12");
+    assert_eq!(
+        sampled(&variables, &changes, "--signals Q0"),
+        "error: t: --signals `Q0` matches no signal; near matches: t.q0"
+    );
+    assert!(
+        sampled(&variables, &changes, "--exclude zzz")
+            .ends_with("warning: t: --exclude `zzz` matches no signal")
+    );
+}
+
+#[test]
+fn a_wide_bus_is_skipped_or_sliced() {
+    let (variables, high) =
+        (["wire 130 w d [129:0]", "string 1 s state", "real 1 e enum"], format!("b11{:064b}{:064b} w", 7, 9));
+    let changes = [&high, "b101 w sidle s sRUN e", "bx1 w"];
+    assert_eq!(
+        sampled(&variables, &changes, ""),
+        "warning: t: 3 signals cannot be mined; 1 wider than 64 bits (--split-wide mines them in slices): t.d; 2 of text: t.state, t.enum"
+    );
+    assert_eq!(
+        sampled(&variables, &changes, "--split-wide --signals d --signed d"),
+        "t.d[129:128] i: -1 0 ?\nt.d[127:64] i: 7 0 ?\nt.d[63:0] i: 9 5 ?"
+    );
+}
+
+#[test]
+fn a_dump_that_is_cut_off_is_read_up_to_there() {
+    let whole = dump(&["reg 4 n n", "reg 4 nn m"], &cycles(&["b1 n", "b10 n"]));
+    let clean = content(&whole, "--signals n");
+    assert_eq!(content(whole.trim_end(), "--signals n"), clean);
+    for ending in ["#1", "#", "b11", "b11 ", "b11 n", "1", "$dumpa", "$comment more", "\0\0\0"] {
+        let expected =
+            format!("{clean}\nwarning: t:15: the dump is cut off here, and is read up to this line");
+        assert_eq!(content(format!("{whole}{ending}"), "--signals n"), expected, "{ending}");
+    }
+}
+
+#[test]
+fn a_value_with_too_many_bits_keeps_the_low_ones() {
+    assert_eq!(
+        sampled(&["reg 4 n n"], &["b11110101 n", "b11 n"], ""),
+        "t.n i: 5 3\nwarning: t:6: a value has more bits than the 4 declared for `n`; the low bits are kept"
+    );
+}
+
+#[test]
+fn a_fault_is_reported_with_its_line() {
+    let cases = [
+        ("#1\n1?\n#2\n", "error: t:5: no $var declares the code `?`"),
+        ("#1\nb12 n\n", "error: t:5: `12` is no binary value"),
+        ("#1\nr1.5 n\n", "error: t:5: the real `1.5` is given to a vector"),
+        ("#7\n1!\n#6\n0!\n", "error: t:6: time goes back from #7 to #6"),
+        ("#1x\n", "error: t:4: `#1x` is no timestamp"),
+        ("#1\n\njunk\n", "error: t:6: expected a timestamp or a value change, found `junk`"),
+        ("", "error: t: the dump has no timestamp and no value, so there is no instant"),
+    ];
+    for (body, message) in cases {
+        assert_eq!(content(dump(&["reg 4 n n"], body), ""), message);
+    }
+    let still = dump(&["reg 4 n n", "reg 1 a u.clk"], "#0\n1!\n#1\n");
+    assert_says(&still, "--clock t.clk", "the clock `t.clk` has no rising edge");
+    assert_says(&still, "--clock clk", "`clk` is ambiguous: t.clk, t.u.clk");
+    assert_says(&still, "--clock n", "`t.n` is not a one-bit signal");
+    assert_says(
+        dump(&["reg wide n n"], ""),
+        "",
+        "t:2: expected `$var KIND WIDTH CODE NAME $end`, but `wide` is no width",
+    );
+    assert_says("$scope module t $end\n$var wire 1", "", "t:2: the dump ends before `$enddefinitions`");
+}
+
+#[test]
+fn random_dumps_give_the_values_that_were_written() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for _ in 0..30 {
+        let widths =
+            (0..rng.usize(1..8)).map(|_| rng.choice([1, 1, 2, 8, 33, 63, 64]).unwrap()).collect_vec();
+        let codes = (0..widths.len())
+            .map(|net| ["#", "b", "$", "0"][net % 4].repeat(1 + net * rng.usize(1..3)) + "~")
+            .collect_vec();
+        let variables =
+            (0..widths.len()).map(|net| format!("reg {} {} s{net}", widths[net], codes[net])).collect_vec();
+        let (ending, calm) = (rng.choice(["\n", "\r\n", " "]).unwrap(), rng.u32(2..3000));
+        let (mut body, mut state, mut clock) = (String::new(), vec![None; widths.len()], false);
+        let (mut each, mut clocked) = (Vec::new(), Vec::new());
+        for time in 0..rng.usize(5..4000) {
+            let before = (clock, state.clone());
+            clock = time % 2 == 1 && (time == 1 || rng.u8(..) > 30);
+            write!(body, "#{time}{ending}{}!{ending}", u8::from(clock)).unwrap();
+            for net in (0..widths.len())
+                .cycle()
+                .take(2 * widths.len())
+                .filter(|&net| rng.u32(..if net == 0 { calm } else { 4 }) == 0)
+                .collect_vec()
+            {
+                state[net] = (rng.u8(..) > 10).then(|| rng.u64(..) >> (64 - rng.u32(1..=widths[net])));
+                let digits = state[net].map_or("x".into(), |bits| format!("{bits:b}"));
+                let (open, close) = if widths[net] == 1 { ("", "") } else { ("b", " ") };
+                write!(body, "{open}{digits}{close}{}{ending}", codes[net]).unwrap();
+            }
+            clocked.extend((clock && !before.0).then_some(before.1));
+            each.push(state.clone());
+        }
+        let text = dump(&variables.iter().map(String::as_str).collect_vec(), &body);
+        for (flags, rows) in [("--exclude clk", each), ("--clock clk", clocked)] {
+            let line = |net: usize| {
+                let mut values = rows.iter().map(|row| row[net].map_or("?".into(), |bits| bits.to_string()));
+                format!("t.s{net} {}: {}", if widths[net] == 1 { 'b' } else { 'i' }, values.join(" "))
+            };
+            assert_eq!(content(&text, flags), (0..widths.len()).map(line).join("\n"));
+        }
+    }
+}
