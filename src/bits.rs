@@ -49,6 +49,12 @@ pub fn count(bits: &[u64]) -> u64 {
     dispatch!(simd::level(), _ => bits.iter().map(|word| u64::from(word.count_ones())).sum())
 }
 
+/// The position of the lowest set bit.
+pub fn first(bits: &[u64]) -> Option<usize> {
+    // There is usually none, and this loop vectorises where a search would not.
+    (bits.iter().fold(0, |any, word| any | word) != 0).then(|| ones(bits.iter().copied()).next())?
+}
+
 /// Clears the bits that `mask` lacks.
 pub fn retain(bits: &mut [u64], mask: &[u64]) {
     bits.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask);

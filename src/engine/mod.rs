@@ -1,8 +1,10 @@
 //! Engines test candidates against a table. They know no template by name, and all agree.
 
+pub mod cpu;
 pub mod gpu;
 mod reference;
 
+pub use cpu::Cpu;
 pub use reference::Reference;
 
 use crate::candidate::{Batch, Verdict};

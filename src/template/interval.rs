@@ -2,6 +2,7 @@
 
 use super::program::{Binary, Comparison, Op, Program, Unary};
 use super::scalar::MAX_BITS;
+use crate::trace::Summary;
 use crate::value::{Kind, Value};
 
 /// Below this, `f64` holds every integer.
@@ -32,6 +33,21 @@ impl Interval {
 
     pub fn of(value: &Value) -> Self {
         Self::between(value, value)
+    }
+
+    /// The range of a column's known values.
+    pub fn of_summary(summary: &Summary) -> Self {
+        summary.range.as_ref().map_or(Self::new(0.0, 0.0), |(low, high)| Self::between(low, high))
+    }
+
+    /// The node's value, if it can have but one.
+    pub fn only_value(self, kind: Kind) -> Option<Value> {
+        (self.low == self.high && !self.partial).then_some(())?;
+        match kind {
+            Kind::Boolean => Some(Value::Bool(self.low == 1.0)),
+            Kind::Integer => (self.low.abs() < EXACT).then(|| Value::int(self.low as i64)),
+            Kind::Real => Some(Value::Real(self.low)),
+        }
     }
 
     /// For a boolean formula: whether it always holds, never holds, or (`None`) may do either.
@@ -207,6 +223,11 @@ fn bits_for(magnitude: f64) -> f64 {
 }
 
 impl Program {
+    /// The interval of the whole formula.
+    pub fn bounds(&self, input: impl Fn(usize) -> Interval, parameters: &[Value]) -> Interval {
+        self.intervals(input, |index| Interval::of(&parameters[index]))[self.root()]
+    }
+
     /// The interval of each node, given those of the inputs and parameters.
     pub fn intervals(
         &self,

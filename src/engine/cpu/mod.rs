@@ -1,0 +1,164 @@
+//! The engine for machines without a GPU: a vector interpreter on every core.
+
+mod lanes;
+mod machine;
+mod operate;
+mod register;
+
+pub use machine::Machine;
+pub(crate) use register::with_lane;
+pub use register::{Buffered, Form, Register};
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use super::{Engine, Scan};
+use crate::bits;
+use crate::candidate::{Batch, Candidate, Verdict};
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::template::{Interval, Program};
+use crate::trace::{Block, Table};
+use crate::value::Kind;
+
+/// Stands for "no counterexample yet".
+const LIVE: u64 = u64::MAX;
+/// Candidates in one task, at most.
+const SHARE: usize = 1 << 12;
+
+#[derive(Default)]
+pub struct Cpu;
+
+/// A candidate, and where its counterexample goes.
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    program: &'a Program,
+    candidate: Candidate<'a>,
+    counterexample: &'a AtomicU64,
+}
+
+impl Engine for Cpu {
+    fn scan(&mut self, table: &Table, batches: &[Batch], progress: &Progress) -> Result<Scan> {
+        let counterexamples: Vec<Vec<AtomicU64>> =
+            batches.iter().map(|batch| (0..batch.len()).map(|_| LIVE.into()).collect()).collect();
+        let entries = batches.iter().zip(&counterexamples).flat_map(|(batch, counterexamples)| {
+            batch.iter().zip(counterexamples).map(|(candidate, counterexample)| Entry {
+                program: batch.program(),
+                candidate,
+                counterexample,
+            })
+        });
+        let entries: Vec<Entry<'_>> = entries.collect();
+
+        // With few blocks, the threads share out the candidates instead.
+        let wanted_shares = (4 * rayon::current_num_threads()).div_ceil(table.blocks.len().max(1));
+        let shares: Vec<&[Entry<'_>]> =
+            entries.chunks(entries.len().div_ceil(wanted_shares).clamp(1, SHARE)).collect();
+        // Tasks go out in order, so that an early block spares the later ones its failures.
+        let next = AtomicUsize::new(0);
+        let work = |_: rayon::BroadcastContext<'_>| -> Result<()> {
+            let mut machine = Machine::new(table);
+            loop {
+                let task = next.fetch_add(1, Relaxed);
+                let Some(block) = task.checked_div(shares.len()).and_then(|block| table.blocks.get(block))
+                else {
+                    return Ok(());
+                };
+                scan_block(&mut machine, block, shares[task % shares.len()])?;
+                if task % shares.len() == shares.len() - 1 {
+                    progress.advance(block.len as u64);
+                }
+            }
+        };
+        rayon::broadcast(work).into_iter().collect::<Result<()>>()?;
+
+        let verdict = |found: &AtomicU64| match found.load(Relaxed) {
+            LIVE => Verdict::Holds,
+            instant => Verdict::Fails(instant),
+        };
+        Ok(Scan {
+            verdicts: counterexamples.iter().map(|batch| batch.iter().map(verdict).collect()).collect(),
+            on_gpu: 0,
+        })
+    }
+}
+
+fn scan_block(machine: &mut Machine<'_>, block: &Block, entries: &[Entry<'_>]) -> Result<()> {
+    let ranges_prove = |Entry { program, candidate, .. }: &Entry<'_>| {
+        let range =
+            |input: usize| Interval::of_summary(block.chunks[candidate.columns[input] as usize].summary());
+        program.bounds(range, candidate.parameters).verdict() == Some(true)
+    };
+    let open =
+        entries.iter().filter(|entry| entry.counterexample.load(Relaxed) == LIVE && !ranges_prove(entry));
+    let (booleans, numbers): (Vec<&Entry<'_>>, Vec<_>) =
+        open.partition(|entry| entry.program.nodes.iter().all(|node| node.kind == Kind::Boolean));
+
+    let mut failures = Vec::new();
+    for (mut live, only_booleans) in [(booleans, true), (numbers, false)] {
+        let Some(nodes) = live.iter().map(|entry| entry.program.nodes.len()).max() else { continue };
+        let columns = live.iter().flat_map(|entry| entry.candidate.columns).copied();
+        let registers = nodes + columns.clone().count().min(block.chunks.len());
+        machine.load(block, columns)?;
+        for tile in Machine::tiles(block, registers, only_booleans) {
+            machine.set_tile(tile.clone());
+            live.retain(|entry| {
+                machine.failures(entry.program, entry.candidate, &mut failures);
+                let first = bits::first(&failures);
+                if let Some(lane) = first {
+                    entry.counterexample.fetch_min(block.start + (tile.start + lane) as u64, Relaxed);
+                }
+                first.is_none()
+            });
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing;
+
+    #[test]
+    fn agrees_with_the_reference() {
+        for seed in 0..150 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let len = if seed % 30 == 0 { 8193 } else { testing::length(&mut rng) };
+            let table = testing::table(&mut rng, len);
+            testing::assert_agrees(&mut Cpu, &table, &testing::batches(&mut rng, &table, 8));
+        }
+    }
+
+    /// A verdict hides all but the first wrong lane, so this looks at every lane of every node.
+    #[test]
+    fn every_node_agrees_with_the_scalar_arithmetic() {
+        for seed in 0..400 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let table = testing::table(&mut rng, 20);
+            let columns: Vec<_> = table.blocks[0].chunks.iter().map(|chunk| chunk.load().unwrap()).collect();
+            let mut machine = Machine::new(&table);
+            machine.load(&table.blocks[0], 0..table.kinds.len() as u32).unwrap();
+            for batch in testing::batches(&mut rng, &table, 10) {
+                let program = batch.program();
+                for candidate in batch.iter().take(8) {
+                    machine.run(program, candidate);
+                    for lane in 0..20 {
+                        let row = candidate
+                            .columns
+                            .iter()
+                            .zip(&program.inputs)
+                            .map(|(&at, &kind)| columns[at as usize].value(lane, kind));
+                        let Some(row) = row.collect::<Option<Vec<_>>>() else { continue };
+                        for (node, expected) in
+                            program.evaluate(&row, candidate.parameters).into_iter().enumerate()
+                        {
+                            let register = machine.register(node);
+                            let found = (!register.is_void(lane)).then(|| register.value(lane));
+                            assert_eq!(found, expected, "node {node} of {program:?} on {row:?}");
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
