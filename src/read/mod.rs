@@ -1,5 +1,6 @@
 //! Turns files into traces.
 
+mod daikon;
 mod limits;
 mod options;
 mod pieces;
@@ -15,6 +16,7 @@ mod zstd;
 pub use options::{Decimal, Delimiter, ReadOptions, Unknown};
 pub use source::Source;
 pub use table::BodyParser;
+pub use wave::serve_if_asked;
 
 use std::path::Path;
 
@@ -50,6 +52,9 @@ pub struct Reading {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
     Vcd,
+    /// FST or GHW.
+    Binary(&'static str),
+    Daikon,
     Mangrove,
     Csv,
 }
@@ -68,31 +73,45 @@ impl Reader<'_> {
     /// `path` is where to look for the files that go with a trace.
     pub fn read_source(
         &self,
-        source: Source,
+        mut source: Source,
         path: &Path,
         parser: Option<&dyn BodyParser>,
     ) -> Result<Reading> {
-        let mut source = source.into_text()?;
-        let format = Format::of(&mut source)?;
-        tracing::info!("reading {} as {format:?}, going by its content", source.name);
-        if let (Some(parser), Format::Vcd) = (parser, format) {
-            table::decline(parser, &source.name, "it is a waveform, not a .mangrove file or a plain CSV")?;
-        }
-        let mut reading = match format {
-            Format::Vcd => wave::read_vcd(self, &mut source)?,
-            Format::Mangrove => table::read_mangrove(self, &mut source, path, parser)?,
-            Format::Csv => table::read_csv(self, &mut source, parser)?,
+        let format = match wave::binary_format(source.peek(9)?) {
+            Some(name) => Format::Binary(name),
+            None => {
+                source = source.into_text()?;
+                Format::of_text(&mut source)?
+            }
         };
-        if source.is_cut_short() && format != Format::Vcd {
+        tracing::info!("reading {} as {format:?}, going by its content", source.name);
+        let is_table = matches!(format, Format::Mangrove | Format::Csv);
+        if let Some(parser) = parser.filter(|_| !is_table) {
+            table::decline(
+                parser,
+                &source.name,
+                "it takes only .mangrove files and plain CSV, not VCD, FST, GHW or Daikon's",
+            )?;
+        }
+        let reading = match format {
+            Format::Vcd => wave::read_vcd(self, &mut source),
+            Format::Binary(name) => wave::read_binary(self, &mut source, path, name),
+            Format::Daikon => daikon::read_daikon(self, &mut source, path),
+            Format::Mangrove => table::read_mangrove(self, &mut source, path, parser),
+            Format::Csv => table::read_csv(self, &mut source, parser),
+        };
+        // A table's last number may have lost digits, and would not show it.
+        if source.is_cut_short() && is_table {
             bail!("{}: the compressed data is cut off", source.name);
         }
+        let mut reading = reading?;
         reading.warnings.extend(unminable(&source.name, &reading.traces));
         Ok(reading)
     }
 }
 
 impl Format {
-    fn of(source: &mut Source) -> Result<Self> {
+    fn of_text(source: &mut Source) -> Result<Self> {
         const LOOKED_AT: usize = 4096;
         let name = source.name.clone();
         let head = source.peek(LOOKED_AT)?;
@@ -104,6 +123,8 @@ impl Format {
             bail!("{name}: this is a workbook or an archive; save the table as CSV")
         } else if head.contains(&0) {
             bail!("{name}: not a trace: expected VCD, FST, GHW, CSV, .mangrove or Daikon's .dtrace")
+        } else if daikon::is_daikon(head) {
+            Ok(Self::Daikon)
         } else if table::mangrove_counts(first_line).is_some() {
             Ok(Self::Mangrove)
         } else {

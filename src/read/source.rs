@@ -1,7 +1,7 @@
 //! The bytes of a trace, whatever they were packed in.
 
 use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::limits::{LONG_LINE, TOKEN};
@@ -152,7 +152,7 @@ impl Source {
         }
     }
 
-    /// Reads line number `line`, without its newline, and tells whether there was one.
+    /// Reads line number `line`, and tells whether a newline ended it rather than the input.
     pub fn read_line(&mut self, line: u64, text: &mut Vec<u8>) -> Result<bool> {
         self.peek_until(TOKEN, |byte| byte == b'\n')?.clone_into(text);
         if text.len() > TOKEN {
@@ -160,35 +160,41 @@ impl Source {
         }
         let len = self.peek(text.len() + 1)?.len().min(text.len() + 1);
         self.consume(len);
-        Ok(len > 0)
+        Ok(len > text.len())
     }
 
     fn fill(&mut self, len: usize) -> io::Result<()> {
         self.buffer.drain(..std::mem::take(&mut self.taken));
-        let held = self.buffer.len();
-        let wanted = (len - held).max(GULP) as u64;
-        match &mut self.origin {
-            Origin::File { file, len } => {
-                let offset = self.offset + held as u64;
-                self.buffer.resize(held + wanted.min(len.saturating_sub(offset)) as usize, 0);
-                let read = read_at(file, &mut self.buffer[held..], offset)?;
-                self.buffer.truncate(held + read);
-            }
-            Origin::Stream(stream) => {
-                let read = match stream.take(wanted).read_to_end(&mut self.buffer) {
-                    Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
-                        self.cut_short = true;
-                        0
+        let mut held = self.buffer.len();
+        self.buffer.resize(len.max(held + GULP), 0);
+        let mut outcome = Ok(());
+        while held < len {
+            let room = &mut self.buffer[held..];
+            let read = match &mut self.origin {
+                Origin::File { file, len } => {
+                    let offset = self.offset + held as u64;
+                    let left = len.saturating_sub(offset).min(room.len() as u64);
+                    read_at(file, &mut room[..left as usize], offset)
+                }
+                Origin::Stream(stream) => stream.read(room),
+            };
+            match read {
+                Ok(more @ 1..) => held += more,
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                end => {
+                    self.cut_short |=
+                        end.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::UnexpectedEof);
+                    outcome = if self.cut_short { Ok(()) } else { end.map(drop) };
+                    // A terminal would wait for a second end of input.
+                    if let Origin::Stream(stream) = &mut self.origin {
+                        *stream = Box::new(io::empty());
                     }
-                    read => read? as u64,
-                };
-                // A terminal would wait for a second end of input.
-                if read < wanted {
-                    *stream = Box::new(Cursor::new([]));
+                    break;
                 }
             }
         }
-        Ok(())
+        self.buffer.truncate(held);
+        outcome
     }
 }
 

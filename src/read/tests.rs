@@ -102,6 +102,7 @@ fn zstd(bytes: &[u8]) -> Vec<u8> {
 fn samples() -> Vec<&'static [u8]> {
     vec![
         super::wave::tests::SAMPLE.as_bytes(),
+        super::daikon::tests::SAMPLE.as_bytes(),
         b"title\n\nt;\"a \"\"b\"\"\";logic [3:0] c;d\r\n0;1,5;4'hf;TRUE\r\n1;\"-2\n\";0x1;\r\n",
         b"3 4\n0 1 1 0 \n-5 18446744073709551615 x 2 \n1.5 2e3 0 1\n",
     ]

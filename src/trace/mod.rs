@@ -89,6 +89,6 @@ pub enum LeftOut {
     Clock,
     TooWide,
     Text,
-    /// An event, a parameter, or a vector of no bits.
+    /// An event, a parameter, a vector of no bits, or a pointer.
     NoValue,
 }

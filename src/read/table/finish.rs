@@ -8,7 +8,7 @@ use super::{Cells, Tally};
 use crate::error::{Error, Result, bail};
 use crate::read::select::{Choice, Selection};
 use crate::read::{FAIL_IS_SET, Reader, Reading, Unknown};
-use crate::trace::{Chunk, LeftOut, Names, Shape, Signal, Summary, Timeline, Trace};
+use crate::trace::{Chunk, LeftOut, Names, Shape, Signal, Store, Summary, Timeline, Trace};
 use crate::value::Kind;
 
 /// What is to become of a table's columns.
@@ -179,12 +179,10 @@ impl<'a> Columns<'a> {
         let name = &heading.name;
         let summary: Summary = chunks.iter().map(Chunk::summary).collect();
         let is_real = tally.real || heading.kind == Kind::Real;
-        let is_rounded =
-            chunks.iter().any(|chunk| chunk.summary().known > 0 && chunk.summary().integer_range().is_none());
         let (min, max) = summary.integer_range().unwrap_or_default();
         if tally.words > 0 {
             return Ok(Err(LeftOut::Text));
-        } else if !is_real && (is_rounded || (min < 0 && max > i64::MAX.into())) {
+        } else if !is_real && !fits_integers(chunks.iter()) {
             return Ok(Err(LeftOut::TooWide));
         }
         let is_flag = summary.fits_bits() && !tally.numeric && !self.selection.numeric.matches(name);
@@ -219,21 +217,33 @@ impl<'a> Columns<'a> {
         }
 
         let zero = self.reader.options.unknown == Some(Unknown::Zero);
-        let convert = |mut chunk: Chunk| {
-            if zero && chunk.mask().is_some() {
-                chunk = store.put(chunk.load()?.with_unknown_as_zero())?;
-            }
-            if let Some(width) = wraps {
-                chunk = store.put(chunk.load()?.to_signed(width))?;
-            }
-            if is_real && chunk.summary().integer_range().is_some() {
-                chunk = store.put(chunk.load()?.to_reals())?;
-            }
-            Ok(chunk)
+        let convert = |chunk: Chunk| match wraps {
+            Some(width) => conform(store.put(chunk.load()?.to_signed(width))?, kind, zero, store),
+            None => conform(chunk, kind, zero, store),
         };
         let converts = wraps.is_some() || is_real || (zero && tally.first_unknown.is_some());
         let chunks =
             if converts { chunks.into_par_iter().map(convert).collect::<Result<_>>()? } else { chunks };
         Ok(Ok((signal, chunks)))
     }
+}
+
+/// Whether a column that has no real in it was kept exactly, in one 64-bit type.
+pub fn fits_integers<'a>(chunks: impl Iterator<Item = &'a Chunk>) -> bool {
+    let mut summaries = chunks.map(Chunk::summary).filter(|summary| summary.known > 0);
+    let range = summaries.try_fold((0, 0), |(min, max), summary| {
+        summary.integer_range().map(|(low, high)| (low.min(min), high.max(max)))
+    });
+    range.is_some_and(|(min, max)| min >= 0 || max <= i64::MAX.into())
+}
+
+/// The chunk as a column of `kind` holds it, with 0 for its unknowns if `zero` is set.
+pub fn conform(mut chunk: Chunk, kind: Kind, zero: bool, store: &Store) -> Result<Chunk> {
+    if zero && chunk.mask().is_some() {
+        chunk = store.put(chunk.load()?.with_unknown_as_zero())?;
+    }
+    if kind == Kind::Real && chunk.summary().integer_range().is_some() {
+        chunk = store.put(chunk.load()?.to_reals())?;
+    }
+    Ok(chunk)
 }

@@ -19,7 +19,7 @@ pub fn along_row<S: Simd>(simd: S, text: &[u8]) -> Vec<u64> {
     let mut words = Vec::new();
     for group in text.chunks_exact(128) {
         let (low, high) = (pairs(simd, group, b' '), pairs(simd, &group[64..], b' '));
-        if low.1 & high.1 != u32::MAX.into() {
+        if low.1 & high.1 != u64::from(u32::MAX) {
             break;
         }
         if words.is_empty() {

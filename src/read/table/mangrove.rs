@@ -89,13 +89,14 @@ fn names_beside(path: &Path, signals: u64) -> Result<Option<Vec<String>>> {
     let mut source = Source::open(&path)?.into_text()?;
     let (mut names, mut text) = (Vec::new(), Vec::new());
     for line in 1.. {
-        if !source.read_line(line, &mut text)? {
-            break;
-        }
+        let goes_on = source.read_line(line, &mut text)?;
         match text.trim_ascii() {
             [] => {}
             long if long.len() > NAME => return Err(Error::at_line(&source.name, line, LONG_NAME)),
             name => names.push(decode(name).into_owned()),
+        }
+        if !goes_on {
+            break;
         }
     }
     if names.len() as u64 != signals {

@@ -19,8 +19,9 @@ mod tally;
 mod tests;
 
 pub use csv::read_csv;
+pub use finish::{conform, fits_integers};
 pub use mangrove::{mangrove_counts, read_mangrove};
-pub use tally::Tally;
+pub use tally::{Exceptions, Tally};
 
 use super::Reader;
 use super::source::Source;

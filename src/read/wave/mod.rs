@@ -1,5 +1,6 @@
 //! Waveforms: a header of declarations, then value changes, which are sampled into instants.
 
+mod binary;
 mod changes;
 mod header;
 mod naming;
@@ -9,6 +10,7 @@ mod sampler;
 pub(super) mod tests;
 mod track;
 
+pub use binary::{binary_format, read_binary, serve_if_asked};
 pub use header::is_vcd;
 
 use super::limits::{LONG_TOKEN, TOKEN};
