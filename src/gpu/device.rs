@@ -8,6 +8,7 @@ use wgpu::BufferUsages as Usage;
 use super::adapter::{self, Adapter, Limits};
 use super::columns::Cache;
 use super::fault::{Faults, Sabotage, without_panic};
+use crate::audit;
 use crate::error::{Error, Result, bail};
 use crate::wgsl::Shader;
 
@@ -150,6 +151,7 @@ impl Gpu {
         if let Some(pipeline) = lock(&self.0.pipelines).get(&key) {
             return Ok(pipeline.clone());
         }
+        audit::check_barriers(&shader.module, &shader.source)?;
         let bindings = shader.bindings(entry)?.into();
         let compiled = self.0.faults.guard(|| {
             let label = Some(shader.name.as_str());
@@ -164,7 +166,10 @@ impl Gpu {
                 layout: None,
                 module: &module,
                 entry_point: Some(entry),
-                compilation_options: Default::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: shader.needs_zeroing,
+                    ..Default::default()
+                },
                 cache: None,
             })
         })?;
@@ -183,10 +188,15 @@ impl Gpu {
         self.try_buffer(bytes)?.ok_or_else(|| self.out_of_memory(bytes))
     }
 
+    /// A new buffer that holds `bytes`, then zeros, or `None` if the device has no room for it.
+    pub fn try_upload(&self, bytes: &[u8]) -> Result<Option<Buffer>> {
+        let buffer = self.try_buffer(bytes.len() as u64)?;
+        buffer.map(|buffer| self.write(&buffer, 0, bytes).map(|()| buffer)).transpose()
+    }
+
     /// A new buffer that holds `bytes`, then zeros.
     pub fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = self.buffer(bytes.len() as u64)?;
-        self.write(&buffer, 0, bytes).map(|()| buffer)
+        self.try_upload(bytes)?.ok_or_else(|| self.out_of_memory(bytes.len() as u64))
     }
 
     /// Takes effect after all that was submitted, and before the next submission. `offset` is a

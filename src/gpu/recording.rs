@@ -83,10 +83,16 @@ pub struct Pending {
 impl Gpu {
     /// Starts the work and returns at once. Submissions run in order.
     pub fn submit(&self, recording: Recording) -> Result<Pending> {
+        let bytes = recording.read_lengths().sum();
+        self.try_submit(recording)?.ok_or_else(|| self.out_of_memory(bytes))
+    }
+
+    /// Does nothing, and gives `None`, if there is no room for what the work reads back.
+    pub fn try_submit(&self, recording: Recording) -> Result<Option<Pending>> {
         let lengths: Vec<u64> = recording.read_lengths().collect();
         let bytes = lengths.iter().sum::<u64>().max(4);
         let readback = self.allocate(bytes, Usage::MAP_READ | Usage::COPY_DST)?;
-        let readback = readback.ok_or_else(|| self.out_of_memory(bytes))?;
+        let Some(readback) = readback else { return Ok(None) };
         let commands = self.0.faults.guard(|| self.encode(&recording, &readback))??;
         let (sender, mapped) = mpsc::channel();
         let submission = self.0.faults.guard(|| {
@@ -97,7 +103,7 @@ impl Gpu {
             }
             submission
         })?;
-        Ok(Pending { gpu: self.clone(), submission, lengths, readback, mapped })
+        Ok(Some(Pending { gpu: self.clone(), submission, lengths, readback, mapped }))
     }
 
     fn encode(&self, recording: &Recording, readback: &wgpu::Buffer) -> Result<wgpu::CommandBuffer> {
