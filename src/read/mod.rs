@@ -1,6 +1,7 @@
 //! Turns files into traces.
 
 mod daikon;
+pub mod gpu;
 mod limits;
 mod options;
 mod pieces;

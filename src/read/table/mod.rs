@@ -19,6 +19,7 @@ mod tally;
 mod tests;
 
 pub use csv::read_csv;
+pub use cutter::Cutter;
 pub use finish::{conform, fits_integers};
 pub use mangrove::{mangrove_counts, read_mangrove};
 pub use tally::{Exceptions, Tally};
