@@ -10,14 +10,25 @@ mod engine;
 mod error;
 mod gpu;
 mod inert;
+mod infer;
+mod invariant;
+mod job;
+mod logic;
+mod mine;
+mod parallel;
 mod progress;
 mod read;
+mod report;
+mod saved;
+mod search;
 mod simd;
+mod spelling;
 mod template;
 #[cfg(test)]
 mod testing;
 mod trace;
 mod value;
+mod view;
 mod wgsl;
 
 pub use error::{Error, Result};

@@ -40,6 +40,12 @@ fn say(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{label}{}", inert::lines(&message.to_string()));
 }
 
+/// Whether text on a terminal may use bold and dim.
+pub fn is_styled() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
+}
+
 /// Logs this crate's decisions at one `-v`, and their details at two.
 pub fn start_log(verbosity: u8) {
     let targets = match verbosity {

@@ -2,10 +2,14 @@
 
 mod audit;
 mod console;
+mod convert;
 mod devices;
 mod doctor;
+mod info;
+mod mine;
 mod output;
 mod shader;
+mod traces;
 mod tune;
 
 use std::process::ExitCode;
@@ -27,6 +31,12 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Find the relations that hold throughout traces
+    Mine(mine::Args),
+    /// Show a trace's signals, types, ranges and likely clocks
+    Info(info::Args),
+    /// Write the sampled trace as .csv or .mangrove
+    Convert(convert::Args),
     /// List the GPU adapters, and which engine `auto` picks
     Devices(devices::Args),
     /// Run every kernel on the adapter against known answers
@@ -57,6 +67,9 @@ enum TextOrJson {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { crate::gpu::silence_loader() };
+    crate::read::serve_if_asked();
     let cli = Cli::parse();
     console::start_log(cli.verbose);
     match run(&cli.command) {
@@ -73,6 +86,9 @@ pub fn main() -> ExitCode {
 fn run(command: &Command) -> Result<Outcome> {
     crate::simd::chosen()?;
     match command {
+        Command::Mine(args) => mine::run(args),
+        Command::Info(args) => info::run(args),
+        Command::Convert(args) => convert::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Tune(args) => tune::run(args),

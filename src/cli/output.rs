@@ -15,6 +15,16 @@ const INTERRUPTED: i32 = 130;
 /// The files being written, for an interrupt to remove.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// The path, unless it is `-`, which means standard output.
+pub fn file(path: Option<&Path>) -> Option<&Path> {
+    path.filter(|path| *path != Path::new("-"))
+}
+
+/// The format whose name, or alias, is the file's extension.
+pub fn format_of<F: clap::ValueEnum>(path: Option<&Path>) -> Option<F> {
+    F::from_str(path?.extension()?.to_str()?, true).ok()
+}
+
 /// Runs `write` on standard output.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     buffered(io::stdout().lock(), Path::new("standard output"), write)
@@ -22,7 +32,7 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
 
 /// Runs `write` on the file, or on standard output if there is none or it is `-`.
 pub fn write(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let Some(path) = path.filter(|path| *path != Path::new("-")) else { return print(write) };
+    let Some(path) = file(path) else { return print(write) };
     let failed = |cause: io::Error| Error::io("write", path, &cause);
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
@@ -42,7 +52,7 @@ pub fn write(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Resu
 
 /// Fails now, before any long work, if `write` could not start on this path later.
 pub fn probe(path: Option<&Path>) -> Result<()> {
-    match path.filter(|path| *path != Path::new("-")) {
+    match file(path) {
         Some(path) if path.is_dir() => Err(Error::io("write", path, &io::ErrorKind::IsADirectory.into())),
         Some(path) if !path.exists() => {
             draft_beside(path).map(drop).map_err(|cause| Error::io("write", path, &cause))

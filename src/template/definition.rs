@@ -62,6 +62,19 @@ impl Definition {
         self.expr.walk().filter(|node| reserved(node).is_none()).filter_map(spelled_name)
     }
 
+    /// The names as written, without any bits selected from them.
+    pub fn plain_names(&self) -> impl Iterator<Item = String> {
+        self.expr
+            .walk()
+            .filter(|node| node.args.is_empty() && reserved(node).is_none())
+            .filter_map(spelled_name)
+    }
+
+    /// Where in its text the formula starts, in bytes.
+    pub fn offset(&self) -> usize {
+        self.expr.span.start
+    }
+
     /// Fails if the formula holds `bVar0` or the like, as only a template may.
     pub fn require_concrete(&self) -> Result<()> {
         match self.expr.walk().find(|node| reserved(node).is_some()) {

@@ -35,6 +35,15 @@ impl Interval {
         Self::between(value, value)
     }
 
+    /// Every value that a signal of `kind` may have.
+    pub fn of_any(kind: Kind) -> Self {
+        match kind {
+            Kind::Boolean => Self::BOOLEAN,
+            Kind::Integer => Self::new(i64::MIN as f64, u64::MAX as f64),
+            Kind::Real => Self::ANY,
+        }
+    }
+
     /// The range of a column's known values.
     pub fn of_summary(summary: &Summary) -> Self {
         summary.range.as_ref().map_or(Self::new(0.0, 0.0), |(low, high)| Self::between(low, high))

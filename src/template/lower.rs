@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::program::{Binary, Comparison, Node, NodeId, Op, Program, Unary};
+use super::program::{Binary, Comparison, Node, NodeId, Op, Program, Unary, needed_for};
 use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
 use crate::value::{Kind, Value};
 
@@ -68,17 +68,11 @@ impl<'a> Lowering<'a> {
 
     /// The program that computes `roots` and ends in the last of them, and where they are in it.
     pub fn finish(&self, roots: &[NodeId]) -> (Lowered, Vec<NodeId>) {
-        let mut needed = vec![false; self.nodes.len()];
-        roots.iter().for_each(|&root| needed[root] = true);
-        for (id, node) in self.nodes.iter().enumerate().rev() {
-            if needed[id] {
-                node.op.operands().into_iter().for_each(|operand| needed[operand] = true);
-            }
-        }
         let mut operands = self.operands.clone();
         operands.sort();
         let (mut nodes, mut moved) = (Vec::new(), vec![0; self.nodes.len()]);
-        for (id, node) in self.nodes.iter().enumerate().filter(|&(id, _)| needed[id]) {
+        for id in needed_for(&self.nodes, roots) {
+            let node = &self.nodes[id];
             let op = match node.op {
                 Op::Input(input) => {
                     Op::Input(operands.partition_point(|operand| *operand < self.operands[input]))

@@ -31,6 +31,8 @@ pub struct Mined {
     pub goal: Goal,
     pub guard: Option<Arc<Expr>>,
     pub terms: Vec<Arc<Expr>>,
+    /// The side that holds no constant, whose size a tolerance is relative to.
+    pub free_side: Option<Arc<Expr>>,
 }
 
 impl Mined {
@@ -38,8 +40,10 @@ impl Mined {
     pub fn recognise(formula: &Arc<Expr>, constants: usize) -> Result<Self, Fault> {
         let (guard, body) = split_guard(formula);
         let culprit = formula.walk().find(|node| is_constant(node)).unwrap_or(formula);
+        let free_side = body.args.iter().find(|side| is_free(side)).cloned();
         let found = goal(body, constants).filter(|_| guard.as_ref().is_none_or(|guard| is_free(guard)));
-        found.map_or_else(|| culprit.fault(SHAPES), |(goal, terms)| Ok(Self { goal, guard, terms }))
+        found
+            .map_or_else(|| culprit.fault(SHAPES), |(goal, terms)| Ok(Self { goal, guard, terms, free_side }))
     }
 }
 

@@ -15,7 +15,7 @@ pub mod syntax;
 
 pub use definition::{Definition, Scope};
 pub use interval::Interval;
-pub use lower::{Lowered, MAX_MEMBERS, Operand, Parameter};
+pub use lower::{Lowered, MAX_MEMBERS, Operand, Parameter, position_or_push};
 pub use mined::Goal;
 pub use packs::{DEFAULT_TOLERANCE, PACKS, load, programs, read_text};
 pub use program::{Binary, Comparison, Node, NodeId, Op, Program, Unary};

@@ -80,7 +80,7 @@ impl Scope for Guess {
 impl Definition {
     /// Resolves without a trace. A named signal is an integer where the formula allows it.
     pub fn resolve_alone(&self) -> Result<Template> {
-        let names: Vec<String> = self.signal_names().unique().collect();
+        let names: Vec<String> = self.plain_names().unique().collect();
         let attempt = |booleans: u64| {
             self.resolve(&Guess { names: names.clone(), integers: !booleans }, DEFAULT_TOLERANCE)
         };

@@ -41,7 +41,7 @@ pub enum Op {
     Select(NodeId, NodeId, NodeId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unary {
     // On a boolean.
     Not,
@@ -59,7 +59,7 @@ pub enum Unary {
     Exp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Binary {
     // On booleans. The right side of `And` and `Or` needs no value when the left decides.
     And,
@@ -89,7 +89,7 @@ pub enum Binary {
 }
 
 /// `>`, `>=` and `!=` are written with these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Comparison {
     Equal,
     Less,
@@ -131,4 +131,25 @@ impl Program {
     pub fn root(&self) -> NodeId {
         self.nodes.len() - 1
     }
+
+    /// Adds a node, which becomes the root.
+    pub fn push(&mut self, op: Op, kind: Kind) {
+        self.nodes.push(Node { op, kind });
+    }
+
+    /// The nodes that `roots` need, themselves included, rising.
+    pub fn needed_for(&self, roots: &[NodeId]) -> Vec<NodeId> {
+        needed_for(&self.nodes, roots)
+    }
+}
+
+pub(super) fn needed_for(nodes: &[Node], roots: &[NodeId]) -> Vec<NodeId> {
+    let mut needed = vec![false; nodes.len()];
+    roots.iter().for_each(|&root| needed[root] = true);
+    for (id, node) in nodes.iter().enumerate().rev() {
+        if needed[id] {
+            node.op.operands().into_iter().for_each(|operand| needed[operand] = true);
+        }
+    }
+    (0..nodes.len()).filter(|&id| needed[id]).collect()
 }

@@ -48,6 +48,9 @@ pub struct Fit {
     pub lowered: Lowered,
     pub guard: Option<NodeId>,
     pub terms: Vec<NodeId>,
+    /// The value that `tolerance` is a share of.
+    pub scale: NodeId,
+    pub tolerance: f64,
 }
 
 impl Template {
@@ -79,6 +82,14 @@ impl Template {
         self.lower(kinds).ok()
     }
 
+    /// The program of a formula in which every variable is pinned.
+    pub fn concrete(&self) -> crate::Result<Lowered> {
+        let typed = self.typed(&self.kinds(Kind::Integer));
+        typed
+            .map(|typed| typed.formula)
+            .ok_or_else(|| crate::Error::new(format!("`{}` is not a formula", self.name)))
+    }
+
     /// Each typing in which every `nVar` is one of `numbers`.
     pub fn typings(&self, numbers: &[Kind]) -> Vec<Typed> {
         let choices = self.variables.iter().zip(self.kinds(Kind::Integer));
@@ -102,10 +113,12 @@ impl Template {
         let lower = if mined.goal == Goal::Modulus { Lowering::integer } else { Lowering::number };
         let terms: Vec<NodeId> = mined.terms.iter().map(|term| lower(&mut lowering, term)).try_collect()?;
         let kind = terms.iter().map(|&term| lowering.kind(term)).max().unwrap_or(Kind::Integer);
+        let scale = mined.free_side.as_ref().map_or(Ok(terms[0]), |side| lowering.number(side))?;
         let roots: Vec<NodeId> =
-            terms.into_iter().map(|term| lowering.widen(term, kind)).chain(guard).collect();
+            terms.into_iter().chain([scale]).map(|term| lowering.widen(term, kind)).chain(guard).collect();
         let (lowered, mut terms) = lowering.finish(&roots);
-        Ok(Fit { goal: mined.goal, kind, lowered, guard: guard.and_then(|_| terms.pop()), terms })
+        let (guard, scale) = (guard.and_then(|_| terms.pop()), terms.pop().unwrap_or_default());
+        Ok(Fit { goal: mined.goal, kind, lowered, guard, terms, scale, tolerance: self.tolerance })
     }
 
     /// The formula's guard, if it has one, and what the guard implies, each as a formula of its own.
@@ -127,7 +140,16 @@ impl Template {
 
     /// The formula with values for its mined constants and widths.
     pub fn instantiate(&self, constants: &[Value], width: impl Fn(usize) -> u32) -> Arc<Expr> {
-        instantiate(&self.expr, constants, &width)
+        // A signal that is read for its width alone must stay, as its unknowns skip instants.
+        let uses =
+            |variable: usize| self.expr.walk().filter(|node| node.head == Head::Variable(variable)).count();
+        let measures = |node: &&Expr, variable| {
+            node.head == Head::Call(Function::Width) && node.args[0].head == Head::Variable(variable)
+        };
+        let is_read = |variable: usize| {
+            uses(variable) > self.expr.walk().filter(|node| measures(node, variable)).count()
+        };
+        instantiate(&self.expr, constants, &|variable| is_read(variable).then(|| width(variable)))
     }
 
     /// The members of the family that the formula states, or else the formula alone.
@@ -136,24 +158,40 @@ impl Template {
     }
 }
 
-fn instantiate(expr: &Expr, constants: &[Value], width: &dyn Fn(usize) -> u32) -> Arc<Expr> {
+fn instantiate(expr: &Expr, constants: &[Value], width: &dyn Fn(usize) -> Option<u32>) -> Arc<Expr> {
     let literal = |value: Value| expr.with(Head::Literal(value), vec![]);
     let filled = |arg: &Arc<Expr>| instantiate(arg, constants, width);
     let is_mined = |arg: &Expr| arg.walk().any(|node| matches!(node.head, Head::Constant(_)));
     match (&expr.head, &expr.args[..]) {
         (Head::Constant(index), _) => literal(constants[*index].clone()),
         (Head::Call(Function::Width), [signal]) => match signal.head {
-            // A signal that is read for its width alone still skips the instants where it is unknown.
-            Head::Variable(variable) => literal(Value::int(width(variable))),
+            Head::Variable(variable) if let Some(bits) = width(variable) => literal(Value::int(bits)),
             _ => expr.with(expr.head.clone(), vec![filled(signal)]),
         },
         (Head::In, [value, set]) if is_mined(set) => expr.with(
             Head::In,
             std::iter::once(filled(value)).chain(constants.iter().dedup().cloned().map(literal)).collect(),
         ),
+        (Head::Bits, [value, indices @ ..]) => {
+            let indices = indices.iter().map(|index| fold(&filled(index)));
+            expr.with(Head::Bits, std::iter::once(filled(value)).chain(indices).collect())
+        }
         (&Head::Infix(op), [a, b]) if is_mined(expr) => tidy(op, filled(a), filled(b)),
         (head, args) => expr.with(head.clone(), args.iter().map(filled).collect()),
     }
+}
+
+/// Works out sums and differences of literals, as in `x[8 + 4 - 1:4]`.
+fn fold(expr: &Arc<Expr>) -> Arc<Expr> {
+    let int = |side: &Arc<Expr>| {
+        if let Head::Literal(Value::Int(int)) = &fold(side).head { Some(int.clone()) } else { None }
+    };
+    let folded = match (&expr.head, &expr.args[..]) {
+        (Head::Infix(Infix::Add), [a, b]) => int(a).zip(int(b)).map(|(a, b)| a + b),
+        (Head::Infix(Infix::Subtract), [a, b]) => int(a).zip(int(b)).map(|(a, b)| a - b),
+        _ => None,
+    };
+    folded.map_or_else(|| expr.clone(), |int| expr.with(Head::Literal(Value::Int(int)), vec![]))
 }
 
 /// `a op b` as a person would write it: `v - 3` for `v + -3`, and `v` for `1 * v`.

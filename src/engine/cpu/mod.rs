@@ -9,16 +9,16 @@ pub use machine::Machine;
 pub(crate) use register::with_lane;
 pub use register::{Buffered, Form, Register};
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Engine, Scan};
-use crate::bits;
 use crate::candidate::{Batch, Candidate, Verdict};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::template::{Interval, Program};
 use crate::trace::{Block, Table};
 use crate::value::Kind;
+use crate::{bits, parallel};
 
 /// Stands for "no counterexample yet".
 const LIVE: u64 = u64::MAX;
@@ -54,22 +54,16 @@ impl Engine for Cpu {
         let shares: Vec<&[Entry<'_>]> =
             entries.chunks(entries.len().div_ceil(wanted_shares).clamp(1, SHARE)).collect();
         // Tasks go out in order, so that an early block spares the later ones its failures.
-        let next = AtomicUsize::new(0);
-        let work = |_: rayon::BroadcastContext<'_>| -> Result<()> {
-            let mut machine = Machine::new(table);
-            loop {
-                let task = next.fetch_add(1, Relaxed);
-                let Some(block) = task.checked_div(shares.len()).and_then(|block| table.blocks.get(block))
-                else {
-                    return Ok(());
-                };
-                scan_block(&mut machine, block, shares[task % shares.len()])?;
-                if task % shares.len() == shares.len() - 1 {
-                    progress.advance(block.len as u64);
-                }
-            }
-        };
-        rayon::broadcast(work).into_iter().collect::<Result<()>>()?;
+        parallel::in_order(
+            table.blocks.len() * shares.len(),
+            || Machine::new(table),
+            |machine, task| {
+                let (block, share) = (&table.blocks[task / shares.len()], task % shares.len());
+                scan_block(machine, block, shares[share])?;
+                progress.advance(if share == 0 { block.len as u64 } else { 0 });
+                Ok(())
+            },
+        )?;
 
         let verdict = |found: &AtomicU64| match found.load(Relaxed) {
             LIVE => Verdict::Holds,

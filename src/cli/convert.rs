@@ -1,0 +1,76 @@
+//! `mangrove convert`.
+
+use std::path::PathBuf;
+
+use super::traces::{TraceOptions, announce};
+use super::{Outcome, console, output};
+use crate::error::{Result, bail};
+use crate::job::Wanted;
+use crate::report::table;
+use crate::template::syntax::Functions;
+use crate::view::View;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Csv,
+    Mangrove,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The trace, or - for standard input
+    trace: PathBuf,
+    /// A .csv or .mangrove file; the latter gets a .variables file beside it [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format to write [default: from the extension of -o]
+    #[arg(long)]
+    format: Option<Format>,
+    /// The program point to write, of a Daikon trace
+    #[arg(long, value_name = "NAME")]
+    point: Option<String>,
+    #[command(flatten)]
+    options: TraceOptions,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let path = output::file(args.output.as_deref());
+    let format = match (args.format.or_else(|| output::format_of(path)), path) {
+        (Some(format), _) => format,
+        (None, Some(path)) if path.extension().is_some() => {
+            bail!("{}: convert writes .csv or .mangrove; --format chooses one", path.display())
+        }
+        (None, _) => Format::Csv,
+    };
+    output::probe(path)?;
+    args.options.run(|job| {
+        let input = job.read(
+            std::slice::from_ref(&args.trace),
+            args.options.sampling.clone(),
+            Wanted::default(),
+            &mut Functions::default(),
+        )?;
+        announce(&input);
+        let Some(recording) = input.recordings.iter().find(|recording| recording.point == args.point) else {
+            bail!(
+                "{}: --point must name one of a Daikon trace's program points, which `mangrove info` lists",
+                args.trace.display()
+            );
+        };
+        let view = View::new(recording, &input.conditions(&recording.scope())?, [], &job.store)?;
+        console::clear_progress();
+        if format == Format::Csv {
+            return output::write(path, |out| table::csv(out, &view));
+        }
+        table::check_mangrove(&view)?.into_iter().for_each(console::warning);
+        output::write(path, |out| {
+            table::mangrove(out, &view).and_then(|()| out.flush())?;
+            // Inside, so that the table does not appear without its names.
+            let names = path.map(|path| {
+                output::write(Some(&path.with_extension("variables")), |out| table::variables(out, &view))
+            });
+            names.unwrap_or(Ok(())).map_err(std::io::Error::other)
+        })
+    })?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,154 @@
+//! `mangrove info`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::traces::TraceOptions;
+use super::{Outcome, TextOrJson, console, output};
+use crate::error::Result;
+use crate::inert;
+use crate::job::Wanted;
+use crate::report::{self, counted, grouped};
+use crate::template::syntax::Functions;
+use crate::trace::LeftOut;
+use crate::value::{Kind, Value};
+use crate::view::View;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The trace, or - for standard input
+    trace: PathBuf,
+    /// Write the result here
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format of the result [default: from the extension of -o, else text]
+    #[arg(long)]
+    format: Option<TextOrJson>,
+    #[command(flatten)]
+    options: TraceOptions,
+}
+
+#[derive(Default, Serialize)]
+struct Info<'a> {
+    format: &'static str,
+    version: u32,
+    instants: u64,
+    clock: Option<&'a str>,
+    likely_clocks: &'a [String],
+    signals: Vec<SignalInfo<'a>>,
+    /// The signals that cannot be mined.
+    skipped: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct SignalInfo<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    point: Option<&'a str>,
+    name: &'a str,
+    #[serde(rename = "type")]
+    kind: Kind,
+    width: Option<u32>,
+    signed: bool,
+    min: Option<Value>,
+    max: Option<Value>,
+    unknowns: u64,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let path = args.output.as_deref();
+    args.options.run(|job| {
+        let input = job.read(
+            std::slice::from_ref(&args.trace),
+            args.options.sampling.clone(),
+            Wanted::default(),
+            &mut Functions::default(),
+        )?;
+        input.warnings.iter().for_each(console::warning);
+        let mut info = Info { format: "mangrove-info", version: 1, ..Info::default() };
+        for recording in &input.recordings {
+            let view = View::new(recording, &input.conditions(&recording.scope())?, [], &job.store)?;
+            info.instants += view.table.instants();
+            (info.clock, info.likely_clocks) =
+                (recording.clock.as_ref().map(|(clock, _)| &*clock.name), &recording.likely_clocks);
+            let skipped = recording
+                .left_out
+                .iter()
+                .filter(|(_, reason)| matches!(reason, LeftOut::TooWide | LeftOut::Text));
+            info.skipped.extend(skipped.map(|(name, _)| &**name));
+            for (signal, column) in recording.signals.iter().zip(0..).filter(|(signal, _)| signal.mined) {
+                let summary = view.table.summary(column);
+                let (min, max) = summary.range.unzip();
+                let (width, unknowns) = (
+                    (signal.kind != Kind::Real).then(|| view.width(column)),
+                    view.table.instants() - summary.known,
+                );
+                let signed = signal.signed || min.as_ref().is_some_and(|min| min.to_real() < 0.0);
+                info.signals.push(SignalInfo {
+                    point: recording.point.as_deref(),
+                    name: &signal.name,
+                    kind: signal.kind,
+                    width,
+                    signed,
+                    min,
+                    max,
+                    unknowns,
+                });
+            }
+        }
+        console::clear_progress();
+        output::write(path, |out| match args.format.or_else(|| output::format_of(path)).unwrap_or_default() {
+            TextOrJson::Text => write_text(out, &info),
+            TextOrJson::Json => report::json::document(out, &info),
+        })
+    })?;
+    Ok(Outcome::Done)
+}
+
+fn write_text(out: &mut dyn Write, info: &Info<'_>) -> io::Result<()> {
+    let kinds = info.signals.iter().counts_by(|signal| signal.kind).into_iter().sorted();
+    let kinds = kinds.map(|(kind, count)| counted(count as u64, &kind.to_string())).join(", ");
+    writeln!(
+        out,
+        "{}, {}: {kinds}",
+        counted(info.instants, "instant"),
+        counted(info.signals.len() as u64, "signal")
+    )?;
+    match (info.clock, info.likely_clocks) {
+        (Some(clock), _) => writeln!(out, "sampled on {}", inert::line(clock))?,
+        (None, []) => {}
+        (None, clocks) => writeln!(out, "likely clocks: {}", inert::line(&clocks.join(", ")))?,
+    }
+    let cells = |signal: &SignalInfo<'_>| {
+        let sign = if signal.signed && signal.kind == Kind::Integer { " signed" } else { "" };
+        let range = match (&signal.min, &signal.max) {
+            (Some(min), Some(max)) if min != max => format!("{min} to {max}"),
+            (only, _) => only.as_ref().map_or_else(|| "-".into(), Value::to_string),
+        };
+        let bits = signal.width.map_or_else(|| "-".into(), |width| width.to_string());
+        [
+            inert::line(signal.name).into_owned(),
+            format!("{}{sign}", signal.kind),
+            bits,
+            grouped(signal.unknowns),
+            range,
+        ]
+    };
+    for signals in info.signals.chunk_by(|a, b| a.point == b.point) {
+        writeln!(out)?;
+        if let Some(point) = signals[0].point {
+            writeln!(out, "{}", inert::line(point))?;
+        }
+        let rows = std::iter::once(["signal", "type", "bits", "unknowns", "range"].map(String::from))
+            .chain(signals.iter().map(cells))
+            .collect_vec();
+        let [a, b, c, d] = [0, 1, 2, 3]
+            .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(80));
+        rows.iter().try_for_each(|[name, kind, bits, unknowns, range]| {
+            writeln!(out, "{name:a$}  {kind:b$}  {bits:>c$}  {unknowns:>d$}  {range}")
+        })?;
+    }
+    Ok(())
+}

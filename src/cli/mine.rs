@@ -1,0 +1,95 @@
+//! `mangrove mine`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use super::traces::{TraceOptions, announce};
+use super::{Outcome, console, output};
+use crate::error::Result;
+use crate::invariant::Invariants;
+use crate::mine::{Keep, Mined, Miner, Search};
+use crate::report::{self, counted, grouped};
+
+/// How many invariants a terminal shows of each recording.
+const SHOWN: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Traces to mine together, or - for standard input
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// Write the result here, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format of the result [default: from the extension of -o, else text]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Which of the invariants that hold to report
+    #[arg(long, value_enum, default_value_t)]
+    keep: Keep,
+    /// Report the candidates scanned and the time of each stage
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    search: Search,
+    #[command(flatten)]
+    options: TraceOptions,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let path = args.output.as_deref();
+    let format = args.format.or_else(|| output::format_of(path)).unwrap_or(Format::Text);
+    output::probe(path)?;
+    args.options.run(|job| {
+        let mut miner = Miner::new(job, &args.search)?;
+        let input = miner.read(&args.traces, &args.options.sampling, [])?;
+        announce(&input);
+        let mined = miner.mine(&input, args.keep)?;
+        console::clear_progress();
+
+        let (is_digest, mut hidden) =
+            (path.is_none() && args.keep == Keep::Likely && std::io::stdout().is_terminal(), 0);
+        output::write(path, |out| match format {
+            Format::Text if is_digest => {
+                report::text::digest(out, &mined, SHOWN, console::is_styled()).map(|count| hidden = count)
+            }
+            Format::Text => report::text::invariants(out, &mined),
+            Format::Json => report::json::invariants(out, &mined, args.stats),
+            Format::Csv => report::csv::invariants(out, &mined),
+        })?;
+        if args.keep == Keep::Likely {
+            summarize(&mined, hidden);
+        }
+        if args.stats && format != Format::Json {
+            console::note(report::text::stats(&mined.stats));
+        }
+        Ok(Outcome::Done)
+    })
+}
+
+fn summarize(mined: &Mined<'_>, hidden: usize) {
+    let (mut found, mut instants, mut weak) = (0, 0, 0);
+    for section in &mined.sections {
+        found += if let Invariants::Listed(list) = &section.invariants { list.len() as u64 } else { 0 };
+        (instants, weak) = (instants + section.instants, weak + section.left_out as u64);
+    }
+    let mut lines =
+        vec![format!("{} in {}", counted(found, "likely invariant"), counted(instants, "instant"))];
+    if hidden > 0 {
+        lines[0] += &format!(
+            "; these are the best {}, and -o FILE (.txt, .json, .html, .sv) saves them all",
+            grouped(found - hidden as u64)
+        );
+    }
+    if weak > 0 {
+        lines.push(format!("left out {} with too little evidence; --keep minimal shows them", grouped(weak)));
+    }
+    console::note(lines.join("\n"));
+}

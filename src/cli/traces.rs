@@ -1,0 +1,36 @@
+//! The flags that all commands on traces share.
+
+use super::console;
+use crate::error::Result;
+use crate::job::{Input, Job, Resources, Sampling};
+use crate::trace::Shape;
+
+#[derive(Debug, clap::Args)]
+pub struct TraceOptions {
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+impl TraceOptions {
+    pub fn run<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T> + Send) -> Result<T> {
+        let result = Job::run(&self.resources, console::progress(), work);
+        console::clear_progress();
+        result
+    }
+}
+
+/// Shows what reading had to say.
+pub fn announce(input: &Input) {
+    input.warnings.iter().for_each(console::warning);
+    let unclocked = input
+        .recordings
+        .iter()
+        .filter(|recording| recording.shape == Shape::Waveform && recording.clock.is_none());
+    if let Some(clock) = unclocked.flat_map(|recording| &recording.likely_clocks).next() {
+        console::hint(format!(
+            "every timestamp is an instant; `{clock}` looks like a clock, and --clock samples on it"
+        ));
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds the candidates that hold while leaving few for a pass over the whole trace.
+//!
+//! Equal signals are mined once, as classes. The sieve refutes nearly all false candidates on a
+//! sample. Constants, occurrence counts and intervals prove many true ones, and most of the rest
+//! follow from the few that an engine then scans.
+
+mod exhaustive;
+mod fit;
+pub mod sample;
+mod settle;
+mod sieve;
+
+pub use exhaustive::exhaustive;
+
+use std::sync::atomic::AtomicUsize;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::candidate::Verdict;
+use crate::engine::Engine;
+use crate::error::{Result, bail};
+use crate::progress::Progress;
+use crate::search::{Catalog, Finding, Meanings, Reducer, Space};
+use crate::template::Interval;
+use crate::trace::{ColumnId, Summary};
+use crate::view::Masks;
+use settle::Settler;
+use sieve::Plan;
+
+/// How many candidates were left for a pass over the whole trace, and how many a kernel decided.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub scanned: u64,
+    pub on_gpu: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, scanned: usize, on_gpu: u64) {
+        self.scanned += scanned as u64;
+        self.on_gpu += on_gpu;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The estimated work that a job may take, in candidates tested.
+    pub candidates: u64,
+    /// The survivors of the sieve that may be held.
+    pub survivors: usize,
+    /// Instants in the sample, if not as many as suit the trace.
+    pub sample: Option<usize>,
+}
+
+impl Limits {
+    /// `work` is that of each dictionary.
+    fn check(&self, catalog: &Catalog, work: impl Iterator<Item = f64> + Clone) -> Result<f64> {
+        let total: f64 = work.clone().sum();
+        match work.position_max_by(f64::total_cmp) {
+            Some(largest) if total > self.candidates as f64 => bail!(
+                "this job would test about {total:.1e} candidates, more than --max-candidates ({}); the largest dictionary is that of `{}`\n\
+                 narrow it with --signals or --exclude, choose fewer templates with -t, or raise --max-candidates",
+                self.candidates,
+                catalog.templates[catalog.dictionaries[largest].template].name
+            ),
+            _ => Ok(total),
+        }
+    }
+}
+
+pub struct Inference<'a> {
+    pub space: Space<'a>,
+    pub masks: &'a Masks<'a>,
+    pub limits: &'a Limits,
+    pub progress: &'a Progress,
+    /// If given, candidates that these meanings make vacuous are not wanted.
+    pub without_vacuous: Option<&'a Meanings>,
+}
+
+impl Inference<'_> {
+    /// The findings that hold, up to symmetry, some perhaps with no support.
+    pub fn run(&self, engine: &mut dyn Engine) -> Result<(Vec<Finding>, Tally)> {
+        let (space @ Space { view, classes, .. }, mut tally) = (self.space, Tally::default());
+        let columns = view
+            .delays
+            .iter()
+            .flat_map(|&delay| classes.leaders().map(move |leader| view.column(leader, delay)))
+            .collect_vec();
+        let length = self.limits.sample.unwrap_or_else(|| sample::length(columns.len()));
+        let survivors = self.sieve(&columns, length)?;
+
+        let summaries: HashMap<ColumnId, Summary> =
+            columns.iter().copied().zip(engine.summarize(&view.table, &columns)?).collect();
+        let mut ranges = vec![Interval::ANY; view.table.kinds.len()];
+        summaries
+            .iter()
+            .for_each(|(&column, summary)| ranges[column as usize] = Interval::of_summary(summary));
+        let (mut proved, mut open) = (Vec::new(), Vec::new());
+        for finding in survivors {
+            let bound = space.bind(&finding);
+            let bounds = space
+                .dictionary(&finding)
+                .typed
+                .formula
+                .program
+                .bounds(|input| ranges[bound.columns[input] as usize], &bound.parameters);
+            match bounds.verdict() {
+                _ if self.masks.support(self.masks.cover(bound.columns)) == 0 => {}
+                Some(true) => proved.push(finding),
+                Some(false) => {}
+                None => open.push(finding),
+            }
+        }
+        tracing::info!("ranges prove {} survivors, and leave {}", proved.len(), open.len());
+
+        if view.table.instants() <= length as u64 {
+            // On so few instants a scan costs less than a proof.
+            proved.extend(scan_all(space, engine, open, &mut tally, self.progress)?);
+        } else {
+            let meanings = Meanings::new(view, classes, |column| summaries[&column].clone(), None)?;
+            let mut reducer = Reducer::new(space, &meanings, self.masks);
+            let (tautologies, open): (Vec<_>, Vec<_>) = open
+                .into_iter()
+                .map(|finding| reducer.state(finding))
+                .partition(|stated| stated.is_tautology());
+            tracing::info!(
+                "constants and classes prove {} more, and leave {}",
+                tautologies.len(),
+                open.len()
+            );
+            proved.extend(tautologies.into_iter().map(|stated| stated.finding));
+            proved.extend(
+                Settler { space, reducer, columns: &columns, progress: self.progress }
+                    .settle(engine, open, &mut tally)?,
+            );
+        }
+        self.masks.check().map(|()| (proved, tally))
+    }
+
+    /// The candidates that hold on a sample, with the constants that the whole trace gives them.
+    fn sieve(&self, columns: &[ColumnId], length: usize) -> Result<Vec<Finding>> {
+        let space @ Space { view, catalog, .. } = self.space;
+        let plan = |(index, dictionary)| {
+            let mut domains = space.domains(dictionary);
+            for (variable, domain) in domains.iter_mut().enumerate() {
+                let is_vacuous = |leader: u32| {
+                    self.without_vacuous
+                        .is_some_and(|meanings| meanings.is_vacuous(view, dictionary, variable, leader))
+                };
+                let is_ever_known = |leader: u32| {
+                    view.delays
+                        .iter()
+                        .any(|&delay| self.masks.support(self.masks.cover([view.column(leader, delay)])) > 0)
+                };
+                domain.retain(|&leader| is_ever_known(leader) && !is_vacuous(leader));
+            }
+            Plan::new(space, index, domains)
+        };
+        let plans = catalog.dictionaries.iter().enumerate().map(plan).collect_vec();
+        let work = self.limits.check(catalog, plans.iter().map(Plan::work))?;
+
+        self.progress.begin("inferring", Some(work as u64));
+        let sample = sample::gather(&view.table, columns, &sample::choose(&view.table, columns, length)?)?;
+        let (room, mut survivors, mut unfitted) =
+            (AtomicUsize::new(self.limits.survivors), Vec::new(), Vec::new());
+        for (plan, dictionary) in plans.iter().zip(&catalog.dictionaries) {
+            let found = plan.run(&sample, &room, self.progress)?;
+            tracing::debug!("{}: {} survive", catalog.templates[dictionary.template].name, found.len());
+            for finding in found {
+                if dictionary.typed.fit.is_some() && finding.constants.is_empty() {
+                    &mut unfitted
+                } else {
+                    &mut survivors
+                }
+                .push(finding);
+            }
+        }
+        tracing::info!(
+            "{} candidates over {} classes survive a sample of {} instants",
+            survivors.len() + unfitted.len(),
+            space.classes.leaders().count(),
+            sample.instants()
+        );
+        survivors.extend(fit::fit_all(space, &unfitted)?);
+        Ok(survivors)
+    }
+}
+
+/// Those of `findings` that the engine finds to hold.
+fn scan_all(
+    space: Space<'_>,
+    engine: &mut dyn Engine,
+    findings: Vec<Finding>,
+    tally: &mut Tally,
+    progress: &Progress,
+) -> Result<Vec<Finding>> {
+    let (verdicts, on_gpu) = space.scan(engine, &space.view.table, findings.iter(), progress)?;
+    tally.add(verdicts.len(), on_gpu);
+    Ok(findings
+        .into_iter()
+        .zip(verdicts)
+        .filter(|(_, verdict)| *verdict == Verdict::Holds)
+        .map(|(finding, _)| finding)
+        .collect())
+}

@@ -1,0 +1,124 @@
+//! A few hundred instants that refute nearly every false candidate: each signal's extremes, then
+//! instants where it changes, then any.
+
+use fastrand::Rng;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::bits;
+use crate::error::Result;
+use crate::trace::{Column, ColumnId, Store, Table, match_values};
+use crate::value::Value;
+
+/// Changes are looked for in this many blocks, so that a spilled trace is not read whole.
+const BLOCKS: usize = 8;
+
+/// A sample needs more instants to tell more columns apart.
+pub fn length(columns: usize) -> usize {
+    (4 * columns).clamp(512, 4096).next_multiple_of(64)
+}
+
+/// Up to `length` instants of `table`, in no order.
+pub fn choose(table: &Table, columns: &[ColumnId], length: usize) -> Result<Vec<u64>> {
+    let mut rng = Rng::with_seed(0);
+    let mut instants: Vec<u64> = if table.instants() <= length as u64 {
+        (0..table.instants()).collect()
+    } else {
+        let blocks = table.blocks.iter().step_by(table.blocks.len().div_ceil(BLOCKS)).collect_vec();
+        let changes = (length / columns.len().max(1)).max(2);
+        let of_column = |&column: &ColumnId| -> Result<Vec<u64>> {
+            let (mut rng, mut found) = (Rng::with_seed(column.into()), extremes(table, column)?);
+            let varying = blocks
+                .iter()
+                .filter(|block| block.chunks[column as usize].summary().constant().is_none())
+                .collect_vec();
+            for block in &varying {
+                let values = block.chunks[column as usize].load()?;
+                for _ in 0..changes.div_ceil(2 * varying.len()) {
+                    // Two in a row, so that a rare pulse is seen both on and off.
+                    let first =
+                        next_change(&values, rng.usize(..block.len)).or_else(|| next_change(&values, 0));
+                    let second = first.and_then(|first| next_change(&values, first));
+                    found.extend(first.into_iter().chain(second).map(|offset| block.start + offset as u64));
+                }
+            }
+            Ok(found)
+        };
+        let lists: Vec<Vec<u64>> = columns.par_iter().map(of_column).collect::<Result<_>>()?;
+        let in_turn = (0..changes + 2 * BLOCKS + 2)
+            .flat_map(|turn| lists.iter().filter_map(move |list| list.get(turn).copied()));
+        let any = (0..4 * length).map(|_| blocks[rng.usize(..blocks.len())]).collect_vec();
+        in_turn
+            .chain(any.into_iter().map(|block| block.start + rng.u64(..block.len as u64)))
+            .unique()
+            .take(length)
+            .collect()
+    };
+    rng.shuffle(&mut instants);
+    Ok(instants)
+}
+
+/// The first instants at which a column is lowest and highest.
+fn extremes(table: &Table, column: ColumnId) -> Result<Vec<u64>> {
+    let (mut found, whole) = (Vec::new(), table.summary(column));
+    for extreme in whole.range.iter().flat_map(|(low, high)| [low, high]) {
+        let reaches = |(low, high): &(Value, Value)| low == extreme || high == extreme;
+        let Some(block) = table
+            .blocks
+            .iter()
+            .find(|block| block.chunks[column as usize].summary().range.as_ref().is_some_and(reaches))
+        else {
+            continue;
+        };
+        let (values, real) = (block.chunks[column as usize].load()?, extreme.to_real());
+        let int = extreme.to_int().and_then(|int| i128::try_from(int).ok());
+        let offset = match_values!(values.values(),
+            Bits(words) => bits::ones(words.iter().map(|word| if real == 0.0 { !word } else { *word })).find(|&at| at < block.len && values.is_known(at)),
+            Ints(ints) => (0..block.len).find(|&at| Some(ints[at].into()) == int && values.is_known(at)),
+            Real(reals) => (0..block.len).find(|&at| reals[at] == real && values.is_known(at)),
+        );
+        found.extend(offset.map(|offset| block.start + offset as u64));
+    }
+    Ok(found)
+}
+
+/// The first offset after `from` whose stored value differs from that at `from`.
+fn next_change(column: &Column, from: usize) -> Option<usize> {
+    let distance = match_values!(column.values(),
+        Bits(words) => {
+            let flip = if bits::get(words, from) { !0 } else { 0 };
+            let differing = words[from / 64..].iter().map(|word| word ^ flip);
+            bits::ones(differing).find_map(|at| at.checked_sub(from % 64))
+        },
+        Ints(ints) => ints[from..].iter().position(|int| *int != ints[from]),
+        Real(reals) => reals[from..].iter().position(|real| *real != reals[from]),
+    );
+    distance.map(|distance| from + distance).filter(|&offset| offset < column.len())
+}
+
+/// A table of one block, which has `columns` at `instants`. Its other columns are unknown.
+pub fn gather(table: &Table, columns: &[ColumnId], instants: &[u64]) -> Result<Table> {
+    let store = Store::new(u64::MAX);
+    let places = instants
+        .iter()
+        .enumerate()
+        .map(|(row, &instant)| (row, table.locate(instant)))
+        .into_group_map_by(|(_, (block, _))| *block);
+    let gather = |&column: &ColumnId| {
+        let mut values = vec![None; instants.len()];
+        for (&block, rows) in &places {
+            let source = table.blocks[block].chunks[column as usize].load()?;
+            rows.iter().for_each(|&(row, (_, offset))| {
+                values[row] = source.value(offset, table.kinds[column as usize])
+            });
+        }
+        store.put(Column::from_values(&values))
+    };
+    let mut chunks = vec![store.put(Column::unknown(instants.len()))?; table.kinds.len()];
+    for (&column, chunk) in columns.iter().zip(columns.par_iter().map(gather).collect::<Result<Vec<_>>>()?) {
+        chunks[column as usize] = chunk;
+    }
+    let mut sample = Table { kinds: table.kinds.clone(), blocks: Vec::new() };
+    sample.push(instants.len(), chunks);
+    Ok(sample)
+}

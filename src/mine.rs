@@ -1,0 +1,400 @@
+//! Mining from end to end: templates and traces in, invariants out.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::candidate::{Batch, Verdict};
+use crate::engine::{Engine, Scan};
+use crate::error::{Result, bail};
+use crate::infer::{self, Inference, Limits};
+use crate::invariant::{All, Invariants, Minimal, likely};
+use crate::job::{Chosen, Input, Job, Sampling, Wanted};
+use crate::progress::Progress;
+use crate::search::{Catalog, Classes, Finding, Meanings, Space, Vocabulary};
+use crate::template::syntax::Functions;
+use crate::template::{self, Definition, Scope, Template};
+use crate::trace::{ColumnId, Shape, Summary, Table};
+use crate::view::{Masks, Recording, View};
+
+/// Which of the invariants that hold are reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Keep {
+    /// Every instance of the templates that holds
+    All,
+    /// A subset from which all the others follow
+    Minimal,
+    /// Those of the minimal ones with evidence behind them, merged into families, best first
+    #[default]
+    Likely,
+}
+
+const DEFAULT_MAX_CANDIDATES: u64 = 1_000_000_000;
+/// About what one survivor takes, from the sieve to the prover.
+const BYTES_PER_SURVIVOR: u64 = 256;
+
+/// What to look for.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Mining")]
+pub struct Search {
+    /// A pack, a file of templates, or one formula (repeats) [default: paper, with hardware for waveforms or software for tables]
+    #[arg(
+        short,
+        long = "templates",
+        visible_alias = "template",
+        value_name = "T",
+        allow_hyphen_values = true
+    )]
+    pub templates: Vec<String>,
+    /// Send every candidate to the engine: slow, and a check on inference
+    #[arg(long)]
+    pub no_inference: bool,
+    /// Refuse a job whose estimated work passes this many candidates [default: 1000000000]
+    #[arg(long, value_name = "N")]
+    pub max_candidates: Option<u64>,
+    /// Lets tests make the sample small enough to miss counterexamples.
+    #[arg(skip)]
+    pub sample: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Stats {
+    pub engine: &'static str,
+    pub parser: &'static str,
+    pub adapter: Option<String>,
+    pub candidates: u64,
+    pub scanned: u64,
+    pub scanned_on_gpu: u64,
+    pub seconds: Seconds,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Seconds {
+    pub read: f64,
+    pub infer: f64,
+    pub scan: f64,
+    /// Choosing what to keep.
+    pub reduce: f64,
+    pub total: f64,
+}
+
+/// What was mined from one recording.
+pub struct Section<'a> {
+    pub recording: &'a Recording,
+    /// The instants that `--reset` and `--when` leave.
+    pub instants: u64,
+    pub invariants: Invariants,
+    /// How many minimal invariants `likely` left out.
+    pub left_out: usize,
+}
+
+pub struct Mined<'a> {
+    pub input: &'a Input,
+    pub keep: Keep,
+    pub sections: Vec<Section<'a>>,
+    pub stats: Stats,
+}
+
+/// A search whose templates are parsed.
+pub struct Miner<'a> {
+    job: &'a Job,
+    search: &'a Search,
+    definitions: Vec<Definition>,
+    pub functions: Functions,
+    engine: Option<Timed>,
+    stats: Stats,
+}
+
+impl<'a> Miner<'a> {
+    pub fn new(job: &'a Job, search: &'a Search) -> Result<Self> {
+        let mut functions = Functions::default();
+        let definitions = template::load(&search.templates, &mut functions)?;
+        if definitions.is_empty() && !search.templates.is_empty() {
+            bail!("there is no template in {}", search.templates.join(", "));
+        }
+        Ok(Self { job, search, definitions, functions, engine: None, stats: Stats::default() })
+    }
+
+    /// Reads the selected signals, those that the templates name, and `named`.
+    pub fn read(
+        &mut self,
+        paths: &[PathBuf],
+        sampling: &Sampling,
+        named: impl IntoIterator<Item = String>,
+    ) -> Result<Input> {
+        let named = self.definitions.iter().flat_map(Definition::signal_names).chain(named).collect();
+        let input = self.job.read(
+            paths,
+            sampling.clone(),
+            Wanted { named, ..Wanted::default() },
+            &mut self.functions,
+        )?;
+        if self.search.templates.is_empty() {
+            let is_waveform = input.recordings.iter().any(|recording| recording.shape == Shape::Waveform);
+            let packs = ["paper", if is_waveform { "hardware" } else { "software" }].map(String::from);
+            self.definitions = template::load(&packs, &mut Functions::default())?;
+        }
+        Ok(input)
+    }
+
+    pub fn mine<'i>(mut self, input: &'i Input, keep: Keep) -> Result<Mined<'i>> {
+        let (started, mut sections) = (Instant::now(), Vec::new());
+        for recording in &input.recordings {
+            let templates = self.templates(input, recording)?;
+            sections.push(match keep {
+                Keep::All => self.all(input, recording, templates)?,
+                _ => self.with_minimal(
+                    input,
+                    recording,
+                    templates,
+                    |findings| findings,
+                    |minimal| {
+                        let (invariants, left_out) = match keep {
+                            Keep::Likely => {
+                                likely(minimal).map(|likely| (likely.invariants, likely.weak.len()))?
+                            }
+                            _ => {
+                                (minimal.kept().iter().map(|finding| minimal.invariant(finding)).collect(), 0)
+                            }
+                        };
+                        Ok(Section {
+                            recording,
+                            instants: minimal.space.view.table.instants(),
+                            invariants: Invariants::Listed(invariants),
+                            left_out,
+                        })
+                    },
+                )?,
+            });
+        }
+        let Stats { seconds, .. } = &mut self.stats;
+        let (mining, scan) =
+            (started.elapsed().as_secs_f64(), self.engine.as_ref().map_or(0.0, |engine| engine.seconds));
+        *seconds = Seconds {
+            read: input.seconds,
+            infer: seconds.infer - scan,
+            scan,
+            reduce: mining - seconds.infer,
+            total: input.seconds + mining,
+        };
+        let adapter = self.engine.and_then(|engine| engine.chosen.adapter);
+        let place = |on_gpu: bool| if on_gpu { "gpu" } else { "cpu" };
+        let stats = Stats {
+            engine: place(adapter.is_some()),
+            parser: place(input.parsed_on_gpu),
+            adapter,
+            ..self.stats
+        };
+        Ok(Mined { input, keep, sections, stats })
+    }
+
+    /// The templates for one recording. Among program points, one that names a signal goes where that is.
+    pub fn templates(&self, input: &Input, recording: &Recording) -> Result<Vec<Template>> {
+        let scope = recording.scope();
+        let applies = |definition: &&Definition| {
+            let has_all = |scope: &dyn Scope| definition.plain_names().all(|name| scope.knows(&name));
+            recording.point.is_none()
+                || has_all(&scope)
+                || !input.recordings.iter().any(|other| has_all(&other.scope()))
+        };
+        self.definitions
+            .iter()
+            .filter(applies)
+            .map(|definition| definition.resolve(&scope, input.sampling.tolerance()))
+            .collect()
+    }
+
+    fn view<'r>(&self, input: &Input, recording: &'r Recording, catalog: &Catalog) -> Result<View<'r>> {
+        let view = View::new(
+            recording,
+            &input.conditions(&recording.scope())?,
+            catalog.formulas(),
+            &self.job.store,
+        )?;
+        if view.table.instants() == 0 && recording.point.is_none() {
+            let cause = if recording.table.instants() == 0 {
+                "it has no instant"
+            } else {
+                "--reset and --when leave none of its instants"
+            };
+            bail!("{}: nothing to mine: {cause}", recording.parts[0].path);
+        }
+        Ok(view)
+    }
+
+    fn all<'r>(
+        &mut self,
+        input: &Input,
+        recording: &'r Recording,
+        templates: Vec<Template>,
+    ) -> Result<Section<'r>> {
+        let catalog = Catalog::new(templates, &recording.signals);
+        let view = self.view(input, recording, &catalog)?;
+        let classes = if self.search.no_inference {
+            Classes::singletons(&view)
+        } else {
+            Classes::new(&view, &catalog, |_| true)
+        };
+        let (space, masks) =
+            (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
+        let supported = |finding: Finding| {
+            let support = masks.support(masks.cover(space.bind(&finding).columns));
+            (finding, support)
+        };
+        let findings = self.find(space, &masks, None)?.into_iter().map(supported).collect();
+        let widths = (0..recording.signals.len() as u32).map(|signal| view.width(signal)).collect();
+        let invariants = Invariants::All(All::new(catalog, classes, widths, findings));
+        Ok(Section { recording, instants: view.table.instants(), invariants, left_out: 0 })
+    }
+
+    /// Mines one recording, and hands the minimal form of what `choose` leaves of it to `finish`.
+    pub fn with_minimal<T>(
+        &mut self,
+        input: &Input,
+        recording: &Recording,
+        templates: Vec<Template>,
+        choose: impl FnOnce(Vec<Finding>) -> Vec<Finding>,
+        finish: impl FnOnce(&mut Minimal<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let catalog = Catalog::new(templates, &recording.signals);
+        let (view, vocabulary) = (self.view(input, recording, &catalog)?, Vocabulary::of(&catalog)?);
+        let classes = Classes::new(&view, &catalog, |signal| vocabulary.can_merge(&view, signal));
+        let meanings =
+            Meanings::new(&view, &classes, |column| view.table.summary(column), Some(&vocabulary))?;
+        let (space, masks) =
+            (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
+
+        let mut findings = if self.search.no_inference {
+            let mut findings =
+                self.find(Space { classes: &Classes::singletons(&view), ..space }, &masks, None)?;
+            findings
+                .iter_mut()
+                .flat_map(|finding| &mut finding.signals)
+                .for_each(|signal| *signal = classes.leader(*signal));
+            let is_vacuous = |finding: &Finding| {
+                finding.signals.iter().enumerate().any(|(variable, &leader)| {
+                    meanings.is_vacuous(&view, space.dictionary(finding), variable, leader)
+                })
+            };
+            findings.into_iter().filter(|finding| !is_vacuous(finding)).collect()
+        } else {
+            self.find(space, &masks, Some(&meanings))?
+        };
+        findings = findings.into_iter().map(|finding| catalog.canonical(finding)).collect();
+        findings.sort_unstable_by(|a, b| catalog.order(a).cmp(&catalog.order(b)));
+        findings.dedup_by(|a, b| catalog.order(a) == catalog.order(b));
+        self.job.progress.begin("reducing", None);
+        let result = finish(&mut Minimal::new(space, &masks, &vocabulary, &meanings, choose(findings)))?;
+        masks.check().map(|()| result)
+    }
+
+    /// The findings that hold and have support.
+    fn find(
+        &mut self,
+        space: Space<'_>,
+        masks: &Masks<'_>,
+        without_vacuous: Option<&Meanings>,
+    ) -> Result<Vec<Finding>> {
+        let (started, Space { view, catalog, classes }, progress) =
+            (Instant::now(), space, &self.job.progress);
+        let candidates = catalog.candidates(&view.recording.signals);
+        self.stats.candidates = self.stats.candidates.saturating_add(candidates);
+        if view.table.instants() == 0 {
+            return Ok(Vec::new());
+        }
+        // Inference leaves about as many candidates as there are columns, each reading a few.
+        let columns = if self.search.no_inference {
+            candidates
+        } else {
+            4 * (classes.leaders().count() * view.delays.len()) as u64
+        };
+        let engine = match &mut self.engine {
+            Some(engine) => engine,
+            unset => unset.insert(Timed {
+                chosen: self.job.engine(columns.saturating_mul(view.table.instants()))?,
+                seconds: 0.0,
+            }),
+        };
+        let limits = Limits {
+            candidates: self.search.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES),
+            survivors: (self.job.store.budget().max(1 << 30) / BYTES_PER_SURVIVOR) as usize,
+            sample: self.search.sample,
+        };
+        let (mut findings, tally) = match self.search.no_inference {
+            true => infer::exhaustive(space, engine, &limits, progress)?,
+            false => Inference { space, masks, limits: &limits, progress, without_vacuous }.run(engine)?,
+        };
+        findings.retain(|finding| masks.support(masks.cover(space.bind(finding).columns)) > 0);
+        retain_whole_families(space, engine, &mut findings)?;
+        self.stats.scanned += tally.scanned;
+        self.stats.scanned_on_gpu += tally.on_gpu;
+        self.stats.seconds.infer += started.elapsed().as_secs_f64();
+        tracing::info!(
+            "{} candidates hold among the leaders; {} were scanned",
+            findings.len(),
+            tally.scanned
+        );
+        masks.check().map(|()| findings)
+    }
+}
+
+/// A family was tested where all its signals are known. Each member must hold where its own are.
+fn retain_whole_families(
+    space: Space<'_>,
+    engine: &mut dyn Engine,
+    findings: &mut Vec<Finding>,
+) -> Result<()> {
+    let mut is_broken = vec![false; findings.len()];
+    for (dictionary, index) in
+        space.catalog.dictionaries.iter().zip(0..).filter(|(dictionary, _)| !dictionary.members.is_empty())
+    {
+        let places = findings.iter().positions(|finding| finding.dictionary == index).collect_vec();
+        let batch = |member: &template::Lowered| {
+            let mut batch = Batch::new(member.program.clone());
+            places.iter().for_each(|&place| {
+                batch.push(space.view.bind(member, &findings[place].signals, &[]).candidate())
+            });
+            batch
+        };
+        let scan = engine.scan(
+            &space.view.table,
+            &dictionary.members.iter().map(batch).collect_vec(),
+            &Progress::default(),
+        )?;
+        for (&place, verdict) in scan.verdicts.iter().flat_map(|verdicts| places.iter().zip(verdicts)) {
+            is_broken[place] |= *verdict != Verdict::Holds;
+        }
+    }
+    let mut is_broken = is_broken.into_iter();
+    findings.retain(|_| is_broken.next() == Some(false));
+    Ok(())
+}
+
+/// An engine that adds up the time that it takes.
+struct Timed {
+    chosen: Chosen,
+    seconds: f64,
+}
+
+impl Timed {
+    fn timed<T>(&mut self, work: impl FnOnce(&mut dyn Engine) -> T) -> T {
+        let started = Instant::now();
+        let result = work(&mut *self.chosen.engine);
+        self.seconds += started.elapsed().as_secs_f64();
+        result
+    }
+}
+
+impl Engine for Timed {
+    fn summarize(&mut self, table: &Table, columns: &[ColumnId]) -> Result<Vec<Summary>> {
+        self.timed(|engine| engine.summarize(table, columns))
+    }
+
+    fn scan(&mut self, table: &Table, batches: &[Batch], progress: &Progress) -> Result<Scan> {
+        self.timed(|engine| engine.scan(table, batches, progress))
+    }
+}
