@@ -20,6 +20,11 @@ use crate::trace::read_at;
 /// A piece's usual length: it and what is made of it stay in one core's cache.
 const PIECE: usize = 256 << 10;
 
+/// How much text a batch has for each thread.
+const SHARE: usize = 1 << 20;
+
+const PAGE: usize = 4096;
+
 /// A cut is looked for in this share of a piece's length.
 const REACH: usize = 32;
 
@@ -51,8 +56,9 @@ pub fn parse_all<T: Send>(
     #[cfg(test)]
     let length = FORCED_LENGTH.get().unwrap_or(length);
     // Two batches are held at once, and a result may be many times the size of its text.
+    let threads = rayon::current_num_threads();
     let affordable = (reader.store.budget() / 64).max(2 << 20) / length as u64;
-    let batch = affordable.clamp(2, 8 * rayon::current_num_threads() as u64) as usize;
+    let batch = affordable.clamp(2, (threads * SHARE.div_ceil(length.max(PIECE))).max(2) as u64) as usize;
     let progress = reader.progress;
     progress.begin("reading", source.file().map(|(_, range)| range.end - range.start));
 
@@ -153,8 +159,11 @@ impl Piece<'_> {
         };
         let len = (body.end.min(span.end + reach as u64) - span.start) as usize;
         let mut buffer = BUFFER.take();
-        buffer.resize(len.max(buffer.len()), 0);
-        let text = &mut buffer[..len];
+        buffer.resize(buffer.len().max(len + PAGE), 0);
+        // The kernel's copy is several times slower, on some processors, unless the source and
+        // the target lie alike in their pages.
+        let skew = (span.start as usize).wrapping_sub(buffer.as_ptr().addr()) % PAGE;
+        let text = &mut buffer[skew..skew + len];
         if read_at(file, text, span.start)? < len {
             return Err(std::io::Error::other("the file shrank while it was read"));
         }

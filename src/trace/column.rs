@@ -1,12 +1,10 @@
 //! One signal's values over one block of instants.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
 use bytemuck::Pod;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use itertools::Itertools;
 
+use super::join::gather;
 use super::summary::Summary;
 use crate::value::{Kind, Value};
 use crate::{bits, simd};
@@ -52,6 +50,21 @@ impl Values {
             Ints(ints) => bytemuck::cast_slice(ints),
             Real(reals) => bytemuck::cast_slice(reals),
         )
+    }
+
+    /// Empty storage of the same type.
+    pub(super) fn emptied(&self) -> Self {
+        match self {
+            Self::Bits(_) => Self::Bits(Vec::new()),
+            Self::U8(_) => Self::U8(Vec::new()),
+            Self::U16(_) => Self::U16(Vec::new()),
+            Self::U32(_) => Self::U32(Vec::new()),
+            Self::U64(_) => Self::U64(Vec::new()),
+            Self::I16(_) => Self::I16(Vec::new()),
+            Self::I32(_) => Self::I32(Vec::new()),
+            Self::I64(_) => Self::I64(Vec::new()),
+            Self::Real(_) => Self::Real(Vec::new()),
+        }
     }
 
     /// Empty storage of the narrowest type for integers from `min` to `max`: reals, if no 64-bit
@@ -250,26 +263,8 @@ impl Column {
     /// The integers read as `width` bits of two's complement.
     pub fn to_signed(&self, width: u32) -> Self {
         let wrap = |int: i128| (int as i64) << (64 - width) >> (64 - width);
-        let ints = gather(&[Cow::Borrowed(self)], self.len, wrap, |_| 0);
+        let ints = gather([self], self.len, wrap, |_| 0);
         Self::from_integers(&ints[..self.len], self.known.clone())
-    }
-
-    /// The instants in `range`.
-    pub fn slice(&self, range: Range<usize>) -> Cow<'_, Self> {
-        if range == (0..self.len) {
-            return Cow::Borrowed(self);
-        }
-        let cut = |source: &[u64]| {
-            let mut words = Vec::new();
-            bits::append(&mut words, 0, source, range.start, range.len());
-            words
-        };
-        let known = self.known().map(cut);
-        Cow::Owned(match_values!(&self.values,
-            Bits(words) => Self::from_bits(range.len(), cut(words), known),
-            Ints(ints) => Self::from_integers(&ints[range], known),
-            Real(reals) => Self::from_reals(&reals[range], known),
-        ))
     }
 
     /// The values at `indices`.
@@ -281,31 +276,6 @@ impl Column {
             Ints(ints) => Self::from_integers(&indices.iter().map(|&index| ints[index]).collect_vec(), known),
             Real(reals) => Self::from_reals(&indices.iter().map(|&index| reals[index]).collect_vec(), known),
         )
-    }
-
-    /// Stretches of columns end to end. Integers that share no 64-bit type are rounded to reals.
-    pub fn join(pieces: &[(&Self, Range<usize>)]) -> Self {
-        let pieces = pieces.iter().map(|(column, range)| column.slice(range.clone())).collect_vec();
-        let len: usize = pieces.iter().map(|piece| piece.len).sum();
-        let known = pieces.iter().any(|piece| piece.known.is_some()).then(|| {
-            join_bits(&pieces, |piece| piece.known().map_or_else(|| bits::full(piece.len).into(), Cow::from))
-        });
-        let summary: Summary = pieces.iter().map(|piece| &piece.summary).collect();
-        let any_real = pieces.iter().any(|piece| matches!(piece.values, Values::Real(_)));
-        let (min, max) = summary.integer_range().unwrap_or_default();
-        let mut values = if any_real { Values::Real(Vec::new()) } else { Values::narrowest(min, max) };
-        match_values!(&mut values,
-            Bits(_) => {
-                let words = join_bits(&pieces, |piece| bytemuck::cast_slice(piece.values.bytes()).into());
-                return Self::from_bits(len, words, known);
-            },
-            Ints(ints) => *ints = gather(&pieces, len, Integer::wrap, |_| 0),
-            Real(_) => {
-                let reals = gather(&pieces, len, |int| int as f64, |real| real);
-                return Self::from_reals(&reals[..len], known);
-            },
-        );
-        Self { len, values, known, summary: Summary::of_integers(summary.known, min, max) }
     }
 }
 
@@ -335,34 +305,6 @@ fn pack_low_bits<T: Integer>(ints: &[T]) -> Vec<u64> {
         }
         words
     })
-}
-
-fn join_bits(pieces: &[Cow<Column>], of: impl Fn(&Column) -> Cow<[u64]>) -> Vec<u64> {
-    let mut words = Vec::with_capacity(bits::words(pieces.iter().map(|piece| piece.len).sum()) + 1);
-    let mut len = 0;
-    for piece in pieces {
-        bits::append(&mut words, len, &of(piece), 0, piece.len);
-        len += piece.len;
-    }
-    words
-}
-
-fn gather<T: Pod>(
-    pieces: &[Cow<Column>],
-    len: usize,
-    int: impl Fn(i128) -> T,
-    real: impl Fn(f64) -> T,
-) -> Vec<T> {
-    let mut all = Vec::with_capacity(len.next_multiple_of(64));
-    for piece in pieces {
-        match_values!(&piece.values,
-            Bits(words) => all.extend((0..piece.len).map(|index| int(bits::get(words, index).into()))),
-            Ints(ints) => all.extend(ints[..piece.len].iter().map(|&each| int(each.into()))),
-            Real(reals) => all.extend(reals[..piece.len].iter().map(|&each| real(each))),
-        );
-    }
-    all.resize(len.next_multiple_of(64), T::zeroed());
-    all
 }
 
 #[cfg(test)]
@@ -398,13 +340,5 @@ mod tests {
         assert_eq!(column, Column::from_integers(&[5u8, 7], Some(vec![1])));
         assert_eq!(column.summary().range, Some((Value::int(5), Value::int(5))));
         assert_eq!(Column::from_reals(&[f64::NAN], None), Column::unknown(1));
-    }
-
-    #[test]
-    fn joining_widens_to_hold_every_piece() {
-        let flags = Column::from_bits(3, vec![0b110], None);
-        let ints = Column::from_integers(&[-4i16, 9, 2], Some(vec![0b101]));
-        let expected = [Some(1), Some(1), Some(-4), None].map(|int| int.map(Value::int));
-        assert_eq!(Column::join(&[(&flags, 1..3), (&ints, 0..2)]), Column::from_values(&expected));
     }
 }

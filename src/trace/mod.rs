@@ -1,10 +1,12 @@
 //! A trace: a column per signal, a row per instant.
 
 mod column;
+mod join;
 mod names;
 mod positional;
 mod runs;
 mod signal;
+mod squeeze;
 mod store;
 mod summary;
 mod table;

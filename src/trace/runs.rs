@@ -30,7 +30,7 @@ impl Column {
         let (min, max) = match encoding {
             Encoding::Unsigned => bounds(values),
             Encoding::Signed => bounds(values.map(u64::cast_signed)),
-            Encoding::Real => return Self::from_reals(&spread(len, runs, f64::from_bits)[..len], known),
+            Encoding::Real => return Self::from_reals(&values_of(len, runs, f64::from_bits)[..len], known),
         };
         if min > max {
             return Self::unknown(len);
@@ -38,7 +38,7 @@ impl Column {
         let mut values = Values::narrowest(min, max);
         match_values!(&mut values,
             Bits(_) => return Self::from_bits(len, spread_flags(len, runs, |run| run.bits == 1), known),
-            Ints(ints) => *ints = spread(len, runs, |bits| Integer::wrap(bits.into())),
+            Ints(ints) => *ints = values_of(len, runs, |bits| Integer::wrap(bits.into())),
             Real(_) => unreachable!("the runs share a 64-bit type"),
         );
         let (known, count) = normalize_mask(len, known);
@@ -51,21 +51,32 @@ fn bounds<T: Integer>(ints: impl Iterator<Item = T>) -> (i128, i128) {
     (min.into(), max.into())
 }
 
-/// A value for each instant, padded as a column's are.
-fn spread<T: Pod>(len: usize, runs: &[Run], convert: impl Fn(u64) -> T) -> Vec<T> {
+fn values_of<T: Pod>(len: usize, runs: &[Run], convert: impl Fn(u64) -> T) -> Vec<T> {
+    spread(len, runs.iter().map(|run| (run.start as usize, convert(if run.known { run.bits } else { 0 }))))
+}
+
+/// A value for each instant, padded as a column's are, from the instants at which values start.
+#[inline(always)]
+pub(super) fn spread<T: Pod>(len: usize, starts: impl Iterator<Item = (usize, T)>) -> Vec<T> {
     // Most runs are short. Writing a fixed stride, which the next run overwrites, spares a branch
     // that cannot be predicted.
     const STRIDE: usize = 16;
-    let mut values: Vec<T> = bytemuck::zeroed_vec(len.next_multiple_of(64) + STRIDE);
-    for (index, run) in runs.iter().enumerate() {
-        let end = runs.get(index + 1).map_or(len, |next| next.start as usize);
-        let stride = [convert(if run.known { run.bits } else { 0 }); STRIDE];
-        for at in (run.start as usize..end).step_by(STRIDE) {
-            values[at..at + STRIDE].copy_from_slice(&stride);
+    let padded = len.next_multiple_of(64);
+    let mut values: Vec<T> = bytemuck::zeroed_vec(padded + STRIDE);
+    let (mut filled, mut stride) = (0, [T::zeroed(); STRIDE]);
+    let mut start_run = |start: usize, value: T| {
+        while filled < start {
+            values[filled..filled + STRIDE].copy_from_slice(&stride);
+            filled += STRIDE;
         }
+        (filled, stride) = (start + STRIDE, [value; STRIDE]);
+        values[start..filled].copy_from_slice(&stride);
+    };
+    for (start, value) in starts {
+        start_run(start, value);
     }
-    values.truncate(len.next_multiple_of(64));
-    values[len..].fill(T::zeroed());
+    start_run(len, T::zeroed());
+    values.truncate(padded);
     values
 }
 

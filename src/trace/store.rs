@@ -1,20 +1,21 @@
 //! Keeps columns in memory while they fit the budget, and in a temporary file after that.
 //!
 //! Equal columns are kept once. That saves memory, and makes the test for equal signals a
-//! comparison of identities.
+//! comparison of identities. A column that seldom changes is kept without its repeats.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::column::{Column, Values, match_values};
+use super::positional::{read_at, write_at};
+use super::squeeze::Squeezed;
 use super::summary::Summary;
-use crate::bits;
 use crate::error::{Error, Result};
 
 /// A column in the store. Two chunks of one store are equal exactly when their columns are.
@@ -28,17 +29,37 @@ struct Stored {
     summary: Summary,
     mask: Option<Chunk>,
     place: Place,
+    space: Arc<Space>,
+    /// The bytes that count against the budget.
+    resident: u64,
 }
 
 #[derive(Debug)]
 enum Place {
     Memory(Arc<Column>),
-    /// `storage` is empty: it only tells the type.
+    Squeezed(Squeezed),
+    /// The marks, if it is squeezed, then the values. `storage` is empty: it only tells the type.
     File {
-        spill: Arc<Mutex<Option<File>>>,
         offset: u64,
+        marks: usize,
+        bytes: usize,
         storage: Values,
     },
+}
+
+/// What a store shares with its chunks.
+#[derive(Debug, Default)]
+struct Space {
+    resident: AtomicU64,
+    /// It has no name, so the system removes it however the process ends.
+    spill: OnceLock<File>,
+    spilled: AtomicU64,
+}
+
+impl Drop for Stored {
+    fn drop(&mut self) {
+        self.space.resident.fetch_sub(self.resident, Relaxed);
+    }
 }
 
 impl Chunk {
@@ -60,21 +81,26 @@ impl Chunk {
         self.0.mask.as_ref()
     }
 
+    /// The column. It may have to be read or expanded, so keep it while it is needed.
     pub fn load(&self) -> Result<Arc<Column>> {
-        let Stored { len, summary, mask, place, .. } = &*self.0;
-        let (spill, offset, mut values) = match place {
+        let Stored { len, summary, mask, place, space, .. } = &*self.0;
+        let values = match place {
             Place::Memory(column) => return Ok(column.clone()),
-            Place::File { spill, offset, storage } => (spill, *offset, storage.clone()),
+            Place::Squeezed(squeezed) => squeezed.expand(),
+            Place::File { offset, marks, bytes, storage } => {
+                let (mut marks, mut values) = (vec![0; *marks], storage.clone());
+                space.read(*offset, bytemuck::cast_slice_mut(&mut marks))?;
+                space.read(
+                    offset + size_of_val(&marks[..]) as u64,
+                    match_values!(&mut values,
+                        Bits(words) => zeroed(words, *bytes),
+                        Ints(ints) => zeroed(ints, *bytes),
+                        Real(reals) => zeroed(reals, *bytes),
+                    ),
+                )?;
+                if marks.is_empty() { values } else { Squeezed { marks, values }.expand() }
+            }
         };
-        let bytes: &mut [u8] = match_values!(&mut values,
-            Bits(words) => zeroed(words, bits::words(*len)),
-            Ints(ints) => zeroed(ints, len.next_multiple_of(64)),
-            Real(reals) => zeroed(reals, len.next_multiple_of(64)),
-        );
-        with_file(spill, |file| {
-            file.seek(SeekFrom::Start(offset))?;
-            file.read_exact(bytes)
-        })?;
         let known = match mask {
             Some(mask) => Some(bytemuck::pod_collect_to_vec(mask.load()?.values.bytes())),
             None => None,
@@ -97,19 +123,20 @@ impl std::hash::Hash for Chunk {
     }
 }
 
-/// Makes [`Chunk`]s, from any thread. They outlive it.
+type ByHash = HashMap<u64, SmallVec<[Weak<Stored>; 1]>>;
+
+/// Makes [`Chunk`]s, from any thread. They outlive it, and each frees its memory when it is dropped.
 #[derive(Debug)]
 pub struct Store {
     budget: u64,
-    resident: AtomicU64,
-    by_hash: Mutex<HashMap<u64, SmallVec<[Chunk; 1]>>>,
-    spill: Arc<Mutex<Option<File>>>,
+    by_hash: Mutex<ByHash>,
+    space: Arc<Space>,
 }
 
 impl Store {
     /// Half of `budget` bytes holds columns; the rest is for whoever reads or scans them.
     pub fn new(budget: u64) -> Self {
-        Self { budget, resident: AtomicU64::new(0), by_hash: Mutex::default(), spill: Arc::default() }
+        Self { budget, by_hash: Mutex::default(), space: Arc::default() }
     }
 
     pub fn budget(&self) -> u64 {
@@ -131,69 +158,96 @@ impl Store {
             None => None,
         };
         let seed = column.len as u64 ^ mask.as_ref().map_or(0, |mask| (mask.id() + 1) << 32);
-        let hash = xxh3_64_with_seed(column.values.bytes(), seed);
-
-        // The hash only proposes a twin. It is compared outside the lock, so another thread may
-        // add one meanwhile: hence the loop.
+        let squeezed = Squeezed::new(&column.values);
+        let hash = match &squeezed {
+            Some(Squeezed { marks, values }) => {
+                xxh3_64_with_seed(values.bytes(), xxh3_64_with_seed(bytemuck::cast_slice(marks), seed))
+            }
+            None => xxh3_64_with_seed(column.values.bytes(), seed),
+        };
         let mut compared = 0;
-        let mut by_hash = loop {
-            let by_hash = lock(&self.by_hash);
-            let Some(twin) = by_hash.get(&hash).and_then(|twins| twins.get(compared)).cloned() else {
-                break by_hash;
+        if let Ok(twin) = self.find(hash, &column, &mut compared)? {
+            return Ok(twin);
+        }
+        let (len, summary, column) = (column.len, column.summary.clone(), Arc::new(column));
+        let (place, resident) = self.place(&column, squeezed)?;
+        let (id, space) = (NEXT_ID.fetch_add(1, Relaxed), self.space.clone());
+        let chunk = Chunk(Arc::new(Stored { id, len, summary, mask, place, space, resident }));
+        // Another thread may have put a twin meanwhile.
+        Ok(self.find(hash, &column, &mut compared)?.unwrap_or_else(|mut by_hash| {
+            by_hash.entry(hash).or_default().push(Arc::downgrade(&chunk.0));
+            chunk
+        }))
+    }
+
+    /// The chunk that equals `column`, or else the lock under which there is none. The hash only
+    /// proposes twins, of which the first `compared` are known to differ.
+    fn find(
+        &self,
+        hash: u64,
+        column: &Column,
+        compared: &mut usize,
+    ) -> Result<Result<Chunk, MutexGuard<'_, ByHash>>> {
+        loop {
+            let by_hash = self.by_hash.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some(twin) = by_hash.get(&hash).and_then(|twins| twins.get(*compared)).map(Weak::upgrade)
+            else {
+                return Ok(Err(by_hash));
             };
             drop(by_hash);
-            let other = twin.load()?;
-            let alike = other.len == column.len && other.summary == column.summary && twin.0.mask == mask;
-            let same_type = std::mem::discriminant(&other.values) == std::mem::discriminant(&column.values);
-            if alike && same_type && other.values.bytes() == column.values.bytes() {
-                return Ok(twin);
+            *compared += 1;
+            if let Some(twin) = twin.map(Chunk)
+                && *twin.load()? == *column
+            {
+                return Ok(Ok(twin));
             }
-            compared += 1;
-        };
-        let (len, summary) = (column.len, column.summary.clone());
-        let place = self.place(column)?;
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let chunk = Chunk(Arc::new(Stored { id, len, summary, mask, place }));
-        by_hash.entry(hash).or_default().push(chunk.clone());
-        Ok(chunk)
-    }
-
-    fn place(&self, column: Column) -> Result<Place> {
-        let size = (column.values.bytes().len() + column.known().map_or(0, size_of_val)) as u64;
-        if self.resident.fetch_add(size, Ordering::Relaxed) + size <= self.budget / 2 {
-            return Ok(Place::Memory(Arc::new(column)));
         }
-        let offset = with_file(&self.spill, |file| {
-            let offset = file.seek(SeekFrom::End(0))?;
-            file.write_all(column.values.bytes())?;
-            Ok(offset)
-        })?;
-        let mut storage = column.values;
-        match_values!(&mut storage,
-            Bits(words) => *words = Vec::new(),
-            Ints(ints) => *ints = Vec::new(),
-            Real(reals) => *reals = Vec::new(),
-        );
-        Ok(Place::File { spill: self.spill.clone(), offset, storage })
+    }
+
+    /// Also returns the bytes that stay in memory.
+    fn place(&self, column: &Arc<Column>, squeezed: Option<Squeezed>) -> Result<(Place, u64)> {
+        let (marks, values) =
+            squeezed.as_ref().map_or((&[][..], &column.values), |it| (&it.marks, &it.values));
+        let bytes = values.bytes().len();
+        let size = (size_of_val(marks)
+            + bytes
+            + column.known().filter(|_| marks.is_empty()).map_or(0, size_of_val)) as u64;
+        let admit = |resident: u64| Some(resident + size).filter(|total| *total <= self.budget / 2);
+        if self.space.resident.fetch_update(Relaxed, Relaxed, admit).is_ok() {
+            return Ok((squeezed.map_or_else(|| Place::Memory(column.clone()), Place::Squeezed), size));
+        }
+        let offset = self.space.write(bytemuck::cast_slice(marks), values.bytes()).map_err(spill_error)?;
+        Ok((Place::File { offset, marks: marks.len(), bytes, storage: values.emptied() }, 0))
     }
 }
 
-fn zeroed<T: bytemuck::Pod>(items: &mut Vec<T>, len: usize) -> &mut [u8] {
-    *items = bytemuck::zeroed_vec(len);
+impl Space {
+    /// Appends both parts to the file, and returns where they start.
+    fn write(&self, first: &[u8], second: &[u8]) -> io::Result<u64> {
+        let file = match self.spill.get() {
+            Some(file) => file,
+            None => tempfile::tempfile().map(|file| self.spill.get_or_init(|| file))?,
+        };
+        let offset = self.spilled.fetch_add((first.len() + second.len()) as u64, Relaxed);
+        write_at(file, first, offset)?;
+        write_at(file, second, offset + first.len() as u64)?;
+        Ok(offset)
+    }
+
+    fn read(&self, offset: u64, target: &mut [u8]) -> Result<()> {
+        let read =
+            self.spill.get().map_or(Ok(0), |file| read_at(file, target, offset)).map_err(spill_error)?;
+        if read < target.len() { Err(spill_error(io::ErrorKind::UnexpectedEof.into())) } else { Ok(()) }
+    }
+}
+
+fn spill_error(cause: io::Error) -> Error {
+    Error::io("spill the trace to", &std::env::temp_dir(), &cause)
+}
+
+fn zeroed<T: bytemuck::Pod>(items: &mut Vec<T>, bytes: usize) -> &mut [u8] {
+    *items = bytemuck::zeroed_vec(bytes / size_of::<T>());
     bytemuck::cast_slice_mut(items)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The file has no name, so the system removes it however the process ends.
-fn with_file<T>(spill: &Mutex<Option<File>>, job: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
-    let outcome = match &mut *lock(spill) {
-        Some(file) => job(file),
-        unopened => tempfile::tempfile().and_then(|file| job(unopened.insert(file))),
-    };
-    outcome.map_err(|cause| Error::io("spill the trace to", &std::env::temp_dir(), &cause))
 }
 
 #[cfg(test)]
@@ -210,6 +264,8 @@ mod tests {
             Column::from_reals(&[0.5, f64::NAN], None),
             Column::from_bits(2, vec![1], None),
             Column::from_bits(3, vec![1], None),
+            Column::from_integers(&(0..1000).map(|at| at / 37 * 9000 - 5).collect::<Vec<i32>>(), None),
+            Column::from_integers(&(0..1000).map(|at| at * 9000).collect::<Vec<u64>>(), Some(vec![!4; 16])),
         ];
         for budget in [0, 1 << 20] {
             let store = Store::new(budget);
@@ -219,7 +275,9 @@ mod tests {
                 let again = store.put(column.clone()).unwrap();
                 assert_eq!(chunks.iter().position(|chunk| *chunk == again), Some(index));
             }
-            assert_eq!(lock(&store.spill).is_some(), budget == 0);
+            assert_eq!(store.space.spill.get().is_some(), budget == 0);
+            drop(chunks);
+            assert_eq!(store.space.resident.load(Relaxed), 0);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Parses a piece of a VCD's body into a list of changes per word, knowing nothing of the pieces before.
 
+use std::hint::select_unpredictable;
 use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
@@ -92,22 +93,7 @@ impl<'a> Lexicon<'a> {
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let words = spare.unwrap_or_else(|| vec![Vec::new(); self.words]);
         let mut changes = Changes { words, ..Changes::default() };
-        let mut at = 0;
-        loop {
-            if changes.last_time.is_some() || changes.opens_with_values {
-                at = dispatch!(simd::level(), simd => self.plain_lines(simd, text, at, &mut changes));
-            }
-            at = text.len() - text[at..].trim_ascii_start().len();
-            match self.item(text, at, &mut changes) {
-                Ok(Some(end)) => at = end + 1,
-                Ok(None) => break,
-                Err(cause) => {
-                    changes.fault = Some((count_lines(&text[..at]), cause));
-                    at = text.len();
-                    break;
-                }
-            }
-        }
+        let at = dispatch!(simd::level(), simd => self.items(simd, text, &mut changes));
         changes.lines = count_lines(&text[..at]);
         (changes, at)
     }
@@ -133,47 +119,80 @@ impl<'a> Lexicon<'a> {
             .any(|other| code.is_some_and(|code| other.len() > code.len() && other.starts_with(code)))
     }
 
-    /// Takes the changes of plain nets to known values, which are nearly all, until another item comes.
+    #[inline(always)]
+    fn items<S: Simd>(&self, simd: S, text: &[u8], changes: &mut Changes) -> usize {
+        let mut at = 0;
+        loop {
+            if changes.last_time.is_some() || changes.opens_with_values {
+                at = self.plain_lines(simd, text, at, changes);
+            }
+            at = text.len() - text[at..].trim_ascii_start().len();
+            match self.item(simd, text, at, changes) {
+                Ok(Some(end)) => at = end + 1,
+                Ok(None) => return at,
+                Err(cause) => {
+                    changes.fault = Some((count_lines(&text[..at]), cause));
+                    return text.len();
+                }
+            }
+        }
+    }
+
+    /// Takes the changes of plain nets to 0, 1 and x, which are nearly all, until another item comes.
     #[inline(always)]
     fn plain_lines<S: Simd>(&self, simd: S, text: &[u8], mut at: usize, changes: &mut Changes) -> usize {
-        let step = changes.marks.len() as u32;
+        let (step, words) = (changes.marks.len() as u32, &mut changes.words[..]);
         while let Some(line) = text[at..].first_chunk::<80>() {
-            let (bits, len, code_at) = match line[0] {
-                digit @ (b'0' | b'1') => (u64::from(digit & 1), 1, 1),
-                b'b' => {
-                    let digits = u8x64::from_slice(simd, &line[1..65]);
-                    let len = (digits | 1).simd_eq(b'1').to_bitmask().trailing_ones();
-                    if len == 0 || line[len as usize + 1] != b' ' {
-                        break;
-                    }
-                    (digits.simd_eq(b'1').to_bitmask().reverse_bits() >> (64 - len), len, len as usize + 2)
+            // A scalar and a vector take the same steps, since which comes next cannot be foreseen.
+            let is_vector = line[0] == b'b';
+            let first = usize::from(is_vector);
+            let digits = u8x64::from_slice(simd, &line[first..first + 64]);
+            let known = (digits | 1).simd_eq(b'1').to_bitmask();
+            let taken =
+                (known | digits.simd_eq(b'x').to_bitmask()) & select_unpredictable(is_vector, u64::MAX, 1);
+            let len = taken.trailing_ones();
+            let code_at = len as usize + 2 * first;
+            if len == 0 || is_vector & (line[code_at - 1] != b' ') {
+                if line[0] != b'\n' {
+                    break;
                 }
-                b'\n' => {
-                    at += 1;
-                    continue;
-                }
-                _ => break,
-            };
+                at += 1;
+                continue;
+            }
             let bytes = u64::from_le_bytes(*line[code_at..].first_chunk().unwrap_or(&[0; 8]));
             // The lowest set bit is the top one of the first byte that is a space or less.
             let blanks = bytes.wrapping_sub(0x2121_2121_2121_2121) & !bytes & 0x8080_8080_8080_8080;
-            let code_len = blanks.trailing_zeros() as usize / 8;
+            let end = code_at + blanks.trailing_zeros() as usize / 8;
             let key = bytes & ((blanks & blanks.wrapping_neg()) >> 7).wrapping_sub(1);
             let route =
                 self.short.get(key as usize).or_else(|| self.long.get(&key)).copied().unwrap_or_default();
-            if len > route.width || !line[code_at + code_len].is_ascii_whitespace() {
+            if len > route.width || !line[end].is_ascii_whitespace() {
                 break;
             }
-            if let Some(word) = changes.words.get_mut(route.word as usize) {
-                word.push(Run { start: step, known: true, bits });
+            if let Some(word) = words.get_mut(route.word as usize) {
+                let bits = digits.simd_eq(b'1').to_bitmask().reverse_bits() >> (64 - len);
+                word.push(Run { start: step, known: known.trailing_ones() >= len, bits });
             }
-            at += code_at + code_len + 1;
+            // The newline is found sooner than the code's end, so the next line need not wait for this one.
+            let newline =
+                u8x64::from_slice(simd, &line[..64]).simd_eq(b'\n').to_bitmask().trailing_zeros() as usize;
+            if end >= 63 || end + usize::from(line[end] == b'\r') < newline {
+                return at + end;
+            }
+            at += newline + 1;
         }
         at
     }
 
     /// Takes the item at `at` and returns its end, or `None` if the text ends first.
-    fn item(&self, text: &[u8], at: usize, changes: &mut Changes) -> Result<Option<usize>, String> {
+    #[inline(always)]
+    fn item<S: Simd>(
+        &self,
+        simd: S,
+        text: &[u8],
+        at: usize,
+        changes: &mut Changes,
+    ) -> Result<Option<usize>, String> {
         let Some((token, end)) = word(text, at) else { return Ok(None) };
         if token.len() > TOKEN {
             return Err(LONG_TOKEN.into());
@@ -222,14 +241,22 @@ impl<'a> Lexicon<'a> {
             .get(code)
             .ok_or_else(|| format!("no $var declares the code {}", quote(code)))?;
         changes.opens_with_values |= changes.last_time.is_none();
-        if self.change(form, value, net, changes)? && changes.overflow.is_none() {
+        if self.change(simd, form, value, net, changes)? && changes.overflow.is_none() {
             changes.overflow = Some((count_lines(&text[..at]), net));
         }
         Ok(Some(end))
     }
 
     /// Records a value of any form, and tells whether it has more bits than the net.
-    fn change(&self, form: u8, value: &[u8], net: usize, changes: &mut Changes) -> Result<bool, String> {
+    #[inline(always)]
+    fn change<S: Simd>(
+        &self,
+        simd: S,
+        form: u8,
+        value: &[u8],
+        net: usize,
+        changes: &mut Changes,
+    ) -> Result<bool, String> {
         let start = changes.marks.len() as u32;
         let no_bits = || format!("{} is no binary value", quote(value));
         let mut overflows = false;
@@ -241,10 +268,10 @@ impl<'a> Lexicon<'a> {
                 (b'b', Net::Bits(width)) => {
                     let (excess, value) = value.split_at(value.len().saturating_sub(width as usize));
                     overflows = !excess.is_empty();
-                    word_of(value, position)
+                    word_of(simd, value, position)
                 }
                 (b'b', _) => {
-                    let (bits, known) = word_of(value, 0);
+                    let (bits, known) = word_of(simd, value, 0);
                     ((bits as f64).to_bits(), known)
                 }
                 (b'r', Net::Real) => match fast_float2::parse::<f64, _>(value) {
@@ -270,13 +297,18 @@ pub fn goes_back(before: Time, time: Time) -> String {
 }
 
 /// The next word and its end, if a space follows it.
+#[inline]
 fn word(text: &[u8], at: usize) -> Option<(&[u8], usize)> {
     let rest = text[at..].trim_ascii_start();
-    let len = rest.iter().position(u8::is_ascii_whitespace)?;
+    // A wide bus makes a long word, most of which can be passed in strides.
+    let strides = rest.get(1..)?.chunks_exact(16).take_while(|digits| is_plain(digits)).count();
+    let plain = 1 + 16 * strides;
+    let len = plain + rest[plain..].iter().position(u8::is_ascii_whitespace)?;
     Some((&rest[..len], text.len() - rest.len() + len))
 }
 
 /// A digit of nine-valued logic: its bit, or `None` inside if it is unknown.
+#[inline(always)]
 fn level(digit: u8) -> Option<Option<bool>> {
     match digit {
         b'0' | b'l' | b'L' => Some(Some(false)),
@@ -286,18 +318,30 @@ fn level(digit: u8) -> Option<Option<bool>> {
     }
 }
 
+#[inline(always)]
 fn is_binary(value: &[u8]) -> bool {
-    // The first test has no early exit, so that it is vectorised.
-    value.iter().fold(true, |plain, digit| plain & (digit | 1 == b'1'))
-        || value.iter().all(|&digit| level(digit).is_some())
+    is_plain(value) || value.iter().all(|&digit| level(digit).is_some())
+}
+
+/// Whether all digits are 0 or 1. It has no early exit, so that it is vectorised.
+#[inline(always)]
+fn is_plain(digits: &[u8]) -> bool {
+    digits.iter().fold(0, |odd, digit| odd | (digit | 1) ^ b'1') == 0
 }
 
 /// The 64 bits at `position` from the low end, and whether all are known. A short value extends
 /// with zeros, or with unknowns if it starts with one.
-fn word_of(value: &[u8], position: u32) -> (u64, bool) {
+#[inline(always)]
+fn word_of<S: Simd>(simd: S, value: &[u8], position: u32) -> (u64, bool) {
     let Some(digits) = value.rchunks(64).nth(position as usize) else {
         return (0, value.first().is_some_and(|&digit| level(digit).flatten().is_some()));
     };
+    if digits.len() == 64 {
+        let digits = u8x64::from_slice(simd, digits);
+        if (digits | 1).simd_eq(b'1').all_true() {
+            return (digits.simd_eq(b'1').to_bitmask().reverse_bits(), true);
+        }
+    }
     digits.iter().map(|&digit| level(digit).flatten()).fold((0, true), |(bits, known), bit| {
         (bits << 1 | u64::from(bit == Some(true)), known && bit.is_some())
     })

@@ -167,6 +167,15 @@ struct Words<'a> {
 impl Words<'_> {
     fn next(&mut self) -> Result<&[u8]> {
         let line = self.line;
+        // Nearly always one space and the word are in sight.
+        if let [space @ (b' ' | b'\n'), rest @ ..] = self.source.peek(1)?
+            && let Some(len @ 1..=NAME) = rest.iter().position(u8::is_ascii_whitespace)
+        {
+            rest[..len].clone_into(&mut self.word);
+            (self.line, self.bytes) = (line + u64::from(*space == b'\n'), self.bytes + len);
+            self.source.consume(1 + len);
+            return Ok(&self.word);
+        }
         while let space @ [_, ..] =
             self.source.peek_until(TOKEN, |byte| byte > b' ' || !byte.is_ascii_whitespace())?
         {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
@@ -26,40 +26,57 @@ struct Piece<'a> {
     /// The full name up to the last brackets.
     stem: String,
     /// Those brackets.
-    select: String,
+    select: &'a str,
     /// The bits of `stem` that the variable is, if the brackets say so.
     bits: Option<(i64, i64)>,
 }
 
 pub fn signals(header: &Header) -> Vec<Declared> {
-    let pieces = header.variables.iter().map(|variable| Piece::new(variable, header)).collect_vec();
-    let wholes: HashSet<&str> =
-        pieces.iter().filter(|piece| !piece.is_index()).map(|piece| &*piece.stem).collect();
+    let mut pieces = header.variables.iter().map(|variable| Piece::new(variable, header)).collect_vec();
+    let indexed: HashSet<&str> =
+        pieces.iter().filter(|piece| piece.is_index()).map(|piece| &*piece.stem).collect();
+    // The bits of a vector that is also dumped whole stay apart.
+    let wholes = pieces.iter().filter(|piece| !piece.is_index() && indexed.contains(&*piece.stem));
+    let wholes: HashSet<String> = wholes.map(|piece| piece.stem.clone()).collect();
     let mut signals = Vec::with_capacity(pieces.len());
-    let mut seen: HashMap<String, SmallVec<[usize; 1]>> = HashMap::default();
-    let mut copies: HashMap<String, usize> = HashMap::default();
-    let mut add = |mut signal: Declared, select: &str| {
-        let stem = signal.name.clone();
-        let mut names = [stem.clone(), format!("{stem}{select}")].into_iter();
-        while let Some(nets) = seen.get(&signal.name) {
-            if *nets == signal.nets {
-                return;
-            }
-            signal.name = names.next().unwrap_or_else(|| {
-                format!("{stem}#{}", copies.entry(stem.clone()).and_modify(|count| *count += 1).or_insert(2))
-            });
-        }
-        seen.insert(signal.name.clone(), signal.nets.clone());
-        signals.push(signal);
-    };
-    for group in pieces.chunk_by(|a, b| a.bits.is_some() && b.bits.is_some() && a.stem == b.stem) {
-        let has_whole = group.iter().all(Piece::is_index) && wholes.contains(&*group[0].stem);
-        match joined(group) {
-            Some(vector) if !has_whole => add(vector, ""),
-            _ => group.iter().for_each(|piece| add(piece.alone(), &piece.select)),
+    for group in pieces.chunk_by_mut(|a, b| a.bits.is_some() && b.bits.is_some() && a.stem == b.stem) {
+        match joined(group).filter(|vector| !wholes.contains(&vector.name)) {
+            Some(vector) => signals.push(vector),
+            None => signals.extend(group.iter_mut().map(Piece::alone)),
         }
     }
+    make_distinct(&mut signals);
     signals
+}
+
+/// Drops a declaration that repeats another. If only the name repeats, it gains its range or a number.
+fn make_distinct(signals: &mut Vec<Declared>) {
+    let mut first_of: HashMap<&str, usize> = HashMap::with_capacity(signals.len());
+    let repeats =
+        (0..signals.len()).filter(|&index| *first_of.entry(&signals[index].name).or_insert(index) != index);
+    let (mut seen, mut copies) = (HashSet::new(), HashMap::new());
+    let (mut coined, mut renames) = (HashSet::new(), HashMap::new());
+    for index in repeats.collect_vec() {
+        let Declared { name, nets, indices, .. } = &signals[index];
+        if *nets == signals[first_of[&**name]].nets || !seen.insert((name, nets)) {
+            renames.insert(index, None);
+            continue;
+        }
+        let copy = copies.entry(name).or_insert(1);
+        let numbered = std::iter::repeat_with(|| {
+            *copy += 1;
+            format!("{name}#{copy}")
+        });
+        let mut names =
+            indices.map(|(left, right)| format!("{name}[{left}:{right}]")).into_iter().chain(numbered);
+        renames
+            .insert(index, names.find(|name| !first_of.contains_key(&**name) && coined.insert(name.clone())));
+    }
+    let mut indices = 0..;
+    signals.retain_mut(|signal| match indices.next().and_then(|index| renames.remove(&index)) {
+        Some(rename) => rename.map(|name| signal.name = name).is_some(),
+        None => true,
+    });
 }
 
 /// The vector that the pieces make, if they fit together. Its highest index is its high bit.
@@ -73,7 +90,9 @@ fn joined(group: &[Piece]) -> Option<Declared> {
         name: group[0].stem.clone(),
         nets: spans.iter().map(|(.., net)| *net).collect(),
         indices: Some((spans[spans.len() - 1].1, spans[0].0)),
-        ..group[0].alone()
+        scope: group[0].variable.scope.clone(),
+        signed: false,
+        valueless: false,
     })
 }
 
@@ -100,8 +119,10 @@ impl<'a> Piece<'a> {
             variable.scope.iter().map(|scope| scope.len() + 1).sum::<usize>() + stem.len(),
         );
         variable.scope.iter().for_each(|scope| full.extend([scope, "."]));
-        full.push_str(&stem.trim_end().replace(" [", "["));
-        Self { variable, stem: full, select: select.replace(' ', ""), bits }
+        let mut words = stem.split(' ').filter(|word| !word.is_empty());
+        full.extend(words.next());
+        words.for_each(|word| full.extend([if word.starts_with('[') { "" } else { " " }, word]));
+        Self { variable, stem: full, select, bits }
     }
 
     /// Whether the brackets hold one number, which stays in the name of a signal that stands alone.
@@ -109,10 +130,15 @@ impl<'a> Piece<'a> {
         !self.select.is_empty() && !self.select.contains(':')
     }
 
-    fn alone(&self) -> Declared {
+    /// Takes the stem.
+    fn alone(&mut self) -> Declared {
+        let mut name = std::mem::take(&mut self.stem);
+        if self.is_index() {
+            name.extend(self.select.split(' '));
+        }
         let Variable { scope, net, signed, valueless, .. } = self.variable;
         Declared {
-            name: if self.is_index() { format!("{}{}", self.stem, self.select) } else { self.stem.clone() },
+            name,
             scope: scope.clone(),
             nets: smallvec![*net],
             indices: self.bits.filter(|_| !self.is_index()),

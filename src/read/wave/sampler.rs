@@ -75,8 +75,8 @@ impl<'a> Sampler<'a> {
     }
 
     fn block_length(&self) -> usize {
-        // A run takes twice the room of a value.
-        self.reader.store.block_length(2 * self.tracks.len())
+        // A run takes twice the room of a value, and a block's runs should stay in the cache.
+        self.reader.store.block_length(2 * self.tracks.len()).min(1 << 14)
     }
 
     /// Appends the piece's steps to `instants`, of which the first `closed` are settled.
