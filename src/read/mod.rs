@@ -15,6 +15,8 @@ mod wave;
 mod zstd;
 
 pub use options::{Decimal, Delimiter, ReadOptions, Unknown};
+#[cfg(feature = "unstable")]
+pub use pieces::FORCED_LENGTH;
 pub use source::Source;
 pub use table::BodyParser;
 pub use wave::serve_if_asked;

@@ -34,9 +34,9 @@ thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "unstable"))]
 thread_local! {
-    /// Lets a test put cuts everywhere.
+    /// Lets a test or a fuzzer put cuts everywhere.
     pub static FORCED_LENGTH: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
@@ -53,7 +53,7 @@ pub fn parse_all<T: Send>(
     mut absorb: impl FnMut(Vec<T>) -> Result<()> + Send,
 ) -> Result<Vec<u8>> {
     let length = least.clamp(PIECE, TOKEN / 2);
-    #[cfg(test)]
+    #[cfg(any(test, feature = "unstable"))]
     let length = FORCED_LENGTH.get().unwrap_or(length);
     // Two batches are held at once, and a result may be many times the size of its text.
     let threads = rayon::current_num_threads();

@@ -106,7 +106,7 @@ impl Declarations {
 
 fn holds(rep_type: &[u8]) -> Option<Holds> {
     Some(match rep_type {
-        [.., b'[', b']'] => Holds::Array,
+        [.., b'[', b']'] | [.., b'[', b'.', b'.', b']'] => Holds::Array,
         b"boolean" => Holds::Number(Kind::Boolean),
         b"int" | b"long" | b"short" | b"byte" | b"char" | b"integer" => Holds::Number(Kind::Integer),
         b"double" | b"float" => Holds::Number(Kind::Real),

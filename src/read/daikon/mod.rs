@@ -5,6 +5,7 @@ mod point;
 #[cfg(test)]
 pub(super) mod tests;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -77,16 +78,15 @@ pub fn read_daikon(reader: &Reader, source: &mut Source, path: &Path) -> Result<
     if reader.options.clock.is_some() || reader.options.time.is_some() {
         warnings.push(format!("{file}: --clock and --time are ignored, since each sample is an instant"));
     }
-    let names = run.points.iter().flat_map(|(_, point)| point.names()).unique().collect_vec();
+    let names = run.points.values().flat_map(Point::names).unique().collect_vec();
     run.selection.review(&file, &names, &mut warnings)?;
-    let mut traces: Vec<_> = run.points.into_iter().map(|(_, point)| point.finish(reader)).try_collect()?;
+    let mut traces: Vec<_> = run.points.into_values().map(|point| point.finish(reader)).try_collect()?;
     traces.retain(|trace| trace.table.instants() > 0);
     if traces.is_empty() {
         bail!(
             "{file}: there is no sample here; give the .dtrace file as the trace, and declarations with --decls"
         );
     }
-    traces.sort_by(|a, b| a.point.cmp(&b.point));
     traces.iter().try_for_each(|trace| super::refuse_unknowns(reader, trace))?;
     Ok(Reading { traces, warnings, parsed_on_gpu: false })
 }
@@ -94,7 +94,7 @@ pub fn read_daikon(reader: &Reader, source: &mut Source, path: &Path) -> Result<
 /// A program point as it is declared: one of a function's numbered exits, say.
 struct Site {
     variables: Vec<Variable>,
-    point: usize,
+    point: String,
     /// For each variable, its signal at the point.
     columns: Vec<Option<usize>>,
     role: Role,
@@ -113,7 +113,7 @@ struct Run<'a> {
     selection: Selection<'a>,
     declarations: Declarations,
     sites: HashMap<Vec<u8>, Site>,
-    points: Vec<(String, Point)>,
+    points: BTreeMap<String, Point>,
     /// The values at the entries whose exits are still to come, by function and nonce.
     by_nonce: HashMap<(Vec<u8>, Vec<u8>), Vec<Cell>>,
     /// The same for entries with no nonce.
@@ -155,12 +155,9 @@ impl Run<'_> {
         let row =
             site.columns.iter().zip(&cells).chain(original_columns.iter().zip(original.iter().flatten()));
         let row = row.filter_map(|(column, cell)| Some(((*column)?, *cell)));
-        self.points[site.point].1.push(
-            line,
-            row,
-            self.reader.store.block_length(self.columns),
-            self.reader,
-        )?;
+        if let Some(point) = self.points.get_mut(&site.point) {
+            point.push(line, row, self.reader.store.block_length(self.columns), self.reader)?;
+        }
         match (&site.role, nonce) {
             (Role::Entry, Some(nonce)) => drop(self.by_nonce.insert(nonce, cells)),
             (Role::Entry, None) => self.stack.push((site.function.clone(), cells)),
@@ -187,13 +184,13 @@ impl Run<'_> {
         let is_exit =
             tag.strip_prefix(b":::EXIT").is_some_and(|number| number.iter().all(u8::is_ascii_digit));
         let point_name = if is_exit { unescape(function) + ":::EXIT" } else { unescape(name) };
-        let number = self.points.iter().position(|(known, _)| *known == point_name).unwrap_or_else(|| {
-            self.points.push((point_name.clone(), Point::new(&lines.source.name, point_name)));
-            self.points.len() - 1
-        });
+        let point = self
+            .points
+            .entry(point_name.clone())
+            .or_insert_with(|| Point::new(&lines.source.name, point_name.clone()));
         let mut column = |name, variable: &Variable| {
             self.columns += 1;
-            self.points[number].1.column(name, variable, &self.selection, self.reader)
+            point.column(name, variable, &self.selection, self.reader)
         };
         let columns =
             variables.iter().map(|variable| column(variable.signal_name(), variable)).try_collect()?;
@@ -223,7 +220,7 @@ impl Run<'_> {
         } else {
             Role::Other
         };
-        Ok(Site { variables, point: number, columns, role, function: function.to_vec() })
+        Ok(Site { variables, point: point_name, columns, role, function: function.to_vec() })
     }
 }
 

@@ -1,0 +1,4 @@
+//! VCD.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| mangrove_fuzz::read_both_ways("$comment $end\n", data));

@@ -1,0 +1,201 @@
+//! The readers on third-party traces, against other readers and stated results.
+
+mod common;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use common::{Sandbox, corpus};
+use itertools::Itertools;
+use wellen::{SignalValueRef, VarType};
+
+fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let all = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let files =
+        all.filter(|path| path.extension().is_some_and(|found| found == extension)).sorted().collect_vec();
+    assert!(!files.is_empty());
+    files
+}
+
+/// The sampled table, by column.
+fn table(path: &Path, flags: &[&str]) -> Vec<(String, Vec<String>)> {
+    let text = Sandbox::new().run(&[&["convert", path.to_str().unwrap()], flags].concat()).text();
+    let mut rows = csv::Reader::from_reader(text.as_bytes());
+    let mut columns = rows.headers().unwrap().iter().map(|name| (name.to_owned(), Vec::new())).collect_vec();
+    for row in rows.records() {
+        columns.iter_mut().zip(&row.unwrap()).for_each(|((_, column), cell)| column.push(cell.to_owned()));
+    }
+    columns
+}
+
+#[test]
+fn the_papers_traces_have_their_instants_and_signals() {
+    let Some(folder) = corpus("paper") else { return };
+    let expected: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
+    for (file, counts) in expected.as_object().unwrap() {
+        let info =
+            Sandbox::new().run(&["info", folder.join(file).to_str().unwrap(), "--format", "json"]).json();
+        let of_type = |name: &str| {
+            info["signals"].as_array().unwrap().iter().filter(|signal| signal["type"] == name).count()
+        };
+        assert_eq!(info["instants"], counts["instants"], "{file}");
+        assert_eq!(counts["booleans"], of_type("boolean"), "{file}");
+        assert_eq!(counts["numbers"], of_type("integer"), "{file}");
+    }
+}
+
+#[test]
+fn each_report_gives_its_stated_result() {
+    let Some(folder) = corpus("reports") else { return };
+    let cases = [
+        ("cut-timestamp", "top.n\n1\n2\n", ":17: the dump is cut off"),
+        ("dumpall", "top.n\n1\n6\n6\n", ""),
+        ("value-too-wide", "top.n\n5\n3\n", "more bits than the 4 declared"),
+        ("odd-timescale", "top.a\n1\n0\n", ""),
+        ("array-words", "top.lane[2].fifo[0],top.lane[2].fifo[1]\n1,2\n3,4\n", ""),
+        ("escaped-name", "top.\\u0/sum.q[1],top.ok\n1,1\n0,0\n", ""),
+        ("vhdl-values", "top.a,top.n\n,\n1,5\n0,\n", ""),
+        ("zero-width", "top.a\n1\n0\n", ""),
+        ("clock-in-subscope", "bench.core.a\n1\n0\n", ""),
+    ];
+    let convert = |name: &str| {
+        Sandbox::new().run(&[
+            "convert",
+            folder.join(name).with_extension("vcd").to_str().unwrap(),
+            "--clock",
+            "clk",
+        ])
+    };
+    for (name, table, warning) in cases {
+        let run = convert(name).exits(0);
+        assert_eq!(run.stdout, table, "{name}");
+        assert!(
+            run.stderr.contains(warning) && run.stderr.contains("warning") != warning.is_empty(),
+            "{name}: {}",
+            run.stderr
+        );
+    }
+    convert("clock-never-moves").refuses("has no rising edge");
+}
+
+#[test]
+fn every_dump_opens_and_an_fst_holds_what_its_vcd_does() {
+    let Some(folder) = corpus("simulators") else { return };
+    let mut clocked = 0;
+    for dump in ["vcd", "fst", "ghw"].into_iter().flat_map(|extension| files(&folder, extension)) {
+        let run = Sandbox::new().run(&["info", dump.to_str().unwrap(), "--format", "json"]).exits(0);
+        assert!(run.stderr.lines().all(|line| line.starts_with("warning: ")), "{}", run.stderr);
+        let (info, vcd) = (run.json(), dump.with_extension("vcd"));
+        assert!(!info["signals"].as_array().unwrap().is_empty(), "{dump:?}");
+        if vcd != dump && vcd.exists() {
+            let clock = info["likely_clocks"][0].as_str().map(|clock| ["--clock", clock]);
+            let flags = clock.into_iter().flatten().chain(["--split-wide"]).collect_vec();
+            clocked += usize::from(clock.is_some());
+            // A writer of FST may leave out a timestamp at which nothing changes.
+            let changes = |path| {
+                let columns = table(path, &flags).into_iter();
+                columns
+                    .map(|(name, cells)| {
+                        (name, if clock.is_some() { cells } else { cells.into_iter().dedup().collect() })
+                    })
+                    .collect_vec()
+            };
+            for pair in changes(&dump).into_iter().zip_eq(changes(&vcd)) {
+                assert_eq!(pair.0, pair.1, "{dump:?}");
+            }
+        }
+    }
+    assert!(clocked >= 15, "{clocked}");
+}
+
+/// A value as `convert` writes it.
+fn spell(value: SignalValueRef, signed: bool) -> String {
+    match value {
+        SignalValueRef::Real(real) => format!("{:?}", real + 0.0),
+        SignalValueRef::BitVec(bits) => match i128::from_str_radix(
+            &format!("0{}", bits.bit_string().replace('h', "1").replace('l', "0")),
+            2,
+        ) {
+            Ok(int) if signed && bits.width() > 1 && int >> (bits.width() - 1) == 1 => {
+                (int - (1 << bits.width())).to_string()
+            }
+            Ok(int) => int.to_string(),
+            Err(_) => String::new(),
+        },
+        other => panic!("{other:?} is no number"),
+    }
+}
+
+#[test]
+fn our_vcd_reader_agrees_with_wellen_value_for_value() {
+    let Some(folder) = corpus("simulators") else { return };
+    // Wellen makes an array a scope, and keeps or drops brackets by rules of its own.
+    let key = |name: &str| name.replace(".[", "[").replace(' ', "");
+    for dump in files(&folder, "vcd") {
+        let options = wellen::LoadOptions { multi_thread: false, remove_scopes_with_empty_name: true };
+        let mut waveform = match wellen::simple::read_with_options(&dump, &options) {
+            Ok(waveform) => waveform,
+            Err(_)
+                if std::fs::read_to_string(&dump)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && line.contains('.')) =>
+            {
+                continue;
+            }
+            Err(cause) => panic!("{dump:?}: {cause}"),
+        };
+        let (hierarchy, mut theirs) = (waveform.hierarchy(), HashMap::<_, Vec<_>>::new());
+        for variable in hierarchy.all_vars().map(|variable| &hierarchy[variable]) {
+            let name = key(&variable.full_name(hierarchy));
+            let indexed = variable.index().map(|index| format!("{name}[{}]", index.lsb()));
+            for name in indexed.into_iter().chain([name]) {
+                theirs
+                    .entry(name)
+                    .or_default()
+                    .push((variable.signal_ref(), variable.var_type() == VarType::Integer));
+            }
+        }
+        waveform.load_signals(&theirs.values().flatten().map(|(signal, _)| *signal).collect_vec());
+        for (name, ours) in table(&dump, &[]) {
+            let values = |&(signal, signed): &(_, bool)| {
+                let signal = waveform.get_signal(signal).unwrap();
+                let at = |time| {
+                    signal
+                        .get_offset(time)
+                        .map(|offset| spell(signal.get_value_at(&offset, offset.elements - 1), signed))
+                };
+                (0..waveform.time_table().len() as u32).map(|time| at(time).unwrap_or_default()).collect_vec()
+            };
+            let namesakes =
+                theirs.get(&key(&name)).unwrap_or_else(|| panic!("{dump:?}: wellen has no {name}"));
+            assert!(namesakes.iter().map(values).contains(&ours), "{dump:?}: {name}");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_fst_or_ghw_gives_a_result_or_one_clean_error() {
+    let Some(folder) = corpus("simulators") else { return };
+    let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(8));
+    for name in ["amaranth-up_counter.fst", "sigrok-libsigrok.fst", "nvc-manytypes2.fst", "ghdl-tb_recv.ghw"]
+    {
+        let (whole, mut refused) = (std::fs::read(folder.join(name)).unwrap(), 0);
+        for round in 0..40 {
+            let (mut bytes, at) = (whole.clone(), rng.usize(9..whole.len()));
+            if round % 4 == 0 {
+                bytes.truncate(at)
+            } else {
+                bytes[at] = rng.u8(..)
+            }
+            let run = sandbox.write(name, bytes).run(&["info", name]);
+            assert!(!run.stderr.contains("panicked") && !run.stderr.contains("allocation"), "{}", run.stderr);
+            if run.status != Some(0) {
+                run.refuses(name);
+                refused += 1;
+            }
+        }
+        assert!(refused > 0);
+    }
+}
