@@ -84,7 +84,13 @@ fn every_dump_opens_and_an_fst_holds_what_its_vcd_does() {
     let Some(folder) = corpus("simulators") else { return };
     let mut clocked = 0;
     for dump in ["vcd", "fst", "ghw"].into_iter().flat_map(|extension| files(&folder, extension)) {
-        let run = Sandbox::new().run(&["info", dump.to_str().unwrap(), "--format", "json"]).exits(0);
+        let run = Sandbox::new().run(&["info", dump.to_str().unwrap(), "--format", "json"]);
+        // An FST counts its blocks of values in these bytes. One in the corpus was abandoned before its first.
+        if std::fs::read(&dump).unwrap()[65..73] == [0; 8] && dump.extension().unwrap() == "fst" {
+            run.refuses("its writer never finished it");
+            continue;
+        }
+        let run = run.exits(0);
         assert!(run.stderr.lines().all(|line| line.starts_with("warning: ")), "{}", run.stderr);
         let (info, vcd) = (run.json(), dump.with_extension("vcd"));
         assert!(!info["signals"].as_array().unwrap().is_empty(), "{dump:?}");

@@ -40,7 +40,9 @@ pub fn signals(header: &Header) -> Vec<Declared> {
     let wholes: HashSet<String> = wholes.map(|piece| piece.stem.clone()).collect();
     let mut signals = Vec::with_capacity(pieces.len());
     for group in pieces.chunk_by_mut(|a, b| a.bits.is_some() && b.bits.is_some() && a.stem == b.stem) {
-        match joined(group).filter(|vector| !wholes.contains(&vector.name)) {
+        match joined(group)
+            .filter(|vector| !(group.iter().all(Piece::is_index) && wholes.contains(&vector.name)))
+        {
             Some(vector) => signals.push(vector),
             None => signals.extend(group.iter_mut().map(Piece::alone)),
         }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use itertools::Itertools;
 use wellen::viewers::{self, HeaderResult};
-use wellen::{FileFormat, LoadOptions, Signal, SignalValueRef};
+use wellen::{FileFormat, LoadOptions, Signal, SignalValueRef, WellenError};
 
 use super::blackouts::blackouts;
 use super::guard::Guard;
@@ -19,6 +19,8 @@ pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 /// Starts the line that says why the decoder failed.
 pub const FAILURE: &str = "failed: ";
+
+const UNFINISHED: &str = "its writer never finished it, and no .fst.hier file lies beside it";
 
 static OFFERED: AtomicBool = AtomicBool::new(false);
 
@@ -60,7 +62,10 @@ fn serve(path: Option<&Path>) -> Outcome {
     let options = LoadOptions { multi_thread: false, remove_scopes_with_empty_name: true };
     if let Some(path) = path {
         let guard = Guard::for_file_of(path.metadata()?.len());
-        let header = viewers::read_header_from_file(path, &options)?;
+        let header = viewers::read_header_from_file(path, &options).map_err(|cause| match cause {
+            WellenError::Io(cause) if cause.kind() == io::ErrorKind::NotFound => UNFINISHED.into(),
+            cause => Box::<dyn Error>::from(cause),
+        })?;
         let open = |path| File::open(path).map(BufReader::new);
         // A simulator that was killed leaves the hierarchy in a file of its own.
         return decode(header, open(path.to_owned())?, open(path.with_extension("fst.hier")).ok(), guard);
