@@ -52,7 +52,7 @@ const EACH_BYTE = 0x01010101u;
 const LEAST_POWER = -342;
 const POWERS = 651;
 
-@group(0) @binding(0) var<uniform> job: Job;
+@group(0) @binding(0) var<uniform> parameters: Job;
 @group(0) @binding(1) var<storage, read_write> status: Status;
 @group(0) @binding(2) var<storage, read> text: array<vec4u>;
 // For each run, 16 bits of tokens and 16 of line ends before it in its tile.
@@ -70,13 +70,29 @@ const POWERS = 651;
 @group(0) @binding(10) var<storage, read> targets: array<vec2u>;
 @group(0) @binding(11) var<storage, read> values: array<vec4u>;
 
+// A copy of `parameters`, which lavapipe would otherwise load again at each use.
+var<private> job: Job;
+
 var<workgroup> masks: array<u32, TILE + TILE / 32u + 1u>;
 var<workgroup> sums: array<u32, 2u * THREADS>;
+var<workgroup> flags: array<u32, 4u * THREADS + 8u>;
 var<workgroup> gathered: array<atomic<u32>, 32>;
 
 // Skips a word in 32, so that threads a power of two apart use different banks.
 fn skewed(index: u32) -> u32 {
     return index + index / 32u;
+}
+
+// The cell of its tile that a thread takes in a round. Eight neighbours share a cache line, and
+// take the next line in the next round.
+fn cell_of(thread: u32, round: u32) -> u32 {
+    return (thread / 8u * RUN + round) * 8u + thread % 8u;
+}
+
+// Lavapipe stores a lane at a time, and moves all the arithmetic before a store into that loop,
+// up to the nearest `select`.
+fn computed(word: u32) -> u32 {
+    return select(0u, word, job.two == 2u);
 }
 
 // Mesa 22.3 silently leaves all loops once it has run too many, and then this one runs once.
@@ -139,10 +155,12 @@ fn prefix_sum(thread: u32, own: u32) -> vec2u {
 
 @compute @workgroup_size(THREADS)
 fn count(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
+    job = parameters;
     let first = LEAD + tile.x * TILE;
-    for (var cell = thread; cell < TILE; cell += THREADS) {
+    for (var round = 0u; round < RUN; round++) {
+        let cell = cell_of(thread, round);
         let bytes = text[first + cell];
-        masks[skewed(cell + 1u)] = separators(bytes) | (newlines(bytes) << 16u);
+        masks[skewed(cell + 1u)] = computed(separators(bytes) | (newlines(bytes) << 16u));
     }
     if thread == 0u {
         masks[0] = separators(text[first - 1u]);
@@ -174,6 +192,7 @@ fn count(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) th
 // One workgroup walks all the tiles, so that none has to wait for another.
 @compute @workgroup_size(THREADS)
 fn scan(@builtin(local_invocation_index) thread: u32) {
+    job = parameters;
     var carried = vec2(0u);
     for (var first = 0u; first < job.tiles; first += THREADS) {
         let tile = first + thread;
@@ -215,7 +234,7 @@ fn locate(before_tile: vec2u, cell: u32, bytes: vec4u, ends: u32) -> vec2u {
 }
 
 fn place_of(at: vec2u) -> u32 {
-    return at.y * job.pitch + at.x;
+    return computed(at.y * job.pitch + at.x);
 }
 
 fn next(at: vec2u) -> vec2u {
@@ -260,9 +279,11 @@ fn short_integer(bytes: vec3u, length: u32) -> vec2u {
 
 @compute @workgroup_size(THREADS)
 fn convert_short(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
+    job = parameters;
     var findings = 0u;
     let before_tile = status.tiles[tile.x];
-    for (var cell = tile.x * TILE + thread; cell < (tile.x + 1u) * TILE; cell += THREADS) {
+    for (var round = 0u; round < RUN; round++) {
+        let cell = tile.x * TILE + cell_of(thread, round);
         let before = text[LEAD + cell - 1u];
         let bytes = text[LEAD + cell];
         let both = separators(before) | (separators(bytes) << 16u);
@@ -272,7 +293,7 @@ fn convert_short(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_i
             if ends != 0u {
                 let end = firstTrailingBit(ends);
                 let read = short_integer(window(before, bytes, end), countLeadingZeros(both << (16u - end)));
-                low[place_of(at)] = read.x;
+                low[place_of(at)] = computed(read.x);
                 findings |= read.y;
             }
             at = next(at);
@@ -420,8 +441,10 @@ fn byte_at(first: vec4u, second: vec4u, third: vec4u, index: u32) -> u32 {
 
 @compute @workgroup_size(THREADS)
 fn convert(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
+    job = parameters;
     let before_tile = status.tiles[tile.x];
-    for (var cell = tile.x * TILE + thread; cell < (tile.x + 1u) * TILE; cell += THREADS) {
+    for (var round = 0u; round < RUN; round++) {
+        let cell = tile.x * TILE + cell_of(thread, round);
         let first = text[LEAD + cell - 2u];
         let second = text[LEAD + cell - 1u];
         let bytes = text[LEAD + cell];
@@ -453,25 +476,27 @@ fn convert(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) 
 // Text in which every second byte is `0` or `1`, with spaces between, goes straight to bits.
 @compute @workgroup_size(THREADS)
 fn pack_flags(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
+    job = parameters;
     var strays = vec4(0u);
     for (var quarter = 0u; quarter < 4u; quarter++) {
         var bytes = 0u;
         for (var round = 0u; round < 4u; round++) {
-            let cell = text[tile.x * TILE + (quarter * 4u + round) * THREADS + thread] ^ vec4(0x20302030u);
+            let cell = text[tile.x * TILE + cell_of(thread, quarter * 4u + round)] ^ vec4(0x20302030u);
             strays |= cell;
             let spread = cell.x | (cell.y << 2u) | (cell.z << 4u) | (cell.w << 6u);
             bytes |= ((spread | (spread >> 15u)) & 0xffu) << (round * 8u);
         }
-        masks[skewed(quarter * THREADS + thread)] = bytes;
+        flags[skewed(quarter * THREADS + thread)] = computed(bytes);
     }
     workgroupBarrier();
 
     // Four neighbours hold the bytes of a word for each of four rounds.
     let first = skewed(thread * 4u);
-    let four = vec4(masks[first], masks[first + 1u], masks[first + 2u], masks[first + 3u]);
+    let four = vec4(flags[first], flags[first + 1u], flags[first + 2u], flags[first + 3u]);
     for (var round = 0u; round < 4u; round++) {
         let bytes = ((four >> vec4(round * 8u)) & vec4(0xffu)) << vec4(0u, 8u, 16u, 24u);
-        low[tile.x * (TILE / 4u) + (thread / 16u * 4u + round) * 16u + thread % 16u] = bytes.x | bytes.y | bytes.z | bytes.w;
+        let cell = tile.x * TILE + cell_of(thread % 16u * 4u, thread / 16u * 4u + round);
+        low[cell / 4u] = computed(bytes.x | bytes.y | bytes.z | bytes.w);
     }
     conclude(thread, select(0u, NOT_TAKEN, any((strays & vec4(0xfffefffeu)) != vec4(0u))));
 }
@@ -479,15 +504,16 @@ fn pack_flags(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_inde
 // Packs 1,024 values into 1, 8 or 16 bits each.
 @compute @workgroup_size(THREADS)
 fn narrow(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
+    job = parameters;
     let goal = targets[tile.x];
     for (var four = thread; four < 256u; four += THREADS) {
         let kept = values[tile.x * 256u + four] & vec4((1u << goal.y) - 1u);
         let pairs = kept.xz | (kept.yw << vec2(goal.y));
         let joined = pairs.x | (pairs.y << (2u * goal.y % 32u));
         if goal.y == 1u {
-            atomicOr(&gathered[four / 8u], joined << (four % 8u * 4u));
+            atomicOr(&gathered[four / 8u], computed(joined << (four % 8u * 4u)));
         } else if goal.y == 8u {
-            low[goal.x + four] = joined;
+            low[goal.x + four] = computed(joined);
         } else {
             low[goal.x + 2u * four] = pairs.x;
             low[goal.x + 2u * four + 1u] = pairs.y;

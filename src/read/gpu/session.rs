@@ -162,7 +162,7 @@ impl<'a> Session<'a> {
             session.gpu.write(status, 0, &[0; size_of::<Status>()])?;
             recording.dispatch(
                 &pipeline,
-                &[&[("job", &*job), ("status", status)], buffers].concat(),
+                &[&[("parameters", &*job), ("status", status)], buffers].concat(),
                 [workgroups, 1, 1],
             );
             for (buffer, words) in reads {
