@@ -18,6 +18,8 @@ struct Job {
     columns: u32,
     pitch: u32,
     tiles: u32,
+    // (2^32 - 1) / columns, as a division is slow.
+    reciprocal: u32,
 }
 
 struct Status {
@@ -55,20 +57,18 @@ const POWERS = 651;
 @group(0) @binding(0) var<uniform> parameters: Job;
 @group(0) @binding(1) var<storage, read_write> status: Status;
 @group(0) @binding(2) var<storage, read> text: array<vec4u>;
-// For each run, 16 bits of tokens and 16 of line ends before it in its tile.
-@group(0) @binding(3) var<storage, read_write> runs: array<u32>;
-// For each cell, a byte of tokens and a byte of line ends before it in its run.
-@group(0) @binding(4) var<storage, read_write> ranks: array<vec4u>;
+// For each cell, 16 bits of tokens and 16 of line ends before it in its tile, by round and thread.
+@group(0) @binding(3) var<storage, read_write> ranks: array<vec4u>;
 // For each line end, the tokens before it.
-@group(0) @binding(5) var<storage, read_write> line_ends: array<u32>;
-@group(0) @binding(6) var<storage, read_write> low: array<u32>;
-@group(0) @binding(7) var<storage, read_write> high: array<u32>;
-@group(0) @binding(8) var<storage, read_write> tags: array<u32>;
+@group(0) @binding(4) var<storage, read_write> line_ends: array<u32>;
+@group(0) @binding(5) var<storage, read_write> low: array<u32>;
+@group(0) @binding(6) var<storage, read_write> high: array<u32>;
+@group(0) @binding(7) var<storage, read_write> tags: array<u32>;
 // Each power of ten: its leading 64 bits rounded down, and the exponent of the first of them.
-@group(0) @binding(9) var<uniform> powers: array<vec4u, POWERS>;
+@group(0) @binding(8) var<uniform> powers: array<vec4u, POWERS>;
 // For each 1,024 values that `narrow` packs, their first word in `low` and their width.
-@group(0) @binding(10) var<storage, read> targets: array<vec2u>;
-@group(0) @binding(11) var<storage, read> values: array<vec4u>;
+@group(0) @binding(9) var<storage, read> targets: array<vec2u>;
+@group(0) @binding(10) var<storage, read> values: array<vec4u>;
 
 // A copy of `parameters`, which lavapipe would otherwise load again at each use.
 var<private> job: Job;
@@ -153,6 +153,18 @@ fn prefix_sum(thread: u32, own: u32) -> vec2u {
     return vec2(sum - own, workgroupUniformLoad(&sums[2u * THREADS - 1u]));
 }
 
+// The ranks of four cells, which also advance `total`, and leave their last mask in `before`.
+fn rank_four(first: u32, before: ptr<function, u32>, total: ptr<function, u32>) -> vec4u {
+    var four = vec4(0u);
+    for (var cell = first; cell < first + 4u; cell++) {
+        four = vec4(four.yzw, *total);
+        let both = masks[skewed(cell + 1u)];
+        *total += countOneBits(token_ends(*before & 0xffffu, both & 0xffffu)) | (countOneBits(both >> 16u) << 16u);
+        *before = both;
+    }
+    return four;
+}
+
 @compute @workgroup_size(THREADS)
 fn count(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) thread: u32) {
     job = parameters;
@@ -168,21 +180,19 @@ fn count(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) th
     workgroupBarrier();
 
     // Now each thread takes a run.
-    let run = tile.x * THREADS + thread;
-    var before = masks[skewed(thread * RUN)] & 0xffffu;
-    var total = vec2(0u);
-    for (var half = 0u; half < 2u; half++) {
-        var packed = vec4(0u);
-        for (var cell = 0u; cell < 8u; cell++) {
-            packed = (packed >> vec4(16u)) | (vec4(packed.yzw, total.x | (total.y << 8u)) << vec4(16u));
-            let both = masks[skewed(thread * RUN + half * 8u + cell + 1u)];
-            total += countOneBits(vec2(token_ends(before, both & 0xffffu), both >> 16u));
-            before = both & 0xffffu;
-        }
-        ranks[run * 2u + half] = packed;
-    }
-    let sum = prefix_sum(thread, total.x | (total.y << 16u));
-    runs[run] = sum.x;
+    var before = masks[skewed(thread * RUN)];
+    var total = 0u;
+    let a = rank_four(thread * RUN, &before, &total);
+    let b = rank_four(thread * RUN + 4u, &before, &total);
+    let c = rank_four(thread * RUN + 8u, &before, &total);
+    let d = rank_four(thread * RUN + 12u, &before, &total);
+    let sum = prefix_sum(thread, total);
+    // Its cells are those of eight threads in two rounds.
+    let at = (tile.x * TILE + thread % 8u * 2u * THREADS + thread / 8u * 8u) / 4u;
+    ranks[at] = a + sum.x;
+    ranks[at + 1u] = b + sum.x;
+    ranks[at + THREADS / 4u] = c + sum.x;
+    ranks[at + THREADS / 4u + 1u] = d + sum.x;
     if thread == 0u {
         status.tiles[tile.x] = vec2(sum.y & 0xffffu, sum.y >> 16u);
     }
@@ -214,10 +224,9 @@ fn scan(@builtin(local_invocation_index) thread: u32) {
 }
 
 // Records a cell's line ends, and gives the row and column of its first token.
-fn locate(before_tile: vec2u, cell: u32, bytes: vec4u, ends: u32) -> vec2u {
-    let rank = ranks[cell / 8u][cell / 2u % 4u] >> (cell % 2u * 16u);
-    let run = runs[cell / RUN];
-    var before = before_tile + vec2(run & 0xffffu, run >> 16u) + (vec2(rank, rank >> 8u) & vec2(0xffu));
+fn locate(before_tile: vec2u, turn: u32, bytes: vec4u, ends: u32) -> vec2u {
+    let rank = ranks[turn / 4u][turn % 4u];
+    var before = before_tile + vec2(rank & 0xffffu, rank >> 16u);
     var left = newlines(bytes);
     loop {
         if left != 0u {
@@ -229,8 +238,10 @@ fn locate(before_tile: vec2u, cell: u32, bytes: vec4u, ends: u32) -> vec2u {
             break if left == 0u;
         }
     }
-    let row = before.x / job.columns;
-    return vec2(row, before.x - row * job.columns);
+    // The estimate is right, or one short.
+    let row = multiply(before.x, job.reciprocal).y;
+    let column = before.x - row * job.columns;
+    return select(vec2(row, column), vec2(row + 1u, column - job.columns), column >= job.columns);
 }
 
 fn place_of(at: vec2u) -> u32 {
@@ -288,7 +299,7 @@ fn convert_short(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_i
         let bytes = text[LEAD + cell];
         let both = separators(before) | (separators(bytes) << 16u);
         var ends = token_ends(both & 0xffffu, both >> 16u);
-        var at = locate(before_tile, cell, bytes, ends);
+        var at = locate(before_tile, tile.x * TILE + round * THREADS + thread, bytes, ends);
         loop {
             if ends != 0u {
                 let end = firstTrailingBit(ends);
@@ -451,7 +462,7 @@ fn convert(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) 
         let before = separators(first) | (separators(second) << 16u);
         let here = separators(bytes);
         var ends = token_ends(before >> 16u, here);
-        var at = locate(before_tile, cell, bytes, ends);
+        var at = locate(before_tile, tile.x * TILE + round * THREADS + thread, bytes, ends);
         for (; ends != 0u; ends &= ends - 1u) {
             let end = firstTrailingBit(ends);
             // 32 stands for any longer length.

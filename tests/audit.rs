@@ -68,3 +68,21 @@ fn the_longest_chain_of_operators_fits_the_stack() {
     let run = audit(chain, &[]);
     assert!(matches!(run.status, Some(0 | 2)), "{:?}", run.status);
 }
+
+#[test]
+fn templates_bring_their_kernels_and_all_others() {
+    let audit = |flags: &[&str]| Sandbox::new().run(&[&["audit", "-t", "nVar0 < nVar1"], flags].concat());
+    let report = audit(&["--format", "json", "--subgroup", "64"]).exits(0).json();
+    let names: Vec<_> = report["kernels"].as_array().unwrap().iter().map(|kernel| &kernel["name"]).collect();
+    assert!(
+        names.len() >= 10
+            && names.contains(&&json!("statistics"))
+            && names.contains(&&json!("tokenizer.count"))
+    );
+    assert_eq!(report["faults"], json!([]));
+
+    let narrowed = audit(&["--format", "json", "--function", "prefix_sum"]).exits(0).json();
+    let costs = narrowed["costs"].as_array().unwrap();
+    assert!(!costs.is_empty() && costs.iter().all(|cost| cost["function"] == "prefix_sum"));
+    Sandbox::new().run(&["audit", "-t", "nVar0 <"]).refuses("nVar0 <");
+}

@@ -41,8 +41,12 @@ pub struct Cost {
 impl Cost {
     /// Sectors touched over the fewest possible.
     pub fn sector_ratio(&self) -> f64 {
-        if self.sectors == 0 { 1.0 } else { self.sectors as f64 / self.fewest_sectors as f64 }
+        ratio(self.sectors, self.fewest_sectors)
     }
+}
+
+pub fn ratio(sectors: u64, fewest: u64) -> f64 {
+    if sectors == 0 { 1.0 } else { sectors as f64 / fewest as f64 }
 }
 
 pub struct Costs<'a> {

@@ -29,6 +29,7 @@ pub use observer::{Action, Space};
 pub use source::Source;
 
 use crate::error::{Result, bail};
+use crate::wgsl::Shader;
 
 /// How deep blocks and calls may nest, which bounds the stack.
 const MAX_DEPTH: usize = 256;
@@ -49,6 +50,34 @@ impl Launch {
     /// One workgroup, on zeroed buffers.
     pub fn zeroed(entry: &str) -> Self {
         Self { entry: entry.to_owned(), workgroups: [1; 3], buffers: Buffers::new() }
+    }
+}
+
+/// A kernel that ships, with a small dispatch of it.
+pub struct Specimen {
+    /// Distinct among those of one list.
+    pub name: String,
+    pub shader: Shader,
+    pub launch: Launch,
+}
+
+impl Specimen {
+    /// `buffers` go by their names in the WGSL. Those that the entry point does not use are ignored.
+    pub fn new(
+        name: String,
+        shader: Shader,
+        entry: &str,
+        grid: [u32; 2],
+        buffers: &[(&str, &[u32])],
+    ) -> Result<Self> {
+        let mut launch = Launch { workgroups: [grid[0], grid[1], 1], ..Launch::zeroed(entry) };
+        for (wanted, binding) in shader.bindings(entry)? {
+            let given = buffers.iter().find(|(name, _)| *name == wanted);
+            let mut words = given.map_or_else(Vec::new, |(_, words)| words.to_vec());
+            words.resize(words.len().max(1).next_multiple_of(4), 0);
+            launch.buffers.insert((0, binding), words);
+        }
+        Ok(Self { name, shader, launch })
     }
 }
 
@@ -94,6 +123,25 @@ pub struct Report {
     pub phases: u32,
     /// The buffers after the run.
     pub buffers: Buffers,
+}
+
+impl Report {
+    /// The sectors that all loads, or all stores and updates, touched over the fewest possible.
+    pub fn sector_ratio(&self, of_loads: bool) -> f64 {
+        let costs = self.costs.iter().filter(|cost| (cost.action == Action::Load) == of_loads);
+        cost::ratio(costs.clone().map(|cost| cost.sectors).sum(), costs.map(|cost| cost.fewest_sectors).sum())
+    }
+
+    /// The worst bank conflict, or 1 if there is none.
+    pub fn bank_ways(&self) -> u64 {
+        self.costs.iter().fold(1, |worst, cost| worst.max(cost.bank_ways))
+    }
+
+    /// The share of lanes that were idle at accesses.
+    pub fn idle_share(&self) -> f64 {
+        let idle: u64 = self.costs.iter().map(|cost| cost.idle_lanes).sum();
+        idle as f64 / (idle + self.costs.iter().map(|cost| cost.accesses).sum::<u64>()).max(1) as f64
+    }
 }
 
 /// Analyses a kernel, and runs it under both observers.

@@ -74,6 +74,11 @@ impl Source {
         self.line_at(start(span))
     }
 
+    /// The text of the line where the span starts, without its indentation.
+    pub fn line_text(&self, span: Span) -> &str {
+        self.text[self.line_starts[self.line(span) - 1]..].lines().next().unwrap_or_default().trim()
+    }
+
     pub(super) fn line_at(&self, byte: usize) -> usize {
         self.line_starts.partition_point(|&line_start| line_start <= byte)
     }

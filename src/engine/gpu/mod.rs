@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-pub use specimen::{Setting, Specimen, specimens};
+pub use specimen::{Setting, specimens};
 pub use tuning::{Shapes, tuning_file};
 
 use self::job::Pass;

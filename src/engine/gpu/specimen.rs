@@ -12,13 +12,13 @@ use super::room::Room;
 use super::sheet::{Span, View};
 use super::statistics::{self, Partial};
 use super::tuning::Shapes;
-use crate::audit::Launch;
+use crate::audit::Specimen;
 use crate::error::{Error, Result};
 use crate::gpu::{Limits, Place};
 use crate::template::Program;
 use crate::trace::{Column, Store, Table};
 use crate::value::Kind;
-use crate::wgsl::{self, Bounds, Class, Formula, Lanes, ScanKernel, Shader, Shape};
+use crate::wgsl::{self, Bounds, Class, Formula, Lanes, ScanKernel, Shape};
 
 /// What a trace would otherwise decide about its kernels.
 #[derive(Clone, Copy, Debug)]
@@ -52,14 +52,6 @@ impl Setting {
     }
 }
 
-/// A kernel, and a dispatch of it.
-pub struct Specimen {
-    /// Distinct among those of one list.
-    pub name: String,
-    pub shader: Shader,
-    pub launch: Launch,
-}
-
 /// Every kernel of the engine for `programs`: compaction, statistics, and the scans, these both as
 /// a GPU runs them and without subgroups or workgroup memory, on 64-bit columns with unknowns.
 pub fn specimens(programs: &[Arc<Program>]) -> Result<Vec<Specimen>> {
@@ -74,21 +66,6 @@ pub fn specimens(programs: &[Arc<Program>]) -> Result<Vec<Specimen>> {
         }
     }
     Ok(specimens)
-}
-
-impl Specimen {
-    fn new(name: String, shader: Shader, grid: [u32; 2], buffers: &[(&str, &[u32])]) -> Result<Self> {
-        let mut launch = Launch { workgroups: [grid[0], grid[1], 1], ..Launch::zeroed("main") };
-        for (wanted, binding) in shader.bindings(&launch.entry)? {
-            let mut words = buffers
-                .iter()
-                .find(|(name, _)| *name == wanted)
-                .map_or_else(Vec::new, |(_, words)| words.to_vec());
-            words.resize(words.len().max(1).next_multiple_of(4), 0);
-            launch.buffers.insert((0, binding), words);
-        }
-        Ok(Self { name, shader, launch })
-    }
 }
 
 fn scan(name: String, kernel: Arc<ScanKernel>) -> Result<Option<Specimen>> {
@@ -114,7 +91,7 @@ fn scan(name: String, kernel: Arc<ScanKernel>) -> Result<Option<Specimen>> {
         ("parameters", &job.parameters),
     ];
     let stretches = instants.div_ceil(kernel.stretch_length());
-    Specimen::new(name, kernel.shader(false)?, [bundles, stretches], &buffers).map(Some)
+    Specimen::new(name, kernel.shader(false)?, "main", [bundles, stretches], &buffers).map(Some)
 }
 
 fn compaction() -> Result<Specimen> {
@@ -123,7 +100,7 @@ fn compaction() -> Result<Specimen> {
     let round = [0, 0, 256, 256, 1, 1, 2, BUNDLES, 2];
     let buffers: [(&str, &[u32]); _] =
         [("this_round", &round), ("tallies", &tallies), ("worklist", &[0; BUNDLES as usize])];
-    Specimen::new("compact".into(), wgsl::compaction()?, [1, 1], &buffers)
+    Specimen::new("compact".into(), wgsl::compaction()?, "main", [1, 1], &buffers)
 }
 
 fn statistics() -> Result<Specimen> {
@@ -146,7 +123,7 @@ fn statistics() -> Result<Specimen> {
         ("partials", &vec![0; columns.len() * size_of::<Partial>() / 4]),
         ("real_ranges", &vec![0; columns.len() * 2]),
     ];
-    Specimen::new("statistics".into(), wgsl::statistics()?, [columns.len() as u32, 1], &buffers)
+    Specimen::new("statistics".into(), wgsl::statistics()?, "main", [columns.len() as u32, 1], &buffers)
 }
 
 /// The page and the places of a table's first block.

@@ -44,7 +44,7 @@ fn random_programs_agree_with_the_reference() {
 
 #[test]
 fn the_audit_finds_no_fault_and_no_waste() {
-    for Specimen { name, shader, launch } in specimens(&pack("paper")).unwrap() {
+    for audit::Specimen { name, shader, launch } in specimens(&pack("paper")).unwrap() {
         let source = Source::parse(&name, &shader.source).unwrap();
         for subgroup in [32, 64] {
             let report = audit::audit(&source, &launch, audit::Options { subgroup, function: None }).unwrap();

@@ -12,19 +12,19 @@ use crate::read::table::Layout;
 use crate::read::table::cell::Notation;
 use crate::wgsl::Shader;
 
+pub const SOURCE: &str = include_str!("../../../shaders/tokenizer.wgsl");
+
 /// The text that one workgroup takes.
 pub const TILE_BYTES: usize = 16 << 10;
 /// The newlines before a passage, which spare the kernels a test for its start.
 pub const LEAD_BYTES: usize = 32;
 /// What `count` writes for a tile.
-pub const RUNS_BYTES: usize = 256;
-pub const RANKS_BYTES: usize = 2048;
+pub const RANKS_BYTES: usize = 4096;
 /// The values that one workgroup of `narrow` takes.
 pub const NARROWED_TOGETHER: usize = 1024;
 
 pub fn shader() -> Result<&'static Shader> {
-    static SHADER: LazyLock<Result<Shader>> =
-        LazyLock::new(|| Shader::new("tokenizer", include_str!("../../../shaders/tokenizer.wgsl")));
+    static SHADER: LazyLock<Result<Shader>> = LazyLock::new(|| Shader::new("tokenizer", SOURCE));
     SHADER.as_ref().map_err(Clone::clone)
 }
 
@@ -38,7 +38,7 @@ pub struct Job {
     columns: u32,
     pitch: u32,
     pub tiles: u32,
-    padding: u32,
+    reciprocal: u32,
 }
 
 impl Job {
@@ -53,13 +53,14 @@ impl Job {
             _ => b'.'.into(),
         };
         let delimiter = u32::from_le_bytes([delimiter; 4]);
-        Self { delimiter, spaced, mark, two: 2, columns: 1, pitch: 0, tiles: 0, padding: 0 }
+        Self { delimiter, spaced, mark, two: 2, columns: 1, pitch: 0, tiles: 0, reciprocal: u32::MAX }
     }
 
     /// Has `tokens` stored so that every `columns`th lie side by side.
     pub fn transposing(self, tokens: usize, columns: usize) -> Self {
         // An odd pitch spreads the columns over a cache's sets.
-        Self { columns: columns as u32, pitch: tokens.div_ceil(columns) as u32 | 1, ..self }
+        let (pitch, columns) = (tokens.div_ceil(columns) as u32 | 1, columns as u32);
+        Self { columns, pitch, reciprocal: u32::MAX / columns, ..self }
     }
 
     pub fn columns(&self) -> usize {

@@ -11,6 +11,7 @@ mod resident;
 mod rows;
 mod self_test;
 mod session;
+mod specimens;
 #[cfg(test)]
 mod tests;
 mod tokenize;
@@ -20,6 +21,7 @@ use std::sync::Mutex;
 
 pub use self_test::self_test;
 pub use session::{Stage, Times};
+pub use specimens::specimens;
 
 use super::table::{Body, BodyParser, Cells, Layout, Outcome};
 use super::{Reader, Source};

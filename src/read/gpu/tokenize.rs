@@ -1,7 +1,7 @@
 //! Takes passages through the kernels: count, prefix sum, convert.
 
 use super::Stop;
-use super::kernels::{self, Job, RANKS_BYTES, RUNS_BYTES, Status, finding};
+use super::kernels::{self, Job, RANKS_BYTES, Status, finding};
 use super::passage::{Passage, Text};
 use super::session::{Dispatch, Scratch, Session, Stage, Started};
 use super::tokens::{Planes, Tokens, Words};
@@ -16,14 +16,7 @@ struct Uploaded {
     passage: Passage,
     text: Scratch,
     status: Scratch,
-    runs: Scratch,
     ranks: Scratch,
-}
-
-struct Counting {
-    uploaded: Uploaded,
-    count: Started,
-    scan: Started,
 }
 
 struct Converting {
@@ -55,9 +48,7 @@ pub fn each_passage(
                     passage.fill(text, session.body.layout, start, session.passage_bytes)
                 })?;
                 start = passage.end;
-                let Counting { uploaded, count, scan } = start_count(session, passage)?;
-                session.finish(count)?;
-                let (totals, _) = session.finish(scan)?;
+                let (uploaded, totals) = count(session, passage)?;
                 next = Some(converter.start(session, uploaded, totals)?);
             }
             if let Some(previous) = std::mem::replace(&mut converting, next) {
@@ -71,14 +62,14 @@ pub fn each_passage(
     })
 }
 
-fn start_count(session: &mut Session, passage: Passage) -> Result<Counting, Stop> {
+fn count(session: &mut Session, passage: Passage) -> Result<(Uploaded, Status), Stop> {
     let tiles = passage.tiles();
     let text = session.upload_text(passage.padded())?;
     let status = session.scratch(size_of::<Status>() + 8 * tiles)?;
-    let (runs, ranks) = (session.scratch(tiles * RUNS_BYTES)?, session.scratch(tiles * RANKS_BYTES)?);
+    let ranks = session.scratch(tiles * RANKS_BYTES)?;
     let mut job = session.job;
     job.tiles = tiles as u32;
-    let buffers = &[("text", &*text), ("runs", &runs), ("ranks", &ranks)];
+    let buffers = &[("text", &*text), ("ranks", &ranks)];
     let mut start = |stage, entry, workgroups| {
         session.start(
             Recording::default(),
@@ -86,7 +77,8 @@ fn start_count(session: &mut Session, passage: Passage) -> Result<Counting, Stop
         )
     };
     let (count, scan) = (start(Stage::Count, "count", tiles)?, start(Stage::PrefixSum, "scan", 1)?);
-    Ok(Counting { uploaded: Uploaded { passage, text, status, runs, ranks }, count, scan })
+    session.finish(count)?;
+    Ok((Uploaded { passage, text, status, ranks }, session.finish(scan)?.0))
 }
 
 struct Converter {
@@ -117,8 +109,8 @@ impl Converter {
         let low = plane()?;
         let (high, tags) = if is_short { None } else { Some((plane()?, plane()?)) }.unzip();
 
-        let Uploaded { passage, text, status, runs, ranks } = &uploaded;
-        let mut buffers = vec![("text", &**text), ("runs", runs), ("ranks", ranks), ("powers", &self.powers)];
+        let Uploaded { passage, text, status, ranks } = &uploaded;
+        let mut buffers = vec![("text", &**text), ("ranks", ranks), ("powers", &self.powers)];
         let mut reads = Vec::new();
         for (name, buffer, words) in [
             ("line_ends", Some(&line_ends), lines),
