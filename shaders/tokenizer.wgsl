@@ -73,14 +73,14 @@ const POWERS = 651;
 // A copy of `parameters`, which lavapipe would otherwise load again at each use.
 var<private> job: Job;
 
-var<workgroup> masks: array<u32, TILE + TILE / 32u + 1u>;
+var<workgroup> masks: array<u32, TILE + TILE / RUN + 1u>;
 var<workgroup> sums: array<u32, 2u * THREADS>;
-var<workgroup> flags: array<u32, 4u * THREADS + 8u>;
+var<workgroup> flags: array<u32, 4u * THREADS + 4u * THREADS / RUN>;
 var<workgroup> gathered: array<atomic<u32>, 32>;
 
-// Skips a word in 32, so that threads a power of two apart use different banks.
+// Skips a word in each run, so that threads a run apart use different banks.
 fn skewed(index: u32) -> u32 {
-    return index + index / 32u;
+    return index + index / RUN;
 }
 
 // The cell of its tile that a thread takes in a round. Eight neighbours share a cache line, and

@@ -7,13 +7,20 @@ use naga::{
 };
 
 use super::machine::{Machine, OVERHEAD};
-use super::memory::{BAD_INDEX, BAD_LENGTH, OFFSET, OUTSIDE, Value};
+use super::memory::{BAD_INDEX, BAD_LENGTH, OFFSET, OUTSIDE, Region, Value};
 use super::observer::{Access, Action, Overrun, Space};
 use super::{scalar, support};
 use crate::error::Result;
 
-/// What observing one word of one thread's access to shared memory costs, against computing one.
-const OBSERVING: usize = 16;
+/// What observing one word of one thread's access costs, against computing one. A word that threads
+/// share and write is remembered, so this also bounds the observers' memory.
+fn observing(region: &Region) -> usize {
+    match region.space {
+        Space::Thread => 2,
+        _ if region.writable => 128,
+        _ => 16,
+    }
+}
 
 /// One call of a function.
 pub struct Frame<'a> {
@@ -332,19 +339,18 @@ impl<'a> Machine<'a> {
             }
         }
         let region = &mut self.regions[pointer.region];
-        self.work +=
-            OVERHEAD + words.len() * active.len() * if region.space == Space::Thread { 2 } else { OBSERVING };
+        self.work += OVERHEAD + words.len() * active.len() * observing(region);
         if frame.observed {
-            let safe = !region.writable || matches!(pointee, Some(TypeInner::Atomic(_)));
-            let (function, space, region) = (frame.name, region.space, pointer.region);
             let access = Access {
                 span,
-                function,
+                function: frame.name,
                 variable,
-                region,
-                space,
+                region: pointer.region,
+                space: region.space,
                 action,
-                safe,
+                writable: region.writable,
+                atomic: matches!(pointee, Some(TypeInner::Atomic(_))),
+                in_loop: self.open_loops > 0,
                 starts: &starts,
                 words: &words,
             };

@@ -19,13 +19,9 @@ struct Visit {
     subphase: u32,
 }
 
-/// Enough of a word's past to find any race with it.
-#[derive(Default)]
-struct History {
-    write: Option<Visit>,
-    /// The last read, and the last by another thread, subgroup and workgroup than that.
-    reads: [Option<Visit>; 4],
-}
+/// Enough of one action's past on a word to find any race with it: the last visit, and the last by
+/// another thread, subgroup and workgroup than that.
+type History = [Option<Visit>; 4];
 
 #[derive(Default)]
 pub struct Hazards {
@@ -34,8 +30,8 @@ pub struct Hazards {
     workgroup_phase: u32,
     storage_phase: u32,
     subphases: Vec<u32>,
-    /// By region and word.
-    histories: HashMap<(u32, u32), History>,
+    /// By region, word and action.
+    histories: HashMap<(u32, u32, Action), History>,
     reported: HashSet<(FaultKind, usize, usize)>,
     faults: Vec<Fault>,
 }
@@ -49,58 +45,69 @@ impl Hazards {
         self.faults
     }
 
-    /// Notes a visit, and gives an earlier one that no barrier puts before it, and whether that wrote.
-    fn visit(&mut self, access: &Access, word: usize, now: Visit) -> Option<(Visit, bool)> {
+    /// Notes a visit, and gives a conflicting earlier one that no barrier puts before it.
+    fn visit(&mut self, access: &Access, word: usize, now: Visit) -> Option<(Visit, Action)> {
         let subgroup = |visit: &Visit| (visit.workgroup, visit.thread / self.subgroup);
-        let races = |then: &Visit| {
+        let is_unordered = |then: &Visit| {
             if then.workgroup != now.workgroup {
                 return access.space == Space::Storage;
             }
             let ordered = subgroup(then) == subgroup(&now) && then.subphase != now.subphase;
             then.thread != now.thread && then.phase == now.phase && !ordered
         };
-        let history = self.histories.entry((access.region as u32, word as u32)).or_default();
-        let written = history.write.filter(races).map(|then| (then, true));
-        if access.action == Action::Store {
-            history.write = Some(now);
-            return written
-                .or_else(|| history.reads.into_iter().flatten().find(races).map(|then| (then, false)));
-        }
-        if let Some(last) = history.reads[0].replace(now) {
+        let conflicting: &[Action] = match (access.action, access.atomic) {
+            (Action::Load, false) => &[Action::Store],
+            (_, false) => &[Action::Store, Action::Load],
+            (Action::Load, true) => &[Action::Store, Action::Update],
+            (Action::Store, true) => &[Action::Load, Action::Update],
+            (Action::Update, true) => &[Action::Load, Action::Store],
+        };
+        let key = |action| (access.region as u32, word as u32, action);
+        let earlier = conflicting.iter().find_map(|&action| {
+            Some((self.histories.get(&key(action))?.iter().flatten().copied().find(is_unordered)?, action))
+        });
+        let history = self.histories.entry(key(access.action)).or_default();
+        if let Some(last) = history[0].replace(now) {
             let differs = [
                 last.thread != now.thread,
                 subgroup(&last) != subgroup(&now),
                 last.workgroup != now.workgroup,
             ];
-            for (slot, _) in history.reads[1..].iter_mut().zip(differs).filter(|(_, differs)| *differs) {
+            for (slot, _) in history[1..].iter_mut().zip(differs).filter(|(_, differs)| *differs) {
                 *slot = Some(last);
             }
         }
-        written
+        earlier
     }
 
-    fn report(&mut self, access: &Access, word: usize, now: Visit, (then, wrote): (Visit, bool)) {
-        if self.reported.contains(&(FaultKind::Race, start(then.span), start(now.span)))
-            || !self.reported.insert((FaultKind::Race, start(now.span), start(then.span)))
-        {
+    fn report(&mut self, access: &Access, word: usize, now: Visit, (then, did): (Visit, Action)) {
+        let (kind, what) = match access.atomic {
+            true => (FaultKind::UnorderedAtomic, "chance decides the order of atomics"),
+            false => (FaultKind::Race, "race"),
+        };
+        let (here, there) = (start(now.span), start(then.span));
+        if !self.reported.insert((kind, here.min(there), here.max(there))) {
             return;
         }
         let apart = then.workgroup != now.workgroup;
-        let place = |visit: Visit, wrote: bool| {
+        let place = |visit: Visit, action: Action| {
             let of = if apart { format!(" of workgroup {}", visit.workgroup - 1) } else { String::new() };
-            let verb = if wrote { "writes" } else { "reads" };
-            Place { span: visit.span, label: format!("thread {}{of} {verb} byte {}", visit.thread, word * 4) }
+            Place {
+                span: visit.span,
+                label: format!("thread {}{of} {} byte {}", visit.thread, action.verb(), word * 4),
+            }
         };
         let why = match access.space {
             _ if apart => "nothing orders two workgroups",
             Space::Storage => "no storageBarrier() lies between the accesses",
             _ => "no workgroupBarrier() lies between the accesses",
         };
+        let message = format!("{what} on `{}`: {why}", access.variable);
         self.faults.push(Fault {
-            kind: FaultKind::Race,
-            message: format!("race on `{}`: {why}", access.variable),
-            place: place(now, access.action == Action::Store),
-            cause: Some(place(then, wrote)),
+            kind,
+            message,
+            place: place(now, access.action),
+            cause: Some(place(then, did)),
         });
     }
 }
@@ -113,8 +120,10 @@ impl Observer for Hazards {
 
     fn access(&mut self, access: &Access) {
         let phase = match access.space {
-            Space::Storage if !access.safe => self.storage_phase,
-            Space::Workgroup if !access.safe => self.workgroup_phase,
+            // An atomic that is loaded in a loop is being polled, and any moment's value will do.
+            Space::Workgroup if access.atomic && access.in_loop && access.action == Action::Load => return,
+            Space::Workgroup => self.workgroup_phase,
+            Space::Storage if access.writable && !access.atomic => self.storage_phase,
             _ => return,
         };
         for &(thread, first) in access.starts {

@@ -43,6 +43,7 @@ pub fn run(
         threads,
         regions: Vec::new(),
         constants: Vec::new(),
+        open_loops: 0,
         work: 0,
         phases: 0,
     };
@@ -76,6 +77,7 @@ pub struct Machine<'a> {
     /// The globals, then each open call's locals.
     pub regions: Vec<Region<'a>>,
     pub constants: Vec<Value>,
+    pub open_loops: usize,
     pub work: usize,
     phases: u32,
 }
@@ -256,6 +258,7 @@ impl<'a> Machine<'a> {
             }
             Statement::Loop { ref body, ref continuing, break_if } => {
                 let mut inner = Waiting::default();
+                self.open_loops += 1;
                 while !active.is_empty() {
                     self.spend(span, active.len())?;
                     active = self.block(frame, body, active, &mut inner)?;
@@ -267,6 +270,7 @@ impl<'a> Machine<'a> {
                         active = rest;
                     }
                 }
+                self.open_loops -= 1;
                 return Ok(union(active, inner.broken));
             }
             Statement::Break => waiting.broken.append(&mut active),

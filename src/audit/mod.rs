@@ -95,6 +95,8 @@ pub enum FaultKind {
     Race,
     DivergentBarrier,
     OutOfBounds,
+    /// WGSL allows it, so it is only a warning. It is what a missing barrier between atomics looks like.
+    UnorderedAtomic,
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +118,7 @@ pub struct Place {
 #[derive(Clone, Debug)]
 pub struct Report {
     pub faults: Vec<Fault>,
+    pub warnings: Vec<Fault>,
     pub costs: Vec<Cost>,
     /// The barriers in the source, which split the kernel into phases.
     pub barriers: Vec<Span>,
@@ -155,8 +158,10 @@ pub fn audit(source: &Source, launch: &Launch, options: Options) -> Result<Repor
     let mut faults = analysis.faults;
     faults.extend(hazards.finish());
     faults.sort_by_key(|fault| source.line(fault.place.span));
+    let warnings = faults.extract_if(.., |fault| fault.kind == FaultKind::UnorderedAtomic).collect();
     Ok(Report {
         faults,
+        warnings,
         costs,
         barriers: analysis.barriers,
         phases: outcome.phases,

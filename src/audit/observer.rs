@@ -13,13 +13,23 @@ pub enum Space {
     Thread,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Load,
     Store,
     /// An atomic read-modify-write.
     Update,
+}
+
+impl Action {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Load => "loads",
+            Self::Store => "stores",
+            Self::Update => "updates",
+        }
+    }
 }
 
 /// One load, store or update, by all the threads that are active at it.
@@ -31,8 +41,10 @@ pub struct Access<'a> {
     pub region: usize,
     pub space: Space,
     pub action: Action,
-    /// Whether the access cannot race: it is atomic, or no thread can write the variable.
-    pub safe: bool,
+    /// Whether any thread could write the variable.
+    pub writable: bool,
+    pub atomic: bool,
+    pub in_loop: bool,
     /// Each thread in bounds, in order, with the word where its access starts.
     pub starts: &'a [(usize, usize)],
     /// The words touched, counted from a start.

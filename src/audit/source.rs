@@ -8,7 +8,7 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ShaderStage, Span};
 
-use super::Fault;
+use super::{Fault, FaultKind};
 use crate::error::{Error, Result, bail};
 
 pub struct Source {
@@ -96,7 +96,12 @@ impl Source {
         let range = |span: Span| span.to_range().unwrap_or_default();
         let place = Label::primary((), range(fault.place.span)).with_message(&fault.place.label);
         let cause = fault.cause.iter().map(|at| Label::secondary((), range(at.span)).with_message(&at.label));
-        self.show(&Diagnostic::error().with_message(&fault.message).with_label(place).with_labels_iter(cause))
+        let blank = if fault.kind == FaultKind::UnorderedAtomic {
+            Diagnostic::warning()
+        } else {
+            Diagnostic::error()
+        };
+        self.show(&blank.with_message(&fault.message).with_label(place).with_labels_iter(cause))
     }
 
     /// Remarks, each under its piece of the source.

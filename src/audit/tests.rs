@@ -178,6 +178,19 @@ fn races_are_found_within_a_phase() {
 }
 
 #[test]
+fn atomics_that_chance_orders_get_a_warning() {
+    for (body, warnings) in [
+        ("atomicAdd(&flag, 1); output[t] = atomicLoad(&flag);", 1),
+        ("if t == 0 { atomicStore(&flag, 0); } atomicOr(&flag, t);", 1),
+        ("atomicAdd(&flag, 1); workgroupBarrier(); output[t] = atomicLoad(&flag);", 0),
+        ("atomicAdd(&flag, 1); atomicMax(&flag, t);", 0),
+        ("while atomicLoad(&flag) == 0 { atomicStore(&flag, 1); }", 0),
+    ] {
+        assert_eq!((run(body).warnings.len(), run(body).faults.len()), (warnings, 0), "{body}");
+    }
+}
+
+#[test]
 fn indices_are_checked_at_each_level() {
     for body in [
         "tile[t * 17] = 1;",

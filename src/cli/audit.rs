@@ -12,7 +12,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{Outcome, TextOrJson, output};
-use crate::audit::{self, Action, Cost, Launch, Options, Report, Source, Space, Specimen};
+use crate::audit::{self, Cost, Fault, Launch, Options, Report, Source, Space, Specimen};
 use crate::error::{Error, Result, bail};
 use crate::{engine, inert, read, template};
 
@@ -124,11 +124,14 @@ fn write_text(out: &mut dyn Write, audited: &[Audited], args: &Args) -> io::Resu
     }
     write_summary(out, audited)?;
     // Last, where a long report leaves them on the screen.
-    let faults = audited
-        .iter()
-        .flat_map(|kernel| kernel.report.faults.iter().map(|fault| kernel.source.show_fault(fault)));
-    let faults: Vec<_> = faults.unique().collect();
-    out.write_all(inert::lines(&faults.concat()).as_bytes())?;
+    let show = |of: fn(&Report) -> &[Fault]| {
+        let shown = audited
+            .iter()
+            .flat_map(|kernel| of(&kernel.report).iter().map(|fault| kernel.source.show_fault(fault)));
+        shown.unique().collect_vec()
+    };
+    let faults = show(|report| &report.faults);
+    out.write_all(inert::lines(&(show(|report| &report.warnings).concat() + &faults.concat())).as_bytes())?;
     let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let (faults, kernels) = (count(faults.len(), "fault"), count(audited.len(), "kernel"));
     writeln!(out, "{faults} in {kernels}, with subgroups of {}", args.subgroup)
@@ -147,33 +150,30 @@ fn write_summary(out: &mut dyn Write, audited: &[Audited]) -> io::Result<()> {
 }
 
 fn describe(cost: &Cost) -> String {
-    let action = match cost.action {
-        Action::Load => "loads",
-        Action::Store => "stores",
-        Action::Update => "updates",
-    };
     let memory = match (cost.space, cost.bank_ways) {
         (Space::Workgroup, 1) => "no bank conflict".to_owned(),
         (Space::Workgroup, ways) => format!("{ways}-way bank conflict"),
         _ => format!("{} sectors for {} ({:.2}x)", cost.sectors, cost.fewest_sectors, cost.sector_ratio()),
     };
     let scope = if cost.exact { "exact for all inputs" } else { "this input only" };
-    format!("{} {action}, {memory}, {} idle lanes; {scope}", cost.accesses, cost.idle_lanes)
+    format!("{} {}, {memory}, {} idle lanes; {scope}", cost.accesses, cost.action.verb(), cost.idle_lanes)
 }
 
 fn to_json(audited: &[Audited], subgroup: usize) -> Value {
-    let (mut kernels, mut faults, mut costs) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut kernels, mut faults, mut warnings, mut costs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for Audited { name, source, report } in audited {
         let barriers: Vec<_> = report.barriers.iter().map(|&span| source.line(span)).collect();
         kernels.push(json!({"name": name, "barriers": barriers, "phases": report.phases}));
-        faults.extend(report.faults.iter().map(|fault| {
+        let fields = |fault: &Fault| {
             let cause =
                 fault.cause.as_ref().map(|at| json!({"line": source.line(at.span), "detail": at.label}));
             json!({
                 "kernel": name, "kind": fault.kind, "line": source.line(fault.place.span),
                 "source": source.line_text(fault.place.span), "message": fault.message, "detail": fault.place.label, "cause": cause,
             })
-        }));
+        };
+        faults.extend(report.faults.iter().map(fields));
+        warnings.extend(report.warnings.iter().map(fields));
         costs.extend(report.costs.iter().map(|cost| {
             let mut fields = json!(cost);
             (fields["kernel"], fields["source"]) = (json!(name), json!(source.line_text(cost.span)));
@@ -182,6 +182,6 @@ fn to_json(audited: &[Audited], subgroup: usize) -> Value {
     }
     json!({
         "format": "mangrove-audit", "version": 1, "subgroup": subgroup,
-        "kernels": kernels, "faults": faults, "costs": costs,
+        "kernels": kernels, "faults": faults, "warnings": warnings, "costs": costs,
     })
 }

@@ -1,10 +1,10 @@
 //! The audit on the kernels that ship.
 
 use super::*;
-use crate::audit::{Buffers, FaultKind};
+use crate::audit::{Action, Buffers};
 use crate::gpu::{Gpu, Recording};
 
-/// Those of the paper's pack, and of formulas that bring in the rest of the kernels' arithmetic.
+/// Those of the paper's pack, and of formulas that bring in more of the kernels' arithmetic.
 fn specimens() -> Vec<Specimen> {
     let formulas = [
         "paper",
@@ -60,7 +60,7 @@ fn the_interpreter_runs_the_same_program_as_the_adapter() {
 fn shipped_kernels_have_no_fault_and_little_waste() {
     for (Specimen { name, shader, launch }, subgroup) in specimens().iter().cartesian_product([32, 64]) {
         let report = report(name, &shader.source, launch, subgroup);
-        assert!(report.faults.is_empty(), "{name}: {:?}", report.faults);
+        assert!(report.faults.is_empty() && report.warnings.is_empty(), "{name}: {report:?}");
         assert!(report.bank_ways() <= 2, "{name}");
         for cost in report.costs.iter().filter(|cost| cost.action == Action::Load) {
             // The engine's hot loops load from `page` alone, and the tokenizer is all hot loops.
@@ -76,23 +76,31 @@ fn shipped_kernels_have_no_fault_and_little_waste() {
     }
 }
 
+/// The kernel's source without each `workgroupBarrier` of its own in turn.
+fn without_a_barrier(Specimen { name, shader, launch }: &Specimen) -> Vec<String> {
+    let cut = |span: &naga::Span| {
+        let (before, rest) = shader.source.split_at(span.to_range()?.start);
+        Some([before, rest.strip_prefix("workgroupBarrier();")?].concat())
+    };
+    report(name, &shader.source, launch, 32).barriers.iter().filter_map(cut).collect()
+}
+
 #[test]
-fn a_barrier_that_is_taken_out_is_missed() {
-    const BARRIER: &str = "workgroupBarrier();";
-    let mut missed = Vec::new();
-    let specimens = specimens();
-    let first_scan = specimens.iter().position(|specimen| specimen.name.contains(".0")).unwrap();
-    for (index, Specimen { name, shader, launch }) in specimens.iter().enumerate() {
-        if name.starts_with(char::is_alphabetic) && index > first_scan && !name.starts_with("tokenizer") {
-            continue;
-        }
-        for span in report(name, &shader.source, launch, 32).barriers {
-            let at = span.to_range().unwrap().start;
-            if let Some(after) = shader.source[at..].strip_prefix(BARRIER) {
-                let faults = report(name, &[&shader.source[..at], after].concat(), launch, 32).faults;
-                missed.push((name.as_str(), faults.iter().any(|fault| fault.kind == FaultKind::Race)));
-            }
+fn every_barrier_is_missed_when_it_is_taken_out() {
+    // The scan kernels share their barriers, but not every one's input needs them all.
+    let families =
+        specimens().into_iter().into_group_map_by(|of| of.name.split('-').next().map(String::from));
+    let mut barriers = 0;
+    for family in families.values() {
+        for barrier in 0..without_a_barrier(&family[0]).len() {
+            let is_missed = |specimen: &Specimen| {
+                let report =
+                    report(&specimen.name, &without_a_barrier(specimen)[barrier], &specimen.launch, 32);
+                report.faults.len() + report.warnings.len() > 0
+            };
+            assert!(family.iter().any(is_missed), "barrier {barrier} of {}", family[0].name);
+            barriers += 1;
         }
     }
-    panic!("{missed:?}");
+    assert!(barriers >= 10);
 }
