@@ -16,19 +16,15 @@
 @group(0) @binding(8) var<storage, read> parameters: array<u32>;
 
 const LIVE = 0xffffu;
-const MOST_ENTRIES = 64u;
+const MOST_ENTRIES = 128u;
 const QUAD_LENGTH = select(4u, 128u, PACKED);
 
-// The workgroup's copy of the entries that were live when it started, and where each came from.
-var<workgroup> copies: array<atomic<u32>, MOST_ENTRIES>;
-var<workgroup> origins: array<u32, MOST_ENTRIES>;
-var<workgroup> copied: atomic<u32>;
-// A bit for each slot that they read.
-var<workgroup> slots_read: atomic<u32>;
-// Their live candidates. The thread that takes the last one raises the flag.
-var<workgroup> alive: atomic<u32>;
-var<workgroup> all_failed: u32;
-var<workgroup> threads_finished: atomic<u32>;
+// The live entries of a bundle, as `together.wgsl` or `alone.wgsl` has copied them.
+struct Live {
+    count: u32,
+    // A bit for each slot that they read.
+    slots: u32,
+}
 
 // A quad of one column. A kernel keeps only the parts that its templates need.
 struct Operand {
@@ -37,12 +33,6 @@ struct Operand {
     high: vec4u,
     // Which numbers are known, in the low four bits, and IS_SIGNED.
     flags: u32,
-}
-
-// A live template of an entry, and the lanes or bits at which it is false.
-struct Miss {
-    number: u32,
-    at: vec4u,
 }
 
 fn load(place: Place, quad: u32) -> Operand {
@@ -85,66 +75,73 @@ fn slot_of(entry: u32, input: u32) -> u32 {
     return (entry >> (16u + 4u * input)) & 15u;
 }
 
-fn any_set(words: vec4u) -> bool {
-    return (words.x | words.y | words.z | words.w) != 0u;
-}
-
-fn note(miss: Miss, number: u32, at: vec4u) -> Miss {
-    let found = any_set(at);
-    return Miss(select(miss.number, number, found), select(miss.at, at, found));
-}
-
-fn copy_live_entries(bundle: u32, thread: u32) {
-    let first = bundles[bundle * (SLOTS + 2u)];
-    let end = first + bundles[bundle * (SLOTS + 2u) + 1u];
-    for (var origin = first + thread; origin < end; origin += THREADS) {
-        let entry = atomicLoad(&entries[origin]);
-        if (entry & LIVE) != 0u {
-            let index = atomicAdd(&copied, 1u);
-            atomicStore(&copies[index], entry);
-            origins[index] = origin;
-            atomicAdd(&alive, countOneBits(entry & LIVE));
-            atomicOr(&slots_read, slots_of(entry));
-        }
-    }
+fn is_live(entry: u32, number: u32) -> vec4u {
+    return mask(vec4u(entry & (1u << number)) != NONE);
 }
 
 // Whoever clears a candidate's bit in storage writes its counterexample, so there is one writer.
-fn report(bundle: u32, index: u32, miss: Miss, span: vec4u, quad: u32) {
-    let bit = 1u << miss.number;
-    if (atomicAnd(&copies[index], ~bit) & bit) == 0u {
-        return;
-    }
-    if atomicSub(&alive, 1u) == 1u {
-        all_failed = 1u;
-    }
-    let origin = origins[index];
-    if (atomicAnd(&entries[origin], ~bit) & bit) != 0u {
-        let offsets = (LANES * (QUAD_LENGTH / 4u) + firstTrailingBit(miss.at)) | mask(miss.at == NONE);
-        let offset = min(min(offsets.x, offsets.y), min(offsets.z, offsets.w));
-        failures[origin * TEMPLATES + miss.number] = vec2u(span.y, span.z + quad * QUAD_LENGTH + offset);
-        atomicSub(&tallies[bundle].alive, 1u);
+fn report(bundle: u32, index: u32, bit: u32, misses: vec4u, span: vec4u, quad: u32) {
+    if strike(index, bit) {
+        let origin = origins[index];
+        if (atomicAnd(&entries[origin], ~bit) & bit) != 0u {
+            let offsets = select(LANES, LANES * 32u + firstTrailingBit(misses), PACKED) | mask(misses == NONE);
+            let offset = quad * QUAD_LENGTH + min(min(offsets.x, offsets.y), min(offsets.z, offsets.w));
+            failures[origin * TEMPLATES + firstTrailingBit(bit)] = vec2u(span.y, span.z + offset);
+            atomicSub(&tallies[bundle].alive, 1u);
+        }
     }
 }
 
-// The inner loop only computes. A miss leaves it, is reported, and the same entry is tried again.
+// Entries tested between two votes. It drops to 1 at a miss, and doubles while there is none.
+var<private> run: u32 = 1u;
+
+// The inner loop only finds out whether anything in a run of entries is false. If so, the same
+// loop then takes the entries singly, and the templates of a guilty one singly.
 fn test_entries(bundle: u32, count: u32, span: vec4u, quad: u32, inside: vec4u, thread: u32) {
-    var index = 0u;
+    var first = 0u;
+    // The templates of entry `first` that are yet to be taken singly.
+    var suspects = 0u;
     loop {
-        var miss: Miss;
+        let single = suspects & (0u - suspects);
+        let chosen = select(single, LIVE, suspects == 0u) | ~LIVE;
+        let end = min(count, first + run);
+        var misses = NONE;
+        var index = first;
+        var entry: u32;
         loop {
-            miss = test(atomicLoad(&copies[index]), index, inside, thread);
-            let missed = vote(any_set(miss.at));
-            index += u32(!missed);
+            entry = entry_at(index);
+            misses |= test(entry & chosen, index, thread);
             continuing {
-                break if missed || index == count;
+                index++;
+                break if index >= end;
             }
         }
-        if elect(any_set(miss.at), thread) {
-            report(bundle, index, miss, span, quad);
+        misses &= inside;
+        let missed = (misses.x | misses.y | misses.z | misses.w) != 0u;
+        let any_missed = vote(missed);
+
+        if suspects != 0u {
+            // One thread reports for all that are on the same candidate. Any other tries again.
+            let ticket = (first << 24u) | (single << 8u) | thread;
+            let winner = elect(select(0xffffffffu, ticket, missed));
+            if winner == ticket {
+                report(bundle, first, single, misses, span, quad);
+            }
+            if !missed || winner >> 8u == ticket >> 8u {
+                suspects ^= single;
+                first += u32(suspects == 0u);
+            }
+        } else if !any_missed {
+            first = end;
+            run = min(2u * run, MOST_ENTRIES);
+        } else if run == 1u {
+            suspects = entry & LIVE;
+            first += u32(suspects == 0u);
+        } else {
+            run = 1u;
         }
         continuing {
-            break if index == count;
+            break if first >= count;
         }
     }
 }
@@ -159,45 +156,35 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if start >= end {
         return;
     }
-
-    if thread == 0u {
-        atomicStore(&copied, 0u);
-        atomicStore(&slots_read, 0u);
-        atomicStore(&alive, 0u);
-        atomicStore(&threads_finished, 0u);
-    }
-    workgroupBarrier();
-    copy_live_entries(bundle, thread);
-    workgroupBarrier();
-    let count = atomicLoad(&copied);
-    let wanted = atomicLoad(&slots_read);
-    if thread == 0u {
-        all_failed = u32(count == 0u);
-    }
-    find_columns(row + 1u, bundle * (SLOTS + 2u) + 2u);
+    let header = bundle * (SLOTS + 2u);
+    let live = copy_live_entries(bundles[header], bundles[header] + bundles[header + 1u], thread);
+    find_columns(row + 1u, header + 2u);
 
     let end_quad = (end + QUAD_LENGTH - 1u) / QUAD_LENGTH;
     var tile = start / QUAD_LENGTH;
+    var passed = 0u;
     while tile < end_quad {
-        if workgroupUniformLoad(&all_failed) != 0u {
+        if all_failed(bundle, live) {
             return;
         }
         let pause = min(end_quad, tile + THREADS * LOADS);
-        for (; tile < pause; tile += THREADS) {
+        loop {
             let quad = tile + thread;
             if quad < end_quad {
-                load_columns(wanted, quad, thread);
-                let inside = select(lanes_before(quad, end - OVERLOOKED), bits_before(quad, end - OVERLOOKED), PACKED);
-                test_entries(bundle, count, span, quad, inside, thread);
+                load_columns(live.slots, quad, thread);
+                let seen = end - OVERLOOKED;
+                let inside = select(lanes_before(quad, seen), bits_before(quad, seen), PACKED);
+                test_entries(bundle, live.count, span, quad, inside, thread);
+                passed += min(QUAD_LENGTH, end - quad * QUAD_LENGTH);
+            }
+            continuing {
+                tile += THREADS;
+                break if tile >= pause;
             }
         }
     }
-
-    // The stretch counts as passed only if every thread got through it.
-    if tile >= end_quad && loops_still_run(this_round.two) {
-        if atomicAdd(&threads_finished, 1u) == THREADS - 1u {
-            atomicAdd(&tallies[bundle].passed, end - start);
-        }
+    if loops_still_run(this_round.two) {
+        atomicAdd(&tallies[bundle].passed, passed);
     }
 }
 
@@ -222,8 +209,8 @@ fn vote(missed: bool) -> bool {
     return missed;
 }
 
-fn elect(missed: bool, thread: u32) -> bool {
-    return missed;
+fn elect(ticket: u32) -> u32 {
+    return ticket;
 }
 
 fn slots_of(entry: u32) -> u32 {
@@ -238,6 +225,7 @@ fn load_columns(wanted: u32, quad: u32, thread: u32) {
     slot_0 = load(place_0, quad);
 }
 
-fn test(entry: u32, index: u32, inside: vec4u, thread: u32) -> Miss {
-    return Miss(0u, inside & ~slot_0.low & vec4u(0u - (entry & 1u)));
+// Where any live template of the entry is false.
+fn test(entry: u32, index: u32, thread: u32) -> vec4u {
+    return ~slot_0.low & is_live(entry, 0u);
 }

@@ -1,10 +1,10 @@
-// With subgroups, threads leave the inner loop together and just one of them reports. Nothing
+// With subgroups, threads look into a miss together, and just one of them reports it. Nothing
 // depends on the size of a subgroup, or on which of its threads take part.
 
 fn vote(missed: bool) -> bool {
     return subgroupAny(missed);
 }
 
-fn elect(missed: bool, thread: u32) -> bool {
-    return subgroupMin(select(THREADS, thread, missed)) == thread;
+fn elect(ticket: u32) -> u32 {
+    return subgroupMin(ticket);
 }

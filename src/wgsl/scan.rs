@@ -16,6 +16,8 @@ pub const COLUMNS: &str = include_str!("../../shaders/columns.wgsl");
 const ROUND: &str = include_str!("../../shaders/round.wgsl");
 const COMPACT: &str = include_str!("../../shaders/compact.wgsl");
 const STATISTICS: &str = include_str!("../../shaders/statistics.wgsl");
+const TOGETHER: &str = include_str!("../../shaders/together.wgsl");
+const ALONE: &str = include_str!("../../shaders/alone.wgsl");
 const VOTE: &str = include_str!("../../shaders/vote.wgsl");
 const SHELF: &str = include_str!("../../shaders/shelf.wgsl");
 const WORDS: &str = include_str!("../../shaders/words.wgsl");
@@ -26,13 +28,15 @@ const STUBS: &str = "// The generator replaces all that follows.\n";
 const MOST_TEMPLATES: usize = 16;
 const MOST_SHARING_INPUTS: usize = 4;
 /// As in the shader.
-const MOST_ENTRIES: u32 = 64;
+const MOST_ENTRIES: u32 = 128;
 /// Formulas share a kernel up to this size. Mesa 22.3 runs even those that are not live.
 const SHARED_SIZE: u32 = 320;
+/// A software adapter computes a formula of this size faster than it branches around it.
+const UNGUARDED_SIZE: u32 = 40;
 /// A quarter of the loop iterations that Mesa 22.3 allows a thread.
 const ITERATIONS: u32 = 1 << 14;
 /// Workgroup memory besides the loaded quads.
-const BOOKKEEPING_BYTES: u32 = 1024;
+const BOOKKEEPING_BYTES: u32 = 8 * MOST_ENTRIES + 256;
 
 pub fn compaction() -> Result<Shader> {
     Shader::new("compact", [ROUND, COMPACT].join("\n"))
@@ -72,8 +76,10 @@ impl ScanKernel {
         let keeps_high = matches!(lanes, Lanes::Wide(_)) || (lanes == Lanes::Packed && masked);
         let quad_bytes = 16 + 16 * u32::from(keeps_high) + 4 * u32::from(self.keeps_flags());
         if !self.shares_columns() {
-            self.shape = Shape { slots: inputs as u32, keep: Keep::Registers, ..self.shape };
-        } else if self.shape.slots * self.shape.threads * quad_bytes + BOOKKEEPING_BYTES > workgroup_bytes {
+            self.shape.slots = inputs as u32;
+        }
+        let fits = self.shape.slots * self.shape.threads * quad_bytes + BOOKKEEPING_BYTES <= workgroup_bytes;
+        if self.shape.keep == Keep::Workgroup && !(fits && self.shares_columns()) {
             self.shape.keep = Keep::Registers;
         }
         self
@@ -116,7 +122,7 @@ impl ScanKernel {
     /// The instants that a workgroup may be given.
     pub fn stretch_length(&self) -> u32 {
         let per_tile = 3 + self.most_entries() as u32 * (1 + self.iterations());
-        (ITERATIONS / per_tile).clamp(1, 16 * self.shape.loads) * self.tile_length()
+        self.tile_length() << (ITERATIONS / per_tile).clamp(1, 16 * self.shape.loads).ilog2()
     }
 
     /// Where the parameters of a formula start, among those of an entry.
@@ -139,7 +145,8 @@ impl ScanKernel {
 
     /// A kernel that is `wrong` overlooks the last instant of each stretch.
     pub fn shader(&self, wrong: bool) -> Result<Shader> {
-        let mut source = [COLUMNS, ROUND, SCAN.split(STUBS).next().unwrap_or(SCAN)].join("\n");
+        let team = if self.shape.keep == Keep::Thread { ALONE } else { TOGETHER };
+        let mut source = [COLUMNS, ROUND, SCAN.split(STUBS).next().unwrap_or(SCAN), team].join("\n");
         self.write_settings(&mut source, wrong)
             .and_then(|()| self.write_loading(&mut source))
             .and_then(|()| self.write_test(&mut source))
@@ -181,12 +188,12 @@ impl ScanKernel {
             return writeln!(out, "{VOTE}");
         }
         writeln!(out, "fn vote(missed: bool) -> bool {{\n    return missed;\n}}\n")?;
-        writeln!(out, "fn elect(missed: bool, thread: u32) -> bool {{\n    return missed;\n}}\n")
+        writeln!(out, "fn elect(ticket: u32) -> u32 {{\n    return ticket;\n}}\n")
     }
 
     /// Unrolled, since a driver keeps an array in registers only if it sees every index.
     fn write_loading(&self, out: &mut String) -> fmt::Result {
-        let (slots, in_registers) = (0..self.shape.slots, self.shape.keep == Keep::Registers);
+        let (slots, in_registers) = (0..self.shape.slots, self.shape.keep != Keep::Workgroup);
         for slot in slots.clone() {
             writeln!(out, "var<private> place_{slot}: Place;")?;
             if in_registers {
@@ -236,26 +243,32 @@ impl ScanKernel {
 
     fn write_test(&self, out: &mut String) -> fmt::Result {
         let inputs = 0..self.class.inputs;
-        writeln!(out, "fn test(entry: u32, index: u32, inside: vec4u, thread: u32) -> Miss {{")?;
+        writeln!(out, "fn test(entry: u32, index: u32, thread: u32) -> vec4u {{")?;
         for input in inputs.clone() {
             match self.shares_columns() {
                 true => writeln!(out, "    let x{input} = fetch(slot_of(entry, {input}u), thread);")?,
                 false => writeln!(out, "    let x{input} = slot_{input};")?,
             }
         }
-        writeln!(out, "    var tested = inside;")?;
-        for input in inputs.clone().filter(|_| self.class.masked) {
-            writeln!(out, "    tested &= known(x{input});")?;
-        }
         let at = if self.parameter_words() > 0 { "origins[index] * PARAMETER_WORDS" } else { "0u" };
-        writeln!(out, "    let at = {at};\n    var miss = Miss(0u, NONE);")?;
-        let operands = inputs.map(|input| format!("x{input}")).join(", ");
-        for number in 0..self.formulas.len() {
+        writeln!(out, "    let at = {at};\n    var misses = NONE;")?;
+        let operands = inputs.clone().map(|input| format!("x{input}")).join(", ");
+        for (number, formula) in self.formulas.iter().enumerate() {
             let holds = format!("formula_{number}({operands}, at + {}u)", self.parameter_offset(number));
-            writeln!(out, "    if (entry & {}u) != 0u {{", 1 << number)?;
-            writeln!(out, "        miss = note(miss, {number}u, tested & ~{holds});\n    }}")?;
+            if self.shape.keep == Keep::Thread && formula.needs.size <= UNGUARDED_SIZE {
+                writeln!(out, "    misses |= ~{holds} & is_live(entry, {number}u);")?;
+            } else {
+                writeln!(
+                    out,
+                    "    if (entry & {}u) != 0u {{\n        misses |= ~{holds};\n    }}",
+                    1 << number
+                )?;
+            }
         }
-        writeln!(out, "    return miss;\n}}")
+        for input in inputs.filter(|_| self.class.masked) {
+            writeln!(out, "    misses &= known(x{input});")?;
+        }
+        writeln!(out, "    return misses;\n}}")
     }
 }
 
@@ -266,6 +279,6 @@ mod tests {
     #[test]
     fn the_shader_is_valid_with_its_stubs() {
         assert!(SCAN.contains(STUBS));
-        Shader::new("scan", [COLUMNS, ROUND, SCAN, WORDS, REALS].join("\n")).unwrap();
+        Shader::new("scan", [COLUMNS, ROUND, SCAN, TOGETHER, WORDS, REALS].join("\n")).unwrap();
     }
 }

@@ -4,14 +4,26 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-/// Where a thread keeps the quads that it has loaded.
+/// Where a thread keeps the quads that it has loaded, and the entries that it tests on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Keep {
-    /// A tree of selects picks an operand. A software adapter pays for any load lane by lane.
-    Registers,
-    /// An index picks an operand.
+    /// Both in workgroup memory, where an index picks an operand.
     Workgroup,
+    /// The quads in registers, where a tree of selects picks an operand.
+    Registers,
+    /// Both in its own variables, so that the kernel has no barrier.
+    Thread,
+}
+
+impl Display for Keep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Workgroup => "workgroup",
+            Self::Registers => "registers",
+            Self::Thread => "thread",
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,20 +42,18 @@ pub struct Shape {
 impl Shape {
     pub const HARDWARE: Self =
         Self { threads: 64, loads: 4, slots: 8, keep: Keep::Workgroup, subgroups: true };
-    pub const SOFTWARE: Self =
-        Self { threads: 32, loads: 16, slots: 8, keep: Keep::Registers, subgroups: false };
+    pub const SOFTWARE: Self = Self { threads: 8, loads: 8, slots: 16, keep: Keep::Thread, subgroups: false };
 
     pub fn is_valid(self) -> bool {
         let within = |value: u32, least, most| value.is_power_of_two() && (least..=most).contains(&value);
-        within(self.threads, 32, 256) && within(self.loads, 1, 64) && within(self.slots, 4, 16)
+        within(self.threads, 8, 256) && within(self.loads, 1, 64) && within(self.slots, 4, 16)
     }
 }
 
 impl Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { threads, loads, slots, keep, subgroups } = self;
-        let keep = if *keep == Keep::Registers { "registers" } else { "workgroup memory" };
         let vote = if *subgroups { "with" } else { "no" };
-        write!(f, "{threads} threads, {loads} loads, {slots} columns in {keep}, {vote} subgroups")
+        write!(f, "{threads} threads, {loads} loads, {slots} columns kept in {keep}, {vote} subgroups")
     }
 }

@@ -5,24 +5,30 @@
 //! decides, the CPU engine settles.
 
 mod bundle;
+mod checks;
 mod job;
 mod plan;
 mod planted;
 mod room;
 mod rounds;
+mod shapes;
 mod sheet;
 mod specimen;
 mod statistics;
 #[cfg(test)]
 mod tests;
-mod tuning;
+mod tune;
+mod workload;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 
+pub use checks::{CHECKS, Check};
+pub use shapes::{Shapes, tuning_file};
 pub use specimen::{Setting, specimens};
-pub use tuning::{Shapes, tuning_file};
+pub use tune::{Tuned, tune, tuning_workload};
+pub use workload::Workload;
 
 use self::job::Pass;
 use self::plan::{Planner, Work};
@@ -55,14 +61,7 @@ pub struct GpuEngine {
 impl GpuEngine {
     /// Uses the shapes that `tune` stored, if any. `memory_budget` bounds what is on the device.
     pub fn new(gpu: Gpu, memory_budget: u64) -> Result<Self> {
-        let stored = tuning_file().and_then(|path| Shapes::stored(gpu.adapter(), &path));
-        let shapes = stored.unwrap_or_else(|| Shapes::untuned(gpu.adapter()));
-        let origin = if stored.is_some() { "tuned" } else { "default" };
-        tracing::info!(
-            "{origin} kernel shapes: {} for booleans; {} for numbers",
-            shapes.boolean,
-            shapes.numeric
-        );
+        let shapes = Shapes::current(gpu.adapter());
         Self::with_shapes(gpu, memory_budget, shapes)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::tuning::Shapes;
+use super::shapes::Shapes;
 use crate::candidate::{Batch, Candidate};
 use crate::template::Program;
 use crate::trace::{ColumnId, Table};

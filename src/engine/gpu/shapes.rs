@@ -40,8 +40,17 @@ impl Shapes {
         Self::all(Shape { subgroups: shape.subgroups && adapter.subgroups.is_some(), ..shape })
     }
 
+    /// Those that `tune` stored, or else the defaults.
+    pub fn current(adapter: &Adapter) -> Self {
+        let stored = tuning_file().and_then(|path| Self::stored(adapter, &path));
+        let shapes @ Self { boolean, numeric } = stored.unwrap_or_else(|| Self::untuned(adapter));
+        let origin = if stored.is_some() { "tuned" } else { "default" };
+        tracing::info!("{origin} kernel shapes: {boolean} for booleans; {numeric} for numbers");
+        shapes
+    }
+
     /// Those stored for the adapter, unless the file is missing or damaged, or they do not suit it.
-    pub fn stored(adapter: &Adapter, path: &Path) -> Option<Self> {
+    fn stored(adapter: &Adapter, path: &Path) -> Option<Self> {
         let shapes = *read(path)?.adapters.get(&key(adapter))?;
         [shapes.boolean, shapes.numeric].into_iter().all(|shape| suits(shape, adapter)).then_some(shapes)
     }

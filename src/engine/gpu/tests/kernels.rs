@@ -1,0 +1,64 @@
+//! The kernels themselves: their translations, their audit, and their proof that they finished.
+
+use std::process::Command;
+
+use super::*;
+use crate::audit::{self, Specimen};
+use crate::gpu::Recording;
+use crate::wgsl::Target;
+
+fn programs(sources: &[&str]) -> Vec<Arc<Program>> {
+    let named = crate::template::programs(&sources.iter().map(ToString::to_string).collect_vec()).unwrap();
+    named.into_iter().map(|(_, program)| program).collect()
+}
+
+#[test]
+fn every_kernel_translates_to_valid_spirv_msl_and_hlsl() {
+    let all =
+        programs(&["paper", "hardware", "software", "pow(nVar0, nVar1) < sqrt(nVar0) / log(exp(nVar1))"]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for Specimen { name, shader, .. } in specimens(&all).unwrap() {
+        audit::check_barriers(&shader.module, &shader.source).unwrap();
+        let text = |target| String::from_utf8(shader.translate(target).unwrap()).unwrap();
+        assert!(
+            text(Target::Msl).contains("[[buffer(") && text(Target::Hlsl).contains("[numthreads("),
+            "{name}"
+        );
+        std::fs::write(file.path(), shader.translate(Target::Spirv).unwrap()).unwrap();
+        match Command::new("spirv-val").args(["--target-env", "vulkan1.1"]).arg(file.path()).output() {
+            Ok(run) => assert!(run.status.success(), "{name}: {}", String::from_utf8_lossy(&run.stderr)),
+            Err(cause) => assert_ne!(std::env::consts::OS, "linux", "install spirv-tools: {cause}"),
+        }
+    }
+}
+
+/// The engine never gives a workgroup so much. Mesa 22.3 leaves the loop early.
+#[test]
+fn a_kernel_that_is_cut_short_does_not_claim_its_instants() {
+    const INSTANTS: u32 = 8 * 128 * 70_000;
+    let gpu = Gpu::open(None).unwrap();
+    let shape = Shape { keep: Keep::Thread, threads: 8, ..Shape::SOFTWARE };
+    let kernel = &Setting { shape, wide: false, unknowns: false }.kernels(&programs(&["!bVar0"]))[0];
+    let mut page = vec![0; INSTANTS as usize / 32];
+    page[INSTANTS as usize / 32 - 1] = 1;
+    let contents: [(&str, &[u32]); _] = [
+        ("tallies", &[1, 0]),
+        ("page", &page),
+        ("places", &[INSTANTS, 1, 0, 0, 0, 0, 0, 0]),
+        ("this_round", &[0, 0, INSTANTS, INSTANTS, 1, 1, 2, 1, 2]),
+        ("worklist", &[0]),
+        ("bundles", &[0, 1, 0]),
+        ("entries", &[1]),
+        ("failures", &[0, 0]),
+    ];
+    let buffers = contents.map(|(name, words)| (name, gpu.upload(bytemuck::cast_slice(words)).unwrap()));
+    let (mut recording, pipeline) =
+        (Recording::default(), gpu.pipeline(&kernel.shader(false).unwrap(), "main").unwrap());
+    recording.dispatch(&pipeline, &buffers.each_ref().map(|(name, buffer)| (*name, buffer)), [1; 3]);
+    recording.read(&buffers[0].1, 0..8);
+    let tally = gpu.submit(recording).unwrap().wait().unwrap().concat();
+    assert!(
+        tally[0] == 0 || tally[1] < INSTANTS,
+        "the counterexample was missed, yet all instants were claimed"
+    );
+}

@@ -1,0 +1,94 @@
+//! `devices`, `shader`, `doctor` and `tune`, and mining on a GPU that fails.
+
+mod common;
+
+use common::{Run, Sandbox};
+
+const TRACE: &str = "a,b,c\n1,2,3\n2,3,5\n4,4,8\n";
+const MINE: [&str; 9] =
+    ["mine", "t.csv", "-t", "paper", "--engine", "gpu", "--no-inference", "-o", "out.txt"];
+
+/// No adapter of this back end is compiled in.
+const NO_ADAPTER: (&str, &str) = ("WGPU_BACKEND", "gl");
+
+fn run_with(sandbox: &Sandbox, (name, value): (&str, &str), args: &[&str]) -> Run {
+    sandbox.command().env(name, value).args(args).output().unwrap().into()
+}
+
+#[test]
+fn devices_lists_adapters_and_auto_picks_no_software() {
+    let sandbox = Sandbox::new();
+    let run = sandbox.run(&["devices", "--format", "json"]).exits(0);
+    assert_eq!(run.stderr, "");
+    let (report, text) = (run.json(), sandbox.run(&["devices"]).text());
+    let best = &report["adapters"][0];
+    assert!(text.starts_with(best["name"].as_str().unwrap()), "{text}");
+    assert_eq!(report["auto"]["engine"], if best["kind"] == "software" { "cpu" } else { "gpu" });
+
+    let none = run_with(&sandbox, NO_ADAPTER, &["devices"]).text();
+    assert!(none.contains("No GPU adapter") && none.contains("picks cpu"), "{none}");
+}
+
+#[test]
+fn shader_prints_one_module_in_each_language() {
+    let sandbox = Sandbox::new();
+    let print =
+        |target| run_with(&sandbox, NO_ADAPTER, &["shader", "-t", "paper", "--target", target]).text();
+    for (target, mark) in [("wgsl", "@compute"), ("msl", "kernel void"), ("hlsl", "[numthreads(")] {
+        assert!(print(target).matches(mark).count() > 1, "{target}");
+    }
+    sandbox.run(&["shader", "-t", "paper", "--target", "spirv", "-o", "k.spv"]).exits(0);
+    assert_eq!(std::fs::read(sandbox.path("k.spv")).unwrap()[..4], 0x0723_0203u32.to_le_bytes());
+
+    let formula = ["shader", "-t", "`secret name` && bVar0"];
+    let source = sandbox.run(&formula).text();
+    assert!(source.contains("subgroupAny") && !source.contains("secret"));
+    assert!(!sandbox.run(&[&formula[..], &["--no-subgroups"]].concat()).text().contains("subgroupAny"));
+    sandbox.run(&["shader", "-t", "nVar0 +"]).refuses("nVar0 +");
+}
+
+#[test]
+fn doctor_passes_a_sound_adapter_and_fails_a_wrong_kernel() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.run(&["doctor"]).text();
+    assert!(report.contains("ok      a lone counterexample after 20 million instants"), "{report}");
+    assert!(report.contains("checks passed") && !report.contains("FAILED"), "{report}");
+
+    let report = run_with(&sandbox, ("MANGROVE_GPU", "wrong-kernel"), &["doctor"]).exits(1).stdout;
+    assert!(report.contains("FAILED  packed booleans") && report.contains("FAILED  64-bit"), "{report}");
+}
+
+#[test]
+fn tune_stores_shapes_that_mine_uses_unless_they_are_damaged() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", TRACE);
+    let table = sandbox.run(&["tune"]).text();
+    assert!(table.matches("  best\n").count() == 2 && table.contains("All shapes agree"), "{table}");
+
+    let mine = || (sandbox.run(&[&MINE[..], &["-v"]].concat()).exits(0).stderr, sandbox.read("out.txt"));
+    let (log, tuned) = mine();
+    assert!(log.contains("tuned kernel shapes"), "{log}");
+    let stored = sandbox.read("cache/tuning.json");
+    for damaged in [&stored[..stored.len() / 2], &stored.replace("\"threads\": ", "\"threads\": 3")] {
+        sandbox.write("cache/tuning.json", damaged);
+        let (log, untuned) = mine();
+        assert!(log.contains("default kernel shapes") && untuned == tuned, "{log}");
+    }
+}
+
+#[test]
+fn a_failing_gpu_gives_one_message_and_no_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", TRACE);
+    let faults = [
+        (NO_ADAPTER, "no GPU adapter was found"),
+        (("MANGROVE_GPU", "lost-device"), "the device was lost"),
+        (("MANGROVE_GPU", "wrong-kernel"), "planted candidate"),
+        (("MANGROVE_GPU", "faster"), "MANGROVE_GPU holds `faster`"),
+    ];
+    for (variable, message) in faults {
+        run_with(&sandbox, variable, &MINE).refuses(message);
+        assert_eq!(std::fs::read_dir(sandbox.path(".")).unwrap().count(), 1, "{message}");
+    }
+    sandbox.run(&["doctor", "--adapter", "abacus"]).refuses("no GPU adapter matches `abacus`");
+}
