@@ -46,7 +46,7 @@ fn both_parsers_lead_to_the_same_invariants() {
 #[test]
 fn what_it_cannot_take_is_an_error_only_when_it_is_asked_for() {
     let vcd = "$var wire 1 ! a $end $enddefinitions $end\n#0\n1!\n#1\n";
-    for (text, why) in [("a,b\n1,\"2\"\n", "quoted cells"), (vcd, "waveform")] {
+    for (text, why) in [("a,b\n1,\"2\"\n", "quoted cells"), (vcd, "not VCD")] {
         let sandbox = Sandbox::new();
         sandbox.write("trace", text).run(&["mine", "trace", "--parser", "gpu"]).refuses(why);
         sandbox.run(&["mine", "trace", "--parser", "auto"]).exits(0);
