@@ -205,3 +205,105 @@ fn a_damaged_fst_or_ghw_gives_a_result_or_one_clean_error() {
         assert!(refused > 0);
     }
 }
+
+/// Each relation that Daikon prints over signals of ours is one of our invariants, or is true for
+/// every combination of values that our value sets and bounds allow.
+#[test]
+fn daikons_scalar_relations_are_ours_or_follow_from_ours() {
+    let Some(folder) = corpus("daikon") else { return };
+    let (sandbox, mut compared) = (Sandbox::new(), 0);
+    for program in ["replace", "print_tokens2"] {
+        let trace = folder.join(format!("{program}.dtrace.gz"));
+        let mined = sandbox
+            .run(&["mine", trace.to_str().unwrap(), "-t", "software", "--keep", "all", "--format", "json"])
+            .json();
+        let expected = std::fs::read_to_string(folder.join(format!("{program}.expected.txt"))).unwrap();
+        let (mut ours, mut signals) = (Vec::new(), Vec::new());
+        for line in expected.lines() {
+            if line.contains(":::") {
+                let here = mined["invariants"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter(|invariant| invariant["point"] == line);
+                ours = here
+                    .clone()
+                    .map(|invariant| invariant["formula"].as_str().unwrap().replace('`', ""))
+                    .collect();
+                let variables = here.flat_map(|invariant| invariant["variables"].as_array().unwrap());
+                signals = variables.map(|name| name.as_str().unwrap()).unique().collect();
+                continue;
+            }
+            let relation = line.replace("one of { ", "in {").replace(" }", "}").replace(")-1", ") - 1");
+            let relation =
+                relation.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(&relation);
+            let words = relation
+                .replacen('(', "( ", usize::from(relation.starts_with('(')))
+                .replace(")) ==", ") ) ==");
+            let words = if relation.starts_with('(') { &words } else { relation }.split(' ').collect_vec();
+            let (named, others): (Vec<&str>, Vec<_>) = words.iter().partition(|word| signals.contains(word));
+            if named.is_empty()
+                || others.iter().any(|&word| word != "in" && word.contains(char::is_alphabetic))
+            {
+                continue;
+            }
+            compared += 1;
+            let mirrored =
+                words.iter().rev().map(|word| word.chars().map(mirror).collect::<String>()).join(" ");
+            if ours.iter().any(|formula| formula == relation || (words.len() == 3 && *formula == mirrored)) {
+                continue;
+            }
+            let rows = named.iter().map(|name| allowed(name, &ours)).multi_cartesian_product();
+            let header = (0..named.len()).map(|column| format!("v{column}")).join(",");
+            sandbox.write(
+                "allowed.csv",
+                format!("{header}\n{}\n", rows.map(|row| row.iter().join(",")).join("\n")),
+            );
+            let rename = |word: &&str| {
+                named
+                    .iter()
+                    .position(|name| name == word)
+                    .map_or(word.to_string(), |column| format!("v{column}"))
+            };
+            let formula = words.iter().map(rename).join(" ");
+            let found = sandbox.run(&[
+                "mine",
+                "allowed.csv",
+                "--numeric",
+                "*",
+                "-t",
+                &formula,
+                "--keep",
+                "all",
+                "--format",
+                "json",
+            ]);
+            assert_eq!(found.json()["invariants"].as_array().unwrap().len(), 1, "{program}: {line}");
+        }
+    }
+    assert_eq!(compared, 56);
+}
+
+fn mirror(operator: char) -> char {
+    match operator {
+        '<' => '>',
+        '>' => '<',
+        other => other,
+    }
+}
+
+/// The values of a signal that its value set, or else its bounds, allow.
+fn allowed(signal: &str, formulas: &[String]) -> Vec<i64> {
+    let numbers = |operator: &str| {
+        let rests =
+            formulas.iter().filter_map(|formula| formula.strip_prefix(&format!("{signal} {operator} ")));
+        rests
+            .flat_map(|rest| rest.trim_matches(['{', '}']).split(", "))
+            .filter_map(|number| number.parse().ok())
+            .collect_vec()
+    };
+    match numbers("in") {
+        set if set.is_empty() => (numbers(">=")[0]..=numbers("<=")[0]).collect(),
+        set => set,
+    }
+}

@@ -116,6 +116,23 @@ impl Source {
         }
     }
 
+    /// The last `len` bytes of a file, or as many as are still to be read.
+    pub fn tail(&self, len: usize) -> Result<Vec<u8>> {
+        let Some((file, range)) = self.file() else { return Ok(Vec::new()) };
+        let mut tail = vec![0; (range.end - range.start).min(len as u64) as usize];
+        let start = range.end - tail.len() as u64;
+        read_at(file, &mut tail, start).map_err(|cause| Error::io("read", Path::new(&self.name), &cause))?;
+        Ok(tail)
+    }
+
+    /// Leaves the last `bytes` of a file out.
+    pub fn shorten(&mut self, bytes: usize) {
+        if let Origin::File { len, .. } = &mut self.origin {
+            *len -= bytes as u64;
+            self.buffer.truncate(self.taken);
+        }
+    }
+
     /// Whether compressed data ended before its end mark.
     pub fn is_cut_short(&self) -> bool {
         self.cut_short

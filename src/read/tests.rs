@@ -20,7 +20,7 @@ fn read_as(source: Source, flags: &str, length: Option<usize>) -> Result<Reading
     let options = Flags::parse_from(std::iter::once("").chain(flags.split_whitespace())).options;
     // The budget makes blocks short.
     let (store, progress) =
-        (Store::new(if length.is_some() { 1 << 18 } else { 1 << 30 }), Progress::default());
+        (Store::new(if length.is_some() { 1 << 12 } else { 1 << 30 }), Progress::default());
     FORCED_LENGTH.set(length);
     let reader =
         Reader { options: &options, named: &[], only_named: false, store: &store, progress: &progress };

@@ -147,7 +147,9 @@ impl Store {
     /// thread still takes a small share of the budget.
     pub fn block_length(&self, columns: usize) -> usize {
         let blocks_in_budget = 8 * rayon::current_num_threads() as u64;
-        let fitting = self.budget / (blocks_in_budget * 8 * columns.max(1) as u64);
+        // Each chunk has an entry that never spills, so a small budget must not make chunks tiny.
+        let values = (self.budget / (blocks_in_budget * 8)).max((self.budget / 4).min(1 << 20));
+        let fitting = values / columns.max(1) as u64;
         1 << fitting.clamp(1 << 10, 1 << 16).ilog2()
     }
 

@@ -49,6 +49,9 @@ pub fn read_csv(
     let layout = Layout::Csv { delimiter: dialect.delimiter, columns: wanted.len() };
     let body =
         Body { layout, notation: dialect.notation, wanted: &|column| wanted[column], line: dialect.line };
+    if parser.is_some() {
+        drop_empty_rows(source, dialect.delimiter)?;
+    }
     let offered = offer(parser, reader, &body, source)?;
     let parsed_on_gpu = offered.is_some();
     let mut parse = |wanted: &[bool], warnings: &mut Vec<String>| {
@@ -63,6 +66,29 @@ pub fn read_csv(
     };
     columns.warnings.extend(warnings);
     Ok(Reading { parsed_on_gpu, ..columns.finish(cells, &wanted, timeline)? })
+}
+
+/// The end of the last line that has more than delimiters and spaces, if there is one.
+fn content_end(text: &[u8], delimiter: u8) -> Option<usize> {
+    let last = text.iter().rposition(|&byte| byte != delimiter && !byte.is_ascii_whitespace())?;
+    Some(memchr::memchr(b'\n', &text[last..]).map_or(text.len(), |end| last + end + 1))
+}
+
+/// Ends the source before the empty rows that a spreadsheet leaves below a table.
+fn drop_empty_rows(source: &mut Source, delimiter: u8) -> Result<()> {
+    source.spool()?;
+    let mut len = 4096;
+    loop {
+        let tail = source.tail(len)?;
+        match content_end(&tail, delimiter) {
+            None if tail.len() == len && len < TOKEN => len *= 16,
+            None if tail.len() == len => return Ok(()),
+            end => {
+                source.shorten(tail.len() - end.unwrap_or(0));
+                return Ok(());
+            }
+        }
+    }
 }
 
 /// What a piece holds. Lines count from 0 at its start.
@@ -138,15 +164,15 @@ impl Parser<'_> {
             |text| self.parse(text),
             |batch| absorb(batch, &mut line, false),
         )?;
-        let (mut last, taken) = self.parse(&[&rest[..], b"\n"].concat());
-        if rest.len() > TOKEN || taken <= rest.len() {
-            return Err(Error::at_line(
-                &file,
-                line,
-                if taken <= rest.len() { OPEN_QUOTE } else { LONG_LINE },
-            ));
+        let ending = [&rest[..], b"\n"].concat();
+        let (mut last, taken) = self.parse(&ending);
+        if ending[taken..].contains(&b'"') {
+            return Err(Error::at_line(&file, line + last.lines, OPEN_QUOTE));
+        } else if rest.len() > TOKEN {
+            return Err(Error::at_line(&file, line, LONG_LINE));
         }
-        if last.fault.as_ref().is_some_and(|fault| fault.is_short) {
+        if let Some(fault) = last.fault.take_if(|fault| fault.is_short && rest.last() != Some(&b'\n')) {
+            let line = line + fault.line;
             warnings.push(format!("{file}:{line}: the table is cut off here, and is read up to this line"));
             last = Rows::default();
         }
@@ -157,6 +183,8 @@ impl Parser<'_> {
     /// The complete rows of `text`, and how many bytes they take.
     fn parse(&self, text: &[u8]) -> (Rows, usize) {
         let mut text = &text[..memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)];
+        // Empty rows are instants only if a row with content follows.
+        text = &text[..content_end(text, self.dialect.delimiter).unwrap_or(0)];
         let mut grid = GRID.take();
         let rows = loop {
             let flags = dispatch!(simd::level(), simd => self.flags(simd, text));

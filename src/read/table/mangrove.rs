@@ -20,8 +20,8 @@ use crate::read::{Decimal, Reader, Reading, Unknown, pieces};
 use crate::simd;
 use crate::trace::{Chunk, Column, Table, Timeline};
 
-/// Values are narrowed this many at a time, while they are in the nearest cache.
-const STRETCH: usize = 2048;
+/// Values are narrowed this many at a time, while they are still in the cache.
+const STRETCH: usize = 8192;
 
 /// The counts of signals and instants, if `line` is a `.mangrove` file's first.
 pub fn mangrove_counts(line: &[u8]) -> Option<(u64, u64)> {

@@ -20,6 +20,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', ",\n"),
         CLEAN.trim_end().to_owned(),
+        format!("{CLEAN},,\n, ,\r\n,,"),
         CLEAN.replace(',', " ,  "),
         CLEAN.replace('\n', "\n\n  \n"),
         CLEAN.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\", \""))).collect(),

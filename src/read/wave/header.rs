@@ -124,7 +124,7 @@ impl Header {
             width.ok_or_else(|| words.fault(format!("{FORM}, but {} is no width", quote(&words.word))))?;
         let code: Box<[u8]> = words.next()?.into();
         let reference = words.text()?;
-        if reference.is_empty() || reference.split(' ').any(|word| word == "$var") {
+        if reference.is_empty() {
             return Err(words.fault(FORM));
         }
         let carried = match &kind[..] {
@@ -202,6 +202,9 @@ impl Words<'_> {
     fn text(&mut self) -> Result<String> {
         let mut text = Vec::new();
         while self.next()? != b"$end" {
+            if matches!(&self.word[..], b"$var" | b"$scope" | b"$upscope" | b"$enddefinitions") {
+                return Err(self.fault(format!("expected `$end`, found {}", quote(&self.word))));
+            }
             text.push(b' ');
             text.extend(&self.word);
             // The slack is for a scope's kind, and a name's indices.

@@ -180,6 +180,7 @@ fn a_fault_is_reported_with_its_line() {
         "",
         "t:2: expected `$var KIND WIDTH CODE NAME $end`, but `wide` is no width",
     );
+    assert_says("$scope module t\n$var wire 1 ! a $end", "", "t:2: expected `$end`, found `$var`");
     assert_says("$scope module t $end\n$var wire 1", "", "t:2: the dump ends before `$enddefinitions`");
 }
 
