@@ -281,7 +281,7 @@ fn daikons_scalar_relations_are_ours_or_follow_from_ours() {
             assert_eq!(found.json()["invariants"].as_array().unwrap().len(), 1, "{program}: {line}");
         }
     }
-    assert_eq!(compared, 56);
+    assert_eq!(compared, 59);
 }
 
 fn mirror(operator: char) -> char {
