@@ -5,9 +5,11 @@
 mod audit;
 mod bits;
 mod candidate;
+mod check;
 mod cli;
 mod engine;
 mod error;
+mod explain;
 mod gpu;
 mod inert;
 mod infer;

@@ -13,9 +13,9 @@ use crate::infer::{self, Inference, Limits};
 use crate::invariant::{All, Invariants, Minimal, likely};
 use crate::job::{Chosen, Input, Job, Sampling, Wanted};
 use crate::progress::Progress;
-use crate::search::{Catalog, Classes, Finding, Meanings, Space, Vocabulary};
+use crate::search::{Catalog, Classes, Finding, Interest, Meanings, Space, Vocabulary, excerpt};
 use crate::template::syntax::Functions;
-use crate::template::{self, Definition, Scope, Template};
+use crate::template::{self, Definition, Template};
 use crate::trace::{ColumnId, Shape, Summary, Table};
 use crate::view::{Masks, Recording, View};
 
@@ -87,9 +87,25 @@ pub struct Section<'a> {
     pub recording: &'a Recording,
     /// The instants that `--reset` and `--when` leave.
     pub instants: u64,
+    /// For each signal, whether it is unknown at any of those instants.
+    pub has_unknowns: Vec<bool>,
     pub invariants: Invariants,
     /// How many minimal invariants `likely` left out.
     pub left_out: usize,
+}
+
+impl<'a> Section<'a> {
+    fn new(recording: &'a Recording, table: &Table, invariants: Invariants, left_out: usize) -> Self {
+        let has_unknowns = (0..recording.signals.len() as ColumnId)
+            .map(|signal| table.chunks(signal).any(|chunk| chunk.mask().is_some()));
+        Self {
+            recording,
+            instants: table.instants(),
+            has_unknowns: has_unknowns.collect(),
+            invariants,
+            left_out,
+        }
+    }
 }
 
 pub struct Mined<'a> {
@@ -151,22 +167,22 @@ impl<'a> Miner<'a> {
                     input,
                     recording,
                     templates,
-                    |findings| findings,
-                    |minimal| {
-                        let (invariants, left_out) = match keep {
-                            Keep::Likely => {
-                                likely(minimal).map(|likely| (likely.invariants, likely.weak.len()))?
-                            }
-                            _ => {
+                    keep,
+                    |_, _| {},
+                    |minimal, excerpt| {
+                        let (invariants, left_out) = match excerpt {
+                            Some(excerpt) => likely(minimal, excerpt)
+                                .map(|likely| (likely.invariants, likely.weak.len()))?,
+                            None => {
                                 (minimal.kept().iter().map(|finding| minimal.invariant(finding)).collect(), 0)
                             }
                         };
-                        Ok(Section {
+                        Ok(Section::new(
                             recording,
-                            instants: minimal.space.view.table.instants(),
-                            invariants: Invariants::Listed(invariants),
+                            &minimal.space.view.table,
+                            Invariants::Listed(invariants),
                             left_out,
-                        })
+                        ))
                     },
                 )?,
             });
@@ -195,12 +211,7 @@ impl<'a> Miner<'a> {
     /// The templates for one recording. Among program points, one that names a signal goes where that is.
     pub fn templates(&self, input: &Input, recording: &Recording) -> Result<Vec<Template>> {
         let scope = recording.scope();
-        let applies = |definition: &&Definition| {
-            let has_all = |scope: &dyn Scope| definition.plain_names().all(|name| scope.knows(&name));
-            recording.point.is_none()
-                || has_all(&scope)
-                || !input.recordings.iter().any(|other| has_all(&other.scope()))
-        };
+        let applies = |definition: &&Definition| input.is_place_for(definition, recording, &scope);
         self.definitions
             .iter()
             .filter(applies)
@@ -248,17 +259,19 @@ impl<'a> Miner<'a> {
         let findings = self.find(space, &masks, None)?.into_iter().map(supported).collect();
         let widths = (0..recording.signals.len() as u32).map(|signal| view.width(signal)).collect();
         let invariants = Invariants::All(All::new(catalog, classes, widths, findings));
-        Ok(Section { recording, instants: view.table.instants(), invariants, left_out: 0 })
+        Ok(Section::new(recording, &view.table, invariants, 0))
     }
 
     /// Mines one recording, and hands the minimal form of what `choose` leaves of it to `finish`.
+    /// For `likely`, that also gets the excerpt on which evidence is judged.
     pub fn with_minimal<T>(
         &mut self,
         input: &Input,
         recording: &Recording,
         templates: Vec<Template>,
-        choose: impl FnOnce(Vec<Finding>) -> Vec<Finding>,
-        finish: impl FnOnce(&mut Minimal<'_>) -> Result<T>,
+        keep: Keep,
+        choose: impl FnOnce(&Catalog, &mut Vec<Finding>),
+        finish: impl FnOnce(&mut Minimal<'_>, Option<&Table>) -> Result<T>,
     ) -> Result<T> {
         let catalog = Catalog::new(templates, &recording.signals);
         let (view, vocabulary) = (self.view(input, recording, &catalog)?, Vocabulary::of(&catalog)?);
@@ -268,6 +281,9 @@ impl<'a> Miner<'a> {
         let (space, masks) =
             (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
 
+        let excerpt = (keep == Keep::Likely).then(|| excerpt(space)).transpose()?;
+        let interest = Interest::new(space, &meanings, &masks, excerpt.as_ref());
+
         let mut findings = if self.search.no_inference {
             let mut findings =
                 self.find(Space { classes: &Classes::singletons(&view), ..space }, &masks, None)?;
@@ -275,20 +291,18 @@ impl<'a> Miner<'a> {
                 .iter_mut()
                 .flat_map(|finding| &mut finding.signals)
                 .for_each(|signal| *signal = classes.leader(*signal));
-            let is_vacuous = |finding: &Finding| {
-                finding.signals.iter().enumerate().any(|(variable, &leader)| {
-                    meanings.is_vacuous(&view, space.dictionary(finding), variable, leader)
-                })
-            };
-            findings.into_iter().filter(|finding| !is_vacuous(finding)).collect()
+            let wanted = findings.into_iter().map(|finding| Ok(interest.wants(&finding)?.then_some(finding)));
+            wanted.flatten_ok().collect::<Result<_>>()?
         } else {
-            self.find(space, &masks, Some(&meanings))?
+            self.find(space, &masks, Some(&interest))?
         };
         findings = findings.into_iter().map(|finding| catalog.canonical(finding)).collect();
         findings.sort_unstable_by(|a, b| catalog.order(a).cmp(&catalog.order(b)));
         findings.dedup_by(|a, b| catalog.order(a) == catalog.order(b));
+        choose(&catalog, &mut findings);
         self.job.progress.begin("reducing", None);
-        let result = finish(&mut Minimal::new(space, &masks, &vocabulary, &meanings, choose(findings)))?;
+        let result =
+            finish(&mut Minimal::new(space, &masks, &vocabulary, &meanings, findings), excerpt.as_ref())?;
         masks.check().map(|()| result)
     }
 
@@ -297,7 +311,7 @@ impl<'a> Miner<'a> {
         &mut self,
         space: Space<'_>,
         masks: &Masks<'_>,
-        without_vacuous: Option<&Meanings>,
+        interest: Option<&Interest<'_>>,
     ) -> Result<Vec<Finding>> {
         let (started, Space { view, catalog, classes }, progress) =
             (Instant::now(), space, &self.job.progress);
@@ -326,9 +340,9 @@ impl<'a> Miner<'a> {
         };
         let (mut findings, tally) = match self.search.no_inference {
             true => infer::exhaustive(space, engine, &limits, progress)?,
-            false => Inference { space, masks, limits: &limits, progress, without_vacuous }.run(engine)?,
+            false => Inference { space, masks, limits: &limits, progress, interest }.run(engine)?,
         };
-        findings.retain(|finding| masks.support(masks.cover(space.bind(finding).columns)) > 0);
+        findings.retain(|finding| masks.overlap(space.bind(finding).columns));
         retain_whole_families(space, engine, &mut findings)?;
         self.stats.scanned += tally.scanned;
         self.stats.scanned_on_gpu += tally.on_gpu;

@@ -8,7 +8,7 @@ use super::{Outcome, console, output};
 use crate::error::Result;
 use crate::invariant::Invariants;
 use crate::mine::{Keep, Mined, Miner, Search};
-use crate::report::{self, counted, grouped};
+use crate::report::{self, counted, grouped, sva};
 
 /// How many invariants a terminal shows of each recording.
 const SHOWN: usize = 40;
@@ -18,6 +18,10 @@ enum Format {
     Text,
     Json,
     Csv,
+    #[value(alias = "sv", alias = "svh")]
+    Sva,
+    #[value(alias = "htm")]
+    Html,
 }
 
 #[derive(Debug, clap::Args)]
@@ -37,6 +41,12 @@ pub struct Args {
     /// Report the candidates scanned and the time of each stage
     #[arg(long)]
     stats: bool,
+    /// The style of exported assertions
+    #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
+    sva: sva::Style,
+    /// Mine this scope, and export a module that takes its signals as ports, ready to bind
+    #[arg(long, value_name = "PATH")]
+    scope: Option<String>,
     #[command(flatten)]
     search: Search,
     #[command(flatten)]
@@ -49,8 +59,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
     output::probe(path)?;
     args.options.run(|job| {
         let mut miner = Miner::new(job, &args.search)?;
-        let input = miner.read(&args.traces, &args.options.sampling, [])?;
+        let mut sampling = args.options.sampling.clone();
+        if let Some(scope) = args.scope.as_ref().filter(|_| sampling.read.signals.is_empty()) {
+            sampling.read.signals.push(format!("{}.*", globset::escape(scope)));
+        }
+        let input = miner.read(&args.traces, &sampling, [])?;
         announce(&input);
+        if format == Format::Sva {
+            sva::check(&input.recordings)?;
+        }
         let mined = miner.mine(&input, args.keep)?;
         console::clear_progress();
 
@@ -63,6 +80,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Format::Text => report::text::invariants(out, &mined),
             Format::Json => report::json::invariants(out, &mined, args.stats),
             Format::Csv => report::csv::invariants(out, &mined),
+            Format::Html => report::page::invariants(out, &mined),
+            Format::Sva => sva::module(out, &mined, args.sva, args.scope.as_deref()).map(|inexact| {
+                if inexact > 0 {
+                    console::warning(format!(
+                        "left out {} that SystemVerilog cannot say exactly",
+                        counted(inexact as u64, "invariant")
+                    ));
+                }
+            }),
         })?;
         if args.keep == Keep::Likely {
             summarize(&mined, hidden);

@@ -1,14 +1,18 @@
 //! The command line: a file per command, and the only code that prints.
 
 mod audit;
+mod check;
 mod console;
 mod convert;
 mod devices;
 mod doctor;
+mod explain;
 mod info;
+mod manual;
 mod mine;
 mod output;
 mod shader;
+mod templates;
 mod traces;
 mod tune;
 
@@ -33,6 +37,12 @@ struct Cli {
 enum Command {
     /// Find the relations that hold throughout traces
     Mine(mine::Args),
+    /// Test saved invariants on other traces
+    Check(check::Args),
+    /// Say why a formula is, or is not, among the results
+    Explain(explain::Args),
+    /// List the packs and their templates
+    Templates(templates::Args),
     /// Show a trace's signals, types, ranges and likely clocks
     Info(info::Args),
     /// Write the sampled trace as .csv or .mangrove
@@ -47,6 +57,10 @@ enum Command {
     Shader(shader::Args),
     /// Report kernels' synchronisation faults and memory behaviour
     Audit(audit::Args),
+    /// Print a completion script for a shell
+    Completions(manual::Completions),
+    /// Print the manual page
+    Man,
 }
 
 /// How a command that met no error ended.
@@ -87,6 +101,11 @@ fn run(command: &Command) -> Result<Outcome> {
     crate::simd::chosen()?;
     match command {
         Command::Mine(args) => mine::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Templates(args) => templates::run(args),
+        Command::Completions(args) => manual::completions(args),
+        Command::Man => manual::man(),
         Command::Info(args) => info::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Devices(args) => devices::run(args),

@@ -21,7 +21,7 @@ use crate::candidate::Verdict;
 use crate::engine::Engine;
 use crate::error::{Result, bail};
 use crate::progress::Progress;
-use crate::search::{Catalog, Finding, Meanings, Reducer, Space};
+use crate::search::{Catalog, Finding, Interest, Meanings, Reducer, Space};
 use crate::template::Interval;
 use crate::trace::{ColumnId, Summary};
 use crate::view::Masks;
@@ -73,20 +73,16 @@ pub struct Inference<'a> {
     pub masks: &'a Masks<'a>,
     pub limits: &'a Limits,
     pub progress: &'a Progress,
-    /// If given, candidates that these meanings make vacuous are not wanted.
-    pub without_vacuous: Option<&'a Meanings>,
+    /// If given, only the candidates that it wants are found.
+    pub interest: Option<&'a Interest<'a>>,
 }
 
 impl Inference<'_> {
-    /// The findings that hold, up to symmetry, some perhaps with no support.
+    /// The findings that hold, up to symmetry.
     pub fn run(&self, engine: &mut dyn Engine) -> Result<(Vec<Finding>, Tally)> {
         let (space @ Space { view, classes, .. }, mut tally) = (self.space, Tally::default());
-        let columns = view
-            .delays
-            .iter()
-            .flat_map(|&delay| classes.leaders().map(move |leader| view.column(leader, delay)))
-            .collect_vec();
-        let length = self.limits.sample.unwrap_or_else(|| sample::length(columns.len()));
+        let columns = space.columns();
+        let length = self.limits.sample.unwrap_or_else(|| sample::length(classes.leaders().count()));
         let survivors = self.sieve(&columns, length)?;
 
         let summaries: HashMap<ColumnId, Summary> =
@@ -105,7 +101,6 @@ impl Inference<'_> {
                 .program
                 .bounds(|input| ranges[bound.columns[input] as usize], &bound.parameters);
             match bounds.verdict() {
-                _ if self.masks.support(self.masks.cover(bound.columns)) == 0 => {}
                 Some(true) => proved.push(finding),
                 Some(false) => {}
                 None => open.push(finding),
@@ -140,23 +135,7 @@ impl Inference<'_> {
     /// The candidates that hold on a sample, with the constants that the whole trace gives them.
     fn sieve(&self, columns: &[ColumnId], length: usize) -> Result<Vec<Finding>> {
         let space @ Space { view, catalog, .. } = self.space;
-        let plan = |(index, dictionary)| {
-            let mut domains = space.domains(dictionary);
-            for (variable, domain) in domains.iter_mut().enumerate() {
-                let is_vacuous = |leader: u32| {
-                    self.without_vacuous
-                        .is_some_and(|meanings| meanings.is_vacuous(view, dictionary, variable, leader))
-                };
-                let is_ever_known = |leader: u32| {
-                    view.delays
-                        .iter()
-                        .any(|&delay| self.masks.support(self.masks.cover([view.column(leader, delay)])) > 0)
-                };
-                domain.retain(|&leader| is_ever_known(leader) && !is_vacuous(leader));
-            }
-            Plan::new(space, index, domains)
-        };
-        let plans = catalog.dictionaries.iter().enumerate().map(plan).collect_vec();
+        let plans = (0..catalog.dictionaries.len()).map(|index| Plan::new(self, index)).collect_vec();
         let work = self.limits.check(catalog, plans.iter().map(Plan::work))?;
 
         self.progress.begin("inferring", Some(work as u64));

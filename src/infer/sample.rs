@@ -13,9 +13,9 @@ use crate::value::Value;
 /// Changes are looked for in this many blocks, so that a spilled trace is not read whole.
 const BLOCKS: usize = 8;
 
-/// A sample needs more instants to tell more columns apart.
-pub fn length(columns: usize) -> usize {
-    (4 * columns).clamp(512, 4096).next_multiple_of(64)
+/// A sample needs more instants to tell more classes apart.
+pub fn length(classes: usize) -> usize {
+    (4 * classes).clamp(512, 4096).next_multiple_of(64)
 }
 
 /// Up to `length` instants of `table`, in no order.
@@ -114,11 +114,6 @@ pub fn gather(table: &Table, columns: &[ColumnId], instants: &[u64]) -> Result<T
         }
         store.put(Column::from_values(&values))
     };
-    let mut chunks = vec![store.put(Column::unknown(instants.len()))?; table.kinds.len()];
-    for (&column, chunk) in columns.iter().zip(columns.par_iter().map(gather).collect::<Result<Vec<_>>>()?) {
-        chunks[column as usize] = chunk;
-    }
-    let mut sample = Table { kinds: table.kinds.clone(), blocks: Vec::new() };
-    sample.push(instants.len(), chunks);
-    Ok(sample)
+    let chunks = columns.par_iter().map(gather).collect::<Result<Vec<_>>>()?;
+    table.with_one_block(instants.len(), columns.iter().copied().zip(chunks), &store)
 }

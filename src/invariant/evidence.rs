@@ -4,7 +4,7 @@
 //! its ties. Failures are counted where some value changes, not per instant, so that a long idle
 //! stretch is one piece of evidence. The signal whose move does the least harm sets the score.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use foldhash::HashMap;
@@ -21,10 +21,6 @@ use crate::value::{Kind, Value};
 use crate::view::{Bound, View};
 use crate::{bits, parallel};
 
-/// A longer trace is judged on stretches that add up to this many instants, or fewer if it is wide.
-const WINDOW: u64 = 1 << 17;
-const WINDOW_VALUES: u64 = 1 << 25;
-const STRETCHES: u64 = 16;
 /// How far signals are moved, as shares of the window: irrational, so that no period lines up.
 const MOVES: [f64; 3] = [0.381_966, 0.707_107, 0.141_593];
 /// With this many failures, one move tells enough.
@@ -52,24 +48,15 @@ struct Scorer<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// Scores below `threshold` need not be exact.
-    pub fn new(space: Space<'a>, findings: &[Finding], threshold: f64) -> Result<Self> {
-        let (source, store) = (&space.view.table, Store::new(u64::MAX));
+    /// `source` is the excerpt. Scores below `threshold` need not be exact.
+    pub fn new(space: Space<'a>, source: &Table, findings: &[Finding], threshold: f64) -> Result<Self> {
+        let (len, store) = (source.blocks[0].len, Store::new(u64::MAX));
         let read = findings.iter().flat_map(|finding| space.bind(finding).columns);
         let columns = read.unique().sorted().collect_vec();
-        let (instants, room) =
-            (source.instants(), (WINDOW_VALUES / columns.len().max(1) as u64).clamp(4096, WINDOW));
-        let stretches = if instants <= room {
-            vec![0..instants]
-        } else {
-            let start = |index: u64| index * (instants - room / STRETCHES) / (STRETCHES - 1);
-            (0..STRETCHES).map(|index| start(index)..start(index) + room / STRETCHES).collect()
-        };
-        let len = stretches.iter().map(|stretch| (stretch.end - stretch.start) as usize).sum();
-        let plain: Vec<Column> =
-            columns.par_iter().map(|&column| excerpt(source, column, &stretches)).collect::<Result<_>>()?;
+        let plain: Vec<Arc<Column>> =
+            columns.iter().map(|&column| source.blocks[0].chunks[column as usize].load()).try_collect()?;
         let offsets = std::iter::once(0).chain(MOVES.map(|share| (share * len as f64) as usize));
-        let moved = |(offset, column): (usize, &Column)| {
+        let moved = |(offset, column): (usize, &Arc<Column>)| {
             let moved = Column::join(&[(column, offset..len), (column, 0..offset)]);
             Ok((changes(&moved), store.put(moved)?))
         };
@@ -270,21 +257,6 @@ fn chance_of_failing(view: &View<'_>, signal: u32, program: &Program, parameters
         (_, None) => Value::int(rng.i128(2 * int(&low) - int(&high)..=2 * int(&high) - int(&low))),
     };
     (0..DRAWS).filter(|_| !program.holds(&[draw()], parameters)).count() as f64 / DRAWS as f64
-}
-
-/// Stretches of a column, end to end.
-fn excerpt(table: &Table, column: ColumnId, stretches: &[Range<u64>]) -> Result<Column> {
-    let mut pieces = Vec::new();
-    for stretch in stretches.iter().filter(|stretch| !stretch.is_empty()) {
-        for block in
-            table.blocks[table.locate(stretch.start).0..].iter().take_while(|block| block.start < stretch.end)
-        {
-            let range = stretch.start.saturating_sub(block.start) as usize
-                ..block.len.min((stretch.end - block.start) as usize);
-            pieces.push((block.chunks[column as usize].load()?, range));
-        }
-    }
-    Ok(Column::join(&pieces.iter().map(|(column, range)| (&**column, range.clone())).collect_vec()))
 }
 
 /// The instants that differ from the one before, and the first.

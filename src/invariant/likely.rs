@@ -7,7 +7,8 @@ use super::{Invariant, Minimal, families, rank};
 use crate::error::Result;
 use crate::logic::equivalent;
 use crate::search::Finding;
-use crate::template::Program;
+use crate::template::{Lowered, Program};
+use crate::trace::Table;
 
 /// The violations that chance must be expected to give, for their absence to mean something.
 pub const THRESHOLD: f64 = 10.0;
@@ -18,13 +19,26 @@ pub struct Likely {
     pub weak: Vec<Invariant>,
 }
 
-pub fn likely(minimal: &Minimal<'_>) -> Result<Likely> {
+impl Minimal<'_> {
+    /// The violations that chance would be expected to give each of `findings`.
+    pub fn evidence(&self, excerpt: &Table, findings: &[Finding]) -> Result<Vec<f64>> {
+        // The excerpt has only the leaders' columns.
+        let led = |finding: &Finding| Finding {
+            signals: finding.signals.iter().map(|&signal| self.space.classes.leader(signal)).collect(),
+            ..finding.clone()
+        };
+        let findings = findings.iter().map(led).collect_vec();
+        Window::new(self.space, excerpt, &findings, THRESHOLD)?.evidence(&findings)
+    }
+}
+
+pub fn likely(minimal: &Minimal<'_>, excerpt: &Table) -> Result<Likely> {
     let (space, kept) = (minimal.space, minimal.kept());
     if kept.is_empty() {
         return Ok(Likely { invariants: Vec::new(), weak: Vec::new() });
     }
     let exclusion = Program::parse("!(bVar0 && bVar1)", &[])?;
-    let excludes = |formula: &crate::template::Lowered| {
+    let excludes = |formula: &Lowered| {
         formula.operands.iter().all(|operand| operand.delay == 0)
             && formula.parameters.is_empty()
             && equivalent((&formula.program, &[]), (&exclusion, &[]))
@@ -38,7 +52,7 @@ pub fn likely(minimal: &Minimal<'_>) -> Result<Likely> {
     let findings =
         kept.iter().cloned().chain(pairs.map(|stated| minimal.named(&stated.finding))).collect_vec();
 
-    let evidence = Window::new(space, &findings, THRESHOLD)?.evidence(&findings)?;
+    let evidence = minimal.evidence(excerpt, &findings)?;
     let scored = |(finding, evidence): (&Finding, f64)| Invariant {
         evidence: Some(evidence),
         ..minimal.invariant(finding)

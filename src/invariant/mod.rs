@@ -8,7 +8,7 @@ mod minimal;
 mod rank;
 
 pub use all::All;
-pub use likely::{THRESHOLD, likely};
+pub use likely::{Likely, THRESHOLD, likely};
 pub use minimal::Minimal;
 
 use std::sync::Arc;

@@ -19,8 +19,8 @@ use crate::gpu::{self, Gpu};
 use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
 use crate::read::{BodyParser, Reader};
-use crate::template::Definition;
 use crate::template::syntax::Functions;
+use crate::template::{Definition, Scope};
 use crate::trace::Store;
 use crate::value::Kind;
 use crate::view::{Conditions, Recording, SignalScope};
@@ -55,6 +55,15 @@ pub struct Input {
 }
 
 impl Input {
+    /// Whether a formula that belongs to no program point is meant for `recording`, whose `scope` is given.
+    /// It goes to each point that has its signals, or to all if none has, so that the error shows.
+    pub fn is_place_for(&self, formula: &Definition, recording: &Recording, scope: &SignalScope<'_>) -> bool {
+        let has_all = |scope: &SignalScope<'_>| formula.plain_names().all(|name| scope.knows(&name));
+        recording.point.is_none()
+            || has_all(scope)
+            || !self.recordings.iter().any(|other| has_all(&other.scope()))
+    }
+
     pub fn conditions(&self, scope: &SignalScope<'_>) -> Result<Conditions> {
         let resolve = |formula: &Option<Definition>| {
             formula.as_ref().map(|formula| formula.resolve(scope, self.sampling.tolerance())).transpose()

@@ -114,7 +114,23 @@ impl<'a> Knowledge<'a> {
                     && self.covers.covers(from.cover, origin.cover)
             };
             if !alike.iter().any(subsumes) {
+                // `g -> x == 1` and `g -> x == 2` say that `g` is never on.
+                let resolvent = |(known, from): &(Clause, Origin)| {
+                    let (&[a, b], &[c, d]) = (&known[..], &clause[..]) else { return None };
+                    let clash = |x: Literal, y: Literal| !statements.set(x.1).meets(statements.set(y.1));
+                    let unit =
+                        (a == c && clash(b, d)).then_some(a).or((b == d && clash(a, c)).then_some(b))?;
+                    self.covers.covers(from.cover, origin.cover).then_some(unit)
+                };
+                let unit = alike.iter().find_map(resolvent);
                 alike.push((clause.clone(), origin));
+                if let Some(unit) = unit {
+                    self.learn(
+                        statements,
+                        &Claim { clauses: [[unit].into_iter().collect()].into(), columns: 1 },
+                        origin,
+                    );
+                }
             }
             for Edge { from, to, strict } in edges(statements, clause) {
                 let known = self.edges.entry((from, to)).or_default();

@@ -2,8 +2,11 @@
 
 pub mod csv;
 pub mod json;
+pub mod page;
+pub mod sva;
 pub mod table;
 pub mod text;
+pub mod violations;
 
 /// A count with its noun, as in `1 invariant` and `2,383 invariants`.
 pub fn counted(count: u64, noun: &str) -> String {

@@ -2,11 +2,15 @@
 
 mod catalog;
 mod classes;
+mod excerpt;
+mod interest;
 mod meanings;
 mod reducer;
 
 pub use catalog::{Catalog, Dictionary, Finding};
 pub use classes::Classes;
+pub use excerpt::excerpt;
+pub use interest::Interest;
 pub use meanings::{Meanings, Vocabulary};
 pub use reducer::{Reducer, Stated};
 
@@ -17,7 +21,7 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::template::Variable;
-use crate::trace::Table;
+use crate::trace::{ColumnId, Table};
 use crate::view::{Bound, View};
 
 /// Templates over the leaders of classes.
@@ -35,6 +39,15 @@ impl<'a> Space<'a> {
 
     pub fn bind(&self, finding: &Finding) -> Bound {
         self.view.bind(&self.dictionary(finding).typed.formula, &finding.signals, &finding.constants)
+    }
+
+    /// The leaders' columns, at every delay.
+    pub fn columns(&self) -> Vec<ColumnId> {
+        self.view
+            .delays
+            .iter()
+            .flat_map(|&delay| self.classes.leaders().map(move |leader| self.view.column(leader, delay)))
+            .collect()
     }
 
     /// For each variable, the leaders that it may be bound to.

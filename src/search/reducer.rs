@@ -120,7 +120,10 @@ impl<'a> Reducer<'a> {
             if implied {
                 follows(index, &knowledge.premises);
             }
-            self.learn(&mut knowledge, &open[index], origin);
+            // What follows is of use only as a link in a chain, and links are short.
+            if !implied || claim.columns <= 3 {
+                self.learn(&mut knowledge, &open[index], origin);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::lower::position_or_push;
 use super::mined::{MAX_CONSTANTS, Mined};
 use super::resolved::{Template, Variable};
-use super::syntax::{self, Expr, Fault, Functions, Head, Source};
+use super::syntax::{self, Expr, Fault, Functions, Head, Source, Span};
 use crate::error::Result;
 use crate::value::{Kind, Value};
 
@@ -28,6 +28,7 @@ pub struct Definition {
     pub name: String,
     pub comment: Option<String>,
     expr: Arc<Expr>,
+    span: Span,
     source: Arc<Source>,
 }
 
@@ -46,7 +47,7 @@ impl Definition {
         let lines = syntax::parse(&source.text, functions).map_err(|fault| source.error(fault))?;
         let define = |line: syntax::Line| {
             let name = line.label.unwrap_or_else(|| source.text[line.span.start..line.span.end].to_owned());
-            Self { name, comment: line.comment, expr: line.expr, source: source.clone() }
+            Self { name, comment: line.comment, expr: line.expr, span: line.span, source: source.clone() }
         };
         Ok(lines.into_iter().map(define).collect())
     }
@@ -72,7 +73,12 @@ impl Definition {
 
     /// Where in its text the formula starts, in bytes.
     pub fn offset(&self) -> usize {
-        self.expr.span.start
+        self.span.start
+    }
+
+    /// The formula as written.
+    pub fn text(&self) -> &str {
+        &self.source.text[self.span.start..self.span.end]
     }
 
     /// Fails if the formula holds `bVar0` or the like, as only a template may.

@@ -132,6 +132,26 @@ impl Program {
         self.nodes.len() - 1
     }
 
+    /// The program with parameters for its numbers, whose values it adds to `parameters`. Counts of
+    /// bits stay, as they decide how wide the arithmetic is.
+    pub fn with_literals_as(&self, parameters: &mut impl Extend<Value>) -> Self {
+        use Binary::*;
+        let (mut general, mut is_count) = (self.clone(), vec![false; self.nodes.len()]);
+        for node in &self.nodes {
+            if let Op::Binary(ShiftLeft | ShiftRight | Wrap | Signed | Power, _, count) = node.op {
+                is_count[count] = true;
+            }
+        }
+        for (node, is_count) in general.nodes.iter_mut().zip(is_count) {
+            if let (Op::Literal(value), false) = (&node.op, is_count || node.kind == Kind::Boolean) {
+                parameters.extend([value.clone()]);
+                node.op = Op::Parameter(general.parameters.len());
+                general.parameters.push(node.kind);
+            }
+        }
+        general
+    }
+
     /// Adds a node, which becomes the root.
     pub fn push(&mut self, op: Op, kind: Kind) {
         self.nodes.push(Node { op, kind });

@@ -67,6 +67,12 @@ impl Template {
         Ok(template)
     }
 
+    /// A formula that has been checked before, over these signals and their kinds.
+    pub fn pinned(expr: Arc<Expr>, signals: impl Iterator<Item = (usize, Kind)>, tolerance: f64) -> Self {
+        let variables = signals.map(|(signal, kind)| Variable::Pinned { signal, kind }).collect();
+        Self { name: String::new(), variables, expr, mined: None, tolerance }
+    }
+
     /// The variables' kinds when each `nVar` is a `number`.
     pub fn kinds(&self, number: Kind) -> Vec<Kind> {
         let kind = |variable: &Variable| match *variable {
@@ -121,10 +127,9 @@ impl Template {
         Ok(Fit { goal: mined.goal, kind, lowered, guard, terms, scale, tolerance: self.tolerance })
     }
 
-    /// The formula's guard, if it has one, and what the guard implies, each as a formula of its own.
-    pub fn split_guard(&self) -> (Option<Self>, Self) {
-        let (guard, body) = split_guard(&self.expr);
-        (guard.map(|guard| self.with(guard)), self.with(body.clone()))
+    /// What must be true for the rest of the formula to matter, if it starts with `->` or `|=>`.
+    pub fn guard(&self) -> Option<Self> {
+        split_guard(&self.expr).0.map(|guard| self.with(guard))
     }
 
     /// Another formula over the same variables, with no constant to mine.
@@ -152,7 +157,7 @@ impl Template {
         instantiate(&self.expr, constants, &|variable| is_read(variable).then(|| width(variable)))
     }
 
-    /// The members of the family that the formula states, or else the formula alone.
+    /// Each of [`members`] as a formula of its own.
     pub fn members(&self) -> Vec<Self> {
         members(&self.expr).into_iter().map(|member| self.with(member)).collect()
     }
@@ -222,7 +227,8 @@ fn without_minus(expr: &Expr) -> Option<Arc<Expr>> {
     }
 }
 
-fn members(formula: &Arc<Expr>) -> Vec<Arc<Expr>> {
+/// The members of the family that a formula states, or else the formula alone.
+pub fn members(formula: &Arc<Expr>) -> Vec<Arc<Expr>> {
     let like = |args: Vec<Arc<Expr>>| formula.with(formula.head.clone(), args);
     match (&formula.head, &formula.args[..]) {
         (Head::Infix(op), [guard, body]) if op.is_implication() => {

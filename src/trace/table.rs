@@ -1,5 +1,7 @@
 //! Columns side by side, cut into blocks of instants: what an engine scans.
 
+use std::ops::Range;
+
 use super::column::Column;
 use super::store::{Chunk, Store};
 use super::summary::Summary;
@@ -42,6 +44,20 @@ impl Table {
         Ok(table)
     }
 
+    /// A table of the same columns and `len` instants, all unknown but for `chunks`.
+    pub fn with_one_block(
+        &self,
+        len: usize,
+        chunks: impl IntoIterator<Item = (ColumnId, Chunk)>,
+        store: &Store,
+    ) -> Result<Self> {
+        let mut all = vec![store.put(Column::unknown(len))?; self.kinds.len()];
+        chunks.into_iter().for_each(|(column, chunk)| all[column as usize] = chunk);
+        let mut table = Self { kinds: self.kinds.clone(), blocks: Vec::new() };
+        table.push(len, all);
+        Ok(table)
+    }
+
     pub fn push(&mut self, len: usize, chunks: Vec<Chunk>) {
         if len > 0 {
             self.blocks.push(Block { start: self.instants(), len, chunks });
@@ -54,6 +70,22 @@ impl Table {
 
     pub fn chunks(&self, column: ColumnId) -> impl Iterator<Item = &Chunk> + Clone {
         self.blocks.iter().map(move |block| &block.chunks[column as usize])
+    }
+
+    /// Stretches of a column, none of them empty, end to end.
+    pub fn stretches(&self, column: ColumnId, stretches: &[Range<u64>]) -> Result<Column> {
+        let mut pieces = Vec::new();
+        for stretch in stretches {
+            for block in self.blocks[self.locate(stretch.start).0..]
+                .iter()
+                .take_while(|block| block.start < stretch.end)
+            {
+                let range = stretch.start.saturating_sub(block.start) as usize
+                    ..block.len.min((stretch.end - block.start) as usize);
+                pieces.push((block.chunks[column as usize].load()?, range));
+            }
+        }
+        Ok(Column::join(&pieces.iter().map(|(column, range)| (&**column, range.clone())).collect::<Vec<_>>()))
     }
 
     pub fn summary(&self, column: ColumnId) -> Summary {

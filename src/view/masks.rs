@@ -1,6 +1,6 @@
 //! Counts the instants at which a set of columns is known, once for each different set of masks.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -19,7 +19,7 @@ pub struct Masks<'a> {
     table: &'a Table,
     /// For each column with unknowns, the first that has the same ones.
     leaders: Vec<Option<ColumnId>>,
-    state: RefCell<State>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl<'a> Masks<'a> {
         let masks = Self {
             table,
             leaders: (0..table.kinds.len() as ColumnId).map(leader).collect(),
-            state: RefCell::default(),
+            state: Mutex::default(),
         };
         masks.number(Key::new());
         masks
@@ -53,19 +53,29 @@ impl<'a> Masks<'a> {
         if key.is_empty() { 0 } else { self.number(key) }
     }
 
+    /// Whether there is an instant at which all of `columns` are known.
+    pub fn overlap(&self, columns: impl IntoIterator<Item = ColumnId>) -> bool {
+        let cover = self.cover(columns);
+        cover == 0 || self.support(cover) > 0
+    }
+
     pub fn support(&self, cover: Cover) -> u64 {
-        self.state.borrow().counted[cover as usize].1
+        self.state().counted[cover as usize].1
     }
 
     /// Fails if any count so far could not read its masks.
     pub fn check(&self) -> Result<()> {
-        self.state.borrow().failure.clone().map_or(Ok(()), Err)
+        self.state().failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn number(&self, mut key: Key) -> Cover {
         key.sort_unstable();
         key.dedup();
-        let State { covers, counted, failure, .. } = &mut *self.state.borrow_mut();
+        let State { covers, counted, failure, .. } = &mut *self.state();
         *covers.entry(key).or_insert_with_key(|key| {
             counted.push((key.clone(), self.count(key).map_err(|error| *failure = Some(error)).unwrap_or(0)));
             counted.len() as Cover - 1
@@ -99,7 +109,7 @@ impl Covers for Masks<'_> {
             return true;
         }
         let both: Key = {
-            let state = self.state.borrow();
+            let state = self.state();
             if let Some(&known) = state.inclusions.get(&(premise, conclusion)) {
                 return known;
             }
@@ -111,7 +121,7 @@ impl Covers for Masks<'_> {
         };
         let enough = self.support(premise) >= self.support(conclusion);
         let included = enough && self.support(self.number(both)) == self.support(conclusion);
-        self.state.borrow_mut().inclusions.insert((premise, conclusion), included);
+        self.state().inclusions.insert((premise, conclusion), included);
         included
     }
 }

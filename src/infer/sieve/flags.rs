@@ -83,8 +83,14 @@ impl Flags {
         Ok(Self { variable, by_signal, by_instant, index })
     }
 
-    /// Sets `out` to the positions in the domain for which the formula holds on the sample.
-    pub fn solve(&self, walker: &mut Walker<'_>, scratch: &mut Scratch, out: &mut Vec<usize>) {
+    /// Sets `out` to the wanted positions in the domain for which the formula holds on the sample.
+    pub fn solve(
+        &self,
+        walker: &mut Walker<'_>,
+        scratch: &mut Scratch,
+        is_wanted: impl Fn(usize) -> bool,
+        out: &mut Vec<usize>,
+    ) {
         walker.known(Some(self.variable), &mut scratch.known);
         let failures = &mut scratch.failures[..self.by_signal.len()];
         for (assignment, failures) in failures.iter_mut().enumerate() {
@@ -120,6 +126,7 @@ impl Flags {
                 );
             }
         }
+        out.retain(|&position| is_wanted(position));
         let failing: SmallVec<[_; 4]> = failures
             .iter()
             .zip(&self.by_signal)

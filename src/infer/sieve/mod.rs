@@ -13,13 +13,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
 
+use super::Inference;
 use super::fit::Fitter;
 use crate::error::{Result, bail};
 use crate::progress::Progress;
-use crate::search::{Dictionary, Finding, Space};
+use crate::search::{Dictionary, Finding, Interest, Space};
 use crate::template::{Lowered, Variable};
 use crate::trace::Table;
 use crate::value::{Kind, Value};
+use crate::view::Masks;
 use crate::{bits, parallel};
 use equation::{Equation, Sides};
 use flags::Flags;
@@ -28,6 +30,8 @@ use walker::{Walker, dependence};
 /// How to search one dictionary.
 pub struct Plan<'a> {
     space: Space<'a>,
+    masks: &'a Masks<'a>,
+    interest: Option<&'a Interest<'a>>,
     index: usize,
     domains: Vec<Vec<u32>>,
     /// The variables, outermost first.
@@ -51,12 +55,26 @@ struct Worker<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(space: Space<'a>, index: usize, mut domains: Vec<Vec<u32>>) -> Self {
+    pub fn new(&Inference { space, masks, interest, .. }: &Inference<'a>, index: usize) -> Self {
         let dictionary = &space.catalog.dictionaries[index];
         let (template, formula) = (&space.catalog.templates[dictionary.template], &dictionary.typed.formula);
+        let mut domains = space.domains(dictionary);
+        for (variable, domain) in domains.iter_mut().enumerate() {
+            let delays = formula
+                .operands
+                .iter()
+                .filter(|operand| operand.variable == variable)
+                .map(|operand| operand.delay);
+            let is_ever_known =
+                |leader: u32| masks.overlap(delays.clone().map(|delay| space.view.column(leader, delay)));
+            domain.retain(|&leader| {
+                is_ever_known(leader)
+                    && interest.is_none_or(|interest| interest.wants_signal(index, variable, leader))
+            });
+            // Signals of one width come together, so that what reads the width is rarely redone.
+            domain.sort_by_key(|&signal| space.view.width(signal));
+        }
         let count = domains.len();
-        // Signals of one width come together, so that what reads the width is rarely redone.
-        domains.iter_mut().for_each(|domain| domain.sort_by_key(|&signal| space.view.width(signal)));
 
         // The order decides which of symmetric bindings is found, so every typing must share it.
         let integers = template
@@ -82,7 +100,16 @@ impl<'a> Plan<'a> {
         };
         let order = (0..count).sorted_by_cached_key(inwardness).collect_vec();
         let last = order[count - 1];
-        Self { space, index, sides: sides(formula, last), solves_flag: is_flag(last), domains, order }
+        Self {
+            space,
+            masks,
+            interest,
+            index,
+            sides: sides(formula, last),
+            solves_flag: is_flag(last),
+            domains,
+            order,
+        }
     }
 
     fn dictionary(&self) -> &'a Dictionary {
@@ -163,7 +190,10 @@ impl<'a> Plan<'a> {
         room: &AtomicUsize,
     ) -> Result<()> {
         let (variable, dictionary) = (self.order[depth], self.dictionary());
-        if !dictionary.comes_first(&worker.walker.signals, &self.order[..depth]) {
+        let outer = &self.order[..depth];
+        if !dictionary.comes_first(&worker.walker.signals, outer)
+            || !self.masks.overlap(worker.walker.columns_of(outer))
+        {
             return Ok(());
         }
         if depth + 1 < self.order.len() {
@@ -175,8 +205,28 @@ impl<'a> Plan<'a> {
         }
         let (Worker { walker, flags, instants, proposed }, domain, before) =
             (worker, &self.domains[variable], found.len());
+        let is_wanted = |walker: &Walker<'_>| {
+            self.interest.is_none_or(|interest| interest.wants_together(self.index, &walker.signals))
+        };
         match solver {
-            Solver::Flags(solver) => solver.solve(walker, flags, proposed),
+            Solver::Flags(solver) => {
+                let wanted = self
+                    .interest
+                    .filter(|_| is_wanted(walker))
+                    .map(|interest| interest.active(self.index, &walker.signals, variable));
+                let active = wanted.transpose()?.flatten();
+                if !is_wanted(walker) || active.as_ref().is_some_and(|active| bits::first(active).is_none()) {
+                    return Ok(());
+                }
+                solver.solve(
+                    walker,
+                    flags,
+                    |position| {
+                        active.as_ref().is_none_or(|active| bits::get(active, domain[position] as usize))
+                    },
+                    proposed,
+                );
+            }
             Solver::Equation(solver) if solver.propose(self.space.view, walker, instants, proposed) => {}
             _ => {
                 proposed.clear();
@@ -185,17 +235,19 @@ impl<'a> Plan<'a> {
         }
         for &position in &*proposed {
             walker.bind(variable, domain[position]);
-            if dictionary.comes_first(&walker.signals, &self.order) && self.space.admits(&walker.signals) {
-                let constants = if let Solver::Flags(_) = solver {
-                    Some(Box::default())
-                } else {
-                    self.test(walker, instants)
-                };
-                found.extend(constants.map(|constants| Finding {
-                    dictionary: self.index as u32,
-                    signals: walker.signals.clone(),
-                    constants,
-                }));
+            if !dictionary.comes_first(&walker.signals, &self.order) || !self.space.admits(&walker.signals) {
+                continue;
+            }
+            let is_solved = matches!(solver, Solver::Flags(_));
+            let constants = if is_solved { Some(Box::default()) } else { self.test(walker, instants) };
+            let Some(constants) = constants.filter(|_| self.masks.overlap(walker.columns_of(&self.order)))
+            else {
+                continue;
+            };
+            let finding =
+                Finding { dictionary: self.index as u32, signals: walker.signals.clone(), constants };
+            if is_solved || self.interest.map_or(Ok(true), |interest| interest.wants(&finding))? {
+                found.push(finding);
             }
         }
         if found.len() > before

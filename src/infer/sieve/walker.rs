@@ -119,6 +119,15 @@ impl<'a> Walker<'a> {
         self.update(0..self.stale.len());
     }
 
+    pub fn columns_of<'s>(&'s self, variables: &'s [usize]) -> impl Iterator<Item = ColumnId> + 's {
+        self.formula
+            .operands
+            .iter()
+            .zip(&self.bound.columns)
+            .filter(|(operand, _)| variables.contains(&operand.variable))
+            .map(|(_, &column)| column)
+    }
+
     /// Sets `out` to the instants at which the columns of all variables but `except` are known.
     pub fn known(&self, except: Option<usize>, out: &mut Vec<u64>) {
         let operands = self.formula.operands.iter().zip(&self.bound.columns);

@@ -1,0 +1,70 @@
+//! `mangrove check`.
+
+use std::path::PathBuf;
+
+use super::traces::{TraceOptions, announce};
+use super::{Outcome, console, output};
+use crate::check;
+use crate::error::Result;
+use crate::report::{page, violations};
+use crate::saved::Saved;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    #[value(alias = "xml")]
+    Junit,
+    #[value(alias = "htm")]
+    Html,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Traces to check, or - for standard input
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// What `mine` saved as JSON or text, or formulas of your own; options saved in it apply unless given here
+    #[arg(short, long, value_name = "FILE")]
+    invariants: PathBuf,
+    /// Write the result here, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format of the result [default: from the extension of -o, else text]
+    #[arg(long)]
+    format: Option<Format>,
+    /// List up to this many failing instants of each violation [default: 10000 for a table, else only the first]
+    #[arg(long, value_name = "N")]
+    list: Option<usize>,
+    #[command(flatten)]
+    options: TraceOptions,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let path = args.output.as_deref();
+    output::probe(path)?;
+    args.options.run(|job| {
+        let mut saved = Saved::read(&args.invariants)?;
+        let input = check::read(job, &args.traces, &args.options.sampling, &mut saved)?;
+        announce(&input);
+        let checked = check::check(job, &input, &saved.entries, args.list)?;
+        console::clear_progress();
+        let written = output::write(path, |out| {
+            match args.format.or_else(|| output::format_of(path)).unwrap_or(Format::Text) {
+                Format::Text => violations::text(out, &checked),
+                Format::Json => violations::json(out, &checked),
+                Format::Junit => violations::junit(out, &checked),
+                Format::Html => page::violations(out, &checked),
+            }
+        });
+        // A reader that stops early must not turn a violation into a pass.
+        written.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) })?;
+        if output::file(path).is_some() {
+            console::note(violations::summary(&checked));
+        }
+        if checked.untested() == saved.entries.len() {
+            console::warning(format!("no invariant of {} was tested", args.invariants.display()));
+        }
+        Ok(if checked.violations.is_empty() { Outcome::Done } else { Outcome::Violated })
+    })
+}

@@ -1,0 +1,162 @@
+// Names from a trace only ever become text nodes. Rows are built as they scroll into view.
+"use strict";
+
+const { kind, traces, summary, rows, shared } = JSON.parse(document.getElementById("data").textContent);
+const isCheck = kind === "violations";
+const BATCH = 40;
+const WAVE = { instants: 32, step: 11, label: 130, lane: 15, lanes: 6 };
+const byId = (id) => document.getElementById(id);
+const grouped = (number) => number.toLocaleString("en");
+
+let matching = [];
+let shown = 0;
+let chosenSignal = null;
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
+  made.textContent = text;
+  return made;
+}
+
+// The stretch in which the quietest signals change most, as they are the ones worth seeing.
+function liveliest(waves) {
+  let best = { start: 0, score: -1 };
+  for (let start = 0; start + WAVE.instants <= waves[0].length; start += WAVE.instants / 4) {
+    const inside = ([at]) => at > start + 1 && at < start + WAVE.instants - 1;
+    const score = waves.reduce((sum, wave) => sum + Math.log1p(wave.changes.filter(inside).length) / Math.log(2 + wave.changes.length), 0);
+    if (score > best.score) best = { start, score };
+  }
+  return best.start;
+}
+
+function drawLane(svg, wave, start, top) {
+  const end = Math.min(wave.length, start + WAVE.instants);
+  const x = (at) => WAVE.label + (Math.min(Math.max(at, start), end) - start) * WAVE.step;
+  const [high, middle, low] = [top + 2, top + 7.5, top + 13];
+  let path = "";
+  let isJoined = false;
+  wave.changes.forEach(([at, value], index) => {
+    const [left, right] = [x(at), x(wave.changes[index + 1]?.[0] ?? wave.length)];
+    if (left === right) return;
+    if (value === null) {
+      svg.append(shape("rect", { class: "unknown", x: left, y: high, width: right - left, height: low - high }));
+    } else if (wave.bit) {
+      path += `${isJoined ? "L" : "M"}${left} ${value === "1" ? high : low}H${right}`;
+    } else {
+      path += `M${left} ${middle}l2 -5.5H${right - 2}l2 5.5l-2 5.5H${left + 2}z`;
+      const room = Math.floor((right - left - 4) / 6);
+      const text = value.length <= room ? value : room > 2 ? `…${value.slice(1 - room)}` : "";
+      svg.append(shape("text", { class: "value", x: (left + right) / 2, y: low - 2, "text-anchor": "middle" }, text));
+    }
+    isJoined = value !== null;
+  });
+  svg.append(shape("path", { d: path }));
+}
+
+function drawWaves(row) {
+  const waves = row.waves.slice(0, WAVE.lanes).map((number) => shared.waves[number]);
+  const start = isCheck ? 0 : liveliest(waves);
+  const [width, height] = [WAVE.label + WAVE.instants * WAVE.step, waves.length * WAVE.lane];
+  const svg = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img" });
+  svg.append(shape("title", {}, `From instant ${grouped(waves[0].start + start)}`));
+  if (isCheck) svg.append(shape("rect", { class: "mark", x: WAVE.label + row.mark * WAVE.step, width: WAVE.step, height }));
+  waves.forEach((wave, lane) => {
+    const name = shared.signals[row.signals[lane]][1];
+    const label = name.length > 20 ? `…${name.slice(-19)}` : name;
+    svg.append(shape("text", { x: WAVE.label - 6, y: lane * WAVE.lane + 11, "text-anchor": "end" }, label));
+    drawLane(svg, wave, start, lane * WAVE.lane);
+  });
+  return svg;
+}
+
+function drawRow(row) {
+  const [first, second] = row.numbers;
+  const facts = isCheck
+    ? [row.group, `fails ${grouped(second)} time${second === 1 ? "" : "s"}`, `first at ${row.note}`]
+    : [`#${grouped(row.place + 1)}`, row.note, row.group, `support ${grouped(first)}`, second !== null && `evidence ${grouped(second)}`];
+  const line = element("div", facts.filter(Boolean).join(" · "));
+  line.className = "facts";
+  return element("li", element("div", element("code", row.formula), line), drawWaves(row));
+}
+
+function showMore() {
+  byId("rows").append(...matching.slice(shown, shown + BATCH).map(drawRow));
+  shown += BATCH;
+  byId("more").hidden = shown >= matching.length;
+}
+
+const descending = (index) => (a, b) => b.numbers[index] - a.numbers[index];
+const alphabetical = (a, b) => (a.formula > b.formula) - (a.formula < b.formula);
+const orders = isCheck
+  ? { "Earliest first": null, "Most failures": descending(1), "By formula": alphabetical }
+  : { "As reported": null, "Most evidence": descending(1), "Most support": descending(0), "By formula": alphabetical };
+
+function refresh() {
+  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const group = byId("group").value;
+  const text = (row) => (row.text ??= [row.formula, ...row.signals.map((signal) => shared.signals[signal][2])].join(" ").toLowerCase());
+  matching = rows.filter(
+    (row) =>
+      (!group || row.group === group) &&
+      (chosenSignal === null || row.signals.includes(chosenSignal)) &&
+      words.every((word) => text(row).includes(word)),
+  );
+  const order = orders[byId("sort").value];
+  if (order) matching.sort(order);
+  byId("count").textContent = `${grouped(matching.length)} of ${grouped(rows.length)}`;
+  byId("rows").replaceChildren();
+  byId("rows").parentElement.scrollTop = 0;
+  shown = 0;
+  showMore();
+}
+
+function tally(items) {
+  const counts = new Map();
+  for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
+  return counts;
+}
+
+function drawScopes() {
+  const uses = tally(rows.flatMap((row) => row.signals));
+  const drawSignal = (signal) => {
+    const button = element("button", shared.signals[signal][1], element("small", grouped(uses.get(signal))));
+    button.onclick = () => {
+      byId("scopes").querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
+      chosenSignal = chosenSignal === signal ? null : signal;
+      if (chosenSignal !== null) button.setAttribute("aria-pressed", "true");
+      refresh();
+    };
+    return button;
+  };
+  const name = (signal) => shared.signals[signal][2];
+  const sorted = [...uses.keys()].sort((a, b) => (name(a) > name(b)) - (name(a) < name(b)));
+  const scopes = Map.groupBy(sorted, (signal) => shared.signals[signal][0]);
+  for (const [scope, signals] of scopes) {
+    const details = element("details", element("summary", scope || "Signals"));
+    details.addEventListener("toggle", () => signals.forEach((signal) => details.append(drawSignal(signal))), { once: true });
+    details.open = scopes.size <= 3;
+    byId("scopes").append(details);
+  }
+}
+
+rows.forEach((row, place) => (row.place = place));
+document.title = `Mangrove: ${grouped(rows.length)} ${rows.length === 1 ? kind.slice(0, -1) : kind}`;
+byId("title").textContent = `${document.title} ${summary}`;
+byId("traces").textContent = traces.join(", ");
+byId("group").append(new Option(isCheck ? "All traces" : "All templates", ""));
+for (const [group, count] of [...tally(rows.map((row) => row.group))].sort()) {
+  byId("group").append(new Option(`${group} (${grouped(count)})`, group));
+}
+byId("sort").append(...Object.keys(orders).map((order) => new Option(order)));
+["search", "group", "sort"].forEach((id) => byId(id).addEventListener("input", refresh));
+byId("more").onclick = showMore;
+new IntersectionObserver(([entry]) => entry.isIntersecting && showMore()).observe(byId("more"));
+drawScopes();
+refresh();

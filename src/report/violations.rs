@@ -1,0 +1,106 @@
+//! The result of `check`, as text, JSON and JUnit XML.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{counted, grouped};
+use crate::check::{Checked, Failure, Violation};
+use crate::inert::{self, markup};
+
+pub fn json(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Report<'a> {
+        format: &'static str,
+        version: u32,
+        held: usize,
+        untested: usize,
+        violations: &'a [Violation],
+    }
+    let (held, untested) = (checked.held(), checked.untested());
+    super::json::document(
+        out,
+        &Report { format: "mangrove-check", version: 1, held, untested, violations: &checked.violations },
+    )
+}
+
+pub fn text(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
+    checked.violations.iter().try_for_each(|violation| writeln!(out, "{}\n", describe(violation)))?;
+    writeln!(out, "{}", summary(checked))
+}
+
+pub fn summary(checked: &Checked<'_>) -> String {
+    let [violated, held, untested] =
+        [checked.violated(), checked.held(), checked.untested()].map(|count| grouped(count as u64));
+    format!("{violated} violated, {held} held, {untested} untested")
+}
+
+/// The formula, then where and how often it fails, on lines of their own.
+pub fn describe(violation: &Violation) -> String {
+    let Violation { formula, trace, first, count, failures, .. } = violation;
+    let label = violation.name.as_ref().map_or_else(String::new, |name| format!("{name}: "));
+    let point = violation.point.as_ref().map_or_else(String::new, |point| format!(", at {point}"));
+    let mut lines = vec![format!("violated: {label}{}", formula.split_whitespace().join(" "))];
+    if failures.is_empty() {
+        lines.push(format!("  {} in {trace}{point}, first at {}", counted(*count, "time"), when(first)));
+        lines.push(format!("  {}", values(first)));
+    } else {
+        lines.push(format!("  {} in {trace}{point}", counted(*count, "time")));
+        lines.extend(failures.iter().map(|failure| format!("  at {}: {}", when(failure), values(failure))));
+        let more = count - failures.len() as u64;
+        lines
+            .extend((more > 0).then(|| format!("  and {} more; --list N lists more of them", grouped(more))));
+    }
+    lines.iter().map(|line| inert::line(line)).join("\n")
+}
+
+pub fn when(failure: &Failure) -> String {
+    failure.time.as_ref().map_or_else(
+        || format!("instant {}", failure.instant),
+        |time| format!("{time} (instant {})", failure.instant),
+    )
+}
+
+pub fn values(failure: &Failure) -> String {
+    failure.values.iter().map(|(name, value)| format!("{name} = {value}")).join(", ")
+}
+
+/// A test case for each formula.
+pub fn junit(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
+    let counts = format!(
+        r#"tests="{}" failures="{}" errors="0" skipped="{}""#,
+        checked.entries.len(),
+        checked.violated(),
+        checked.untested()
+    );
+    writeln!(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"mangrove\" {counts}>\n  <testsuite name=\"mangrove check\" {counts}>"
+    )?;
+    let by_entry = checked.violations.iter().into_group_map_by(|violation| violation.entry);
+    for (index, entry) in checked.entries.iter().enumerate() {
+        let class = markup(entry.point.as_deref().unwrap_or("invariants"));
+        write!(out, "    <testcase classname=\"{class}\" name=\"{}\"", markup(&entry.definition.name))?;
+        match by_entry.get(&index) {
+            Some(violations) => {
+                let Violation { trace, first, .. } = violations[0];
+                let message = markup(&format!("fails in {trace} at {}: {}", when(first), values(first)));
+                let details = violations
+                    .iter()
+                    .map(|violation| describe(violation).lines().map(markup).join("\n"))
+                    .join("\n");
+                writeln!(
+                    out,
+                    ">\n      <failure type=\"violation\" message=\"{message}\">{details}</failure>\n    </testcase>"
+                )?;
+            }
+            None if checked.support[index] == 0 => writeln!(
+                out,
+                ">\n      <skipped message=\"no instant has all its values known\"/>\n    </testcase>"
+            )?,
+            None => writeln!(out, "/>")?,
+        }
+    }
+    writeln!(out, "  </testsuite>\n</testsuites>")
+}

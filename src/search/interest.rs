@@ -1,0 +1,159 @@
+//! Candidates that would be dropped even if they held, and so need not be searched for.
+//!
+//! `minimal` has no use for a formula that one constant makes true. `likely` has none, besides, for
+//! a guarded formula that can gather no evidence, and a design has millions of those.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{Finding, Meanings, Space};
+use crate::bits;
+use crate::engine::cpu::Machine;
+use crate::error::Result;
+use crate::logic::Meaning;
+use crate::template::{Lowered, position_or_push};
+use crate::trace::Table;
+use crate::value::Kind;
+use crate::view::{Cover, Masks, Signals};
+
+/// A guard that is on at fewer instants than this has too little evidence.
+const ACTIVE_INSTANTS: u64 = 8;
+
+pub struct Interest<'a> {
+    space: Space<'a>,
+    meanings: &'a Meanings,
+    masks: &'a Masks<'a>,
+    /// Present for `likely`.
+    excerpt: Option<&'a Table>,
+    /// For each dictionary, its guard if that reads only booleans, and a number that equal guards share.
+    guards: Vec<Option<(Lowered, usize)>>,
+    /// By guard, the free variable and its delays, the guard's other signals, and the other operands' cover.
+    active: Mutex<HashMap<(usize, usize, Signals, Signals, Cover), Arc<[u64]>>>,
+}
+
+impl<'a> Interest<'a> {
+    pub fn new(
+        space: Space<'a>,
+        meanings: &'a Meanings,
+        masks: &'a Masks<'a>,
+        excerpt: Option<&'a Table>,
+    ) -> Self {
+        let mut distinct = Vec::new();
+        let guard = |dictionary: &super::Dictionary| {
+            let guard = excerpt
+                .and(space.catalog.templates[dictionary.template].guard())?
+                .typed(&dictionary.typed.kinds)?
+                .formula;
+            let number = position_or_push(&mut distinct, (guard.program.clone(), guard.operands.clone()));
+            guard.program.nodes.iter().all(|node| node.kind == Kind::Boolean).then_some((guard, number))
+        };
+        let guards = space.catalog.dictionaries.iter().map(guard).collect();
+        Self { space, meanings, masks, excerpt, guards, active: Mutex::default() }
+    }
+
+    /// Whether a variable is worth binding to `leader`, whatever the others are.
+    pub fn wants_signal(&self, dictionary: usize, variable: usize, leader: u32) -> bool {
+        let is_idle =
+            self.guards[dictionary].is_some() && matches!(self.meanings.of(leader), Meaning::Fixed(_));
+        !is_idle
+            && !self.meanings.is_vacuous(
+                self.space.view,
+                &self.space.catalog.dictionaries[dictionary],
+                variable,
+                leader,
+            )
+    }
+
+    /// Whether a guarded formula's numbers all differ. With two alike, it restates a simpler one.
+    pub fn wants_together(&self, dictionary: usize, leaders: &[u32]) -> bool {
+        let kinds = &self.space.catalog.dictionaries[dictionary].typed.kinds;
+        let root = |place: usize| {
+            if let Meaning::Column { column, .. } = self.meanings.of(leaders[place]) {
+                Some(*column)
+            } else {
+                None
+            }
+        };
+        let is_repeat = |place: usize| {
+            kinds[place] != Kind::Boolean && (0..place).any(|earlier| root(earlier) == root(place))
+        };
+        self.guards[dictionary].is_none() || !(0..leaders.len()).any(is_repeat)
+    }
+
+    /// The leaders, as set bits, that a boolean variable may take for the guard to be on often enough
+    /// where all operands are known. `None` means any.
+    pub fn active(&self, dictionary: usize, signals: &[u32], variable: usize) -> Result<Option<Arc<[u64]>>> {
+        let (Some((guard, number)), Some(excerpt)) = (&self.guards[dictionary], self.excerpt) else {
+            return Ok(None);
+        };
+        let (view, operands) =
+            (self.space.view, &self.space.catalog.dictionaries[dictionary].typed.formula.operands);
+        let others = operands
+            .iter()
+            .filter(|operand| operand.variable != variable)
+            .map(|operand| view.column(signals[operand.variable], operand.delay));
+        let delays: Signals = operands
+            .iter()
+            .filter(|operand| operand.variable == variable)
+            .map(|operand| operand.delay as u32)
+            .collect();
+        let fixed = guard
+            .operands
+            .iter()
+            .filter(|operand| operand.variable != variable)
+            .map(|operand| signals[operand.variable])
+            .collect();
+        let key = (*number, variable, delays, fixed, self.masks.cover(others.clone()));
+        let cache = || self.active.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cache().get(&key) {
+            return Ok(Some(known.clone()));
+        }
+
+        let flags = self
+            .space
+            .classes
+            .leaders()
+            .filter(|&leader| view.table.kinds[leader as usize] == Kind::Boolean)
+            .collect_vec();
+        let own = |leader: u32| key.2.iter().map(move |&delay| view.column(leader, delay as usize));
+        let (mut machine, mut signals, mut known, mut on) =
+            (Machine::new(excerpt), signals.to_vec(), Vec::new(), Vec::new());
+        machine
+            .load(&excerpt.blocks[0], others.clone().chain(flags.iter().flat_map(|&leader| own(leader))))?;
+        machine.known(others, &mut known);
+        let mut active = vec![0; bits::words(view.recording.signals.len())];
+        for &leader in &flags {
+            signals[variable] = leader;
+            machine.run(&guard.program, view.bind(guard, &signals, &[]).candidate());
+            machine.known(own(leader), &mut on);
+            bits::retain(&mut on, &known);
+            machine.retain(guard.program.root(), true, &mut on);
+            if bits::count(&on) >= ACTIVE_INSTANTS {
+                bits::set(&mut active, leader as usize);
+            }
+        }
+        Ok(Some(cache().entry(key).or_insert(active.into()).clone()))
+    }
+
+    /// All of the above, for one finding over leaders.
+    pub fn wants(&self, Finding { dictionary, signals, .. }: &Finding) -> Result<bool> {
+        let dictionary = *dictionary as usize;
+        if !self.wants_together(dictionary, signals)
+            || !signals
+                .iter()
+                .enumerate()
+                .all(|(variable, &leader)| self.wants_signal(dictionary, variable, leader))
+        {
+            return Ok(false);
+        }
+        let Some(variable) = self.guards[dictionary].as_ref().map(|(guard, _)| guard.operands[0].variable)
+        else {
+            return Ok(true);
+        };
+        Ok(self
+            .active(dictionary, signals, variable)?
+            .is_none_or(|active| bits::get(&active, signals[variable] as usize)))
+    }
+}
