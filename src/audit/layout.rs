@@ -8,6 +8,7 @@ struct Layout {
     words: usize,
     /// A structure's member offsets, or an array's stride alone.
     steps: Vec<usize>,
+    depth: usize,
 }
 
 /// naga's layouts, but with a word for each boolean.
@@ -32,7 +33,11 @@ impl<'a> Layouts<'a> {
             TypeInner::Array { base, size, stride } => {
                 let stride = self.words(base).max(stride as usize / 4);
                 let length = if let ArraySize::Constant(length) = size { length.get() as usize } else { 0 };
-                Layout { words: stride.saturating_mul(length), steps: vec![stride] }
+                Layout {
+                    words: stride.saturating_mul(length),
+                    steps: vec![stride],
+                    depth: self.types[base.index()].depth + 1,
+                }
             }
             TypeInner::Struct { ref members, span } => {
                 let (mut end, mut steps) = (0, Vec::new());
@@ -41,11 +46,18 @@ impl<'a> Layouts<'a> {
                     steps.push(offset);
                     end = offset.saturating_add(self.words(member.ty));
                 }
-                Layout { words: end.max(span as usize / 4), steps }
+                let depth =
+                    members.iter().fold(0, |depth, member| self.types[member.ty.index()].depth.max(depth));
+                Layout { words: end.max(span as usize / 4), steps, depth: depth + 1 }
             }
-            TypeInner::Vector { size, .. } => Layout { words: size as usize, steps: Vec::new() },
-            _ => Layout { words: 1, steps: Vec::new() },
+            TypeInner::Vector { size, .. } => Layout { words: size as usize, ..Layout::default() },
+            _ => Layout { words: 1, ..Layout::default() },
         }
+    }
+
+    /// How deep arrays and structures nest in the deepest type.
+    pub fn depth(&self) -> usize {
+        self.types.iter().map(|layout| layout.depth).max().unwrap_or(0)
     }
 
     pub fn words(&self, ty: Handle<Type>) -> usize {
@@ -63,7 +75,7 @@ impl<'a> Layouts<'a> {
 
     /// The offsets of the words that are not padding.
     pub fn used_words(&self, inner: &TypeInner) -> Vec<usize> {
-        let Layout { words, steps } = self.lay_out(inner);
+        let Layout { words, steps, .. } = self.lay_out(inner);
         let within = |ty: Handle<Type>| self.used_words(&self.module.types[ty].inner);
         match *inner {
             TypeInner::Array { base, .. } => {

@@ -10,6 +10,8 @@ use super::{Source, scalar};
 use crate::error::{Error, Result};
 
 const MAX_THREADS: usize = 1024;
+/// What WGSL promises of every implementation.
+const MAX_TYPE_DEPTH: usize = 15;
 /// Both limits on memory: that of buffers and workgroup variables, and that of all threads' own values.
 const MAX_MEBIBYTES: usize = 64;
 const MAX_WORDS: usize = MAX_MEBIBYTES << 18;
@@ -36,6 +38,13 @@ pub fn check(source: &Source, layouts: &Layouts, entry: usize) -> Result<usize> 
             source,
             Span::UNDEFINED,
             &format!("workgroups of more than {MAX_THREADS} threads"),
+        ));
+    }
+    if layouts.depth() > MAX_TYPE_DEPTH {
+        return Err(refuse(
+            source,
+            Span::UNDEFINED,
+            &format!("types that nest more than {MAX_TYPE_DEPTH} deep"),
         ));
     }
     let mut shared = Allowance { source, used: 0, what: "buffers and workgroup variables" };

@@ -232,6 +232,8 @@ fn endless_and_huge_kernels_are_errors() {
     assert!(refusal("", "loop { if input[t] == 1 { break; } }").contains("may never end"));
     assert!(refusal("var<workgroup> huge: array<u32, 100000000>;", "huge[t] = 1;").contains("too large"));
     assert!(refusal("", "var huge: array<u32, 1000000>; huge[t] = 1;").contains("too large"));
+    let nested = format!("var deep: {}u32{};", "array<".repeat(16), ", 1>".repeat(16));
+    assert!(refusal("", &nested).contains("types that nest"));
     let chain = |calls: usize, length: usize| {
         let links =
             (0..length).map(|at| format!("fn f{at}() {{ {} }}", format!("f{}();", at + 1).repeat(calls)));

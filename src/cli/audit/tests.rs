@@ -34,27 +34,99 @@ fn run_on(gpu: &Gpu, Specimen { shader, launch, .. }: &Specimen) -> Buffers {
         .collect()
 }
 
+#[track_caller]
+fn assert_runs_alike(gpu: &Gpu, specimen: &Specimen, subgroup: u32) {
+    let Specimen { name, shader, launch } = specimen;
+    let mut both = [report(name, &shader.source, launch, subgroup as usize).buffers, run_on(gpu, specimen)];
+    assert_ne!(both[0], launch.buffers, "{name} wrote nothing");
+    for (variable, binding) in shader.bindings(&launch.entry).unwrap() {
+        // Threads append to it in any order.
+        if name == "compact" && variable == "worklist" {
+            both.iter_mut().for_each(|buffers| buffers.get_mut(&(0, binding)).unwrap().sort());
+        }
+        let [ours, theirs] = both.each_ref().map(|buffers| &buffers[&(0, binding)]);
+        let difference = ours.iter().zip_eq(theirs).enumerate().find(|(_, (ours, theirs))| ours != theirs);
+        assert_eq!(difference, None, "`{variable}` of {name}");
+    }
+}
+
 #[test]
 fn the_interpreter_runs_the_same_program_as_the_adapter() {
     let gpu = Gpu::open(None).unwrap();
     let (subgroup, _) = gpu.adapter().subgroups.unwrap_or((32, 32));
-    for specimen in specimens() {
-        let Specimen { name, shader, launch } = &specimen;
-        if !gpu.has_subgroups() && shader.source.contains("subgroupAny(") {
-            continue;
-        }
-        let mut both =
-            [report(name, &shader.source, launch, subgroup as usize).buffers, run_on(&gpu, &specimen)];
-        assert_ne!(both[0], launch.buffers, "{name} wrote nothing");
-        for (variable, binding) in shader.bindings(&launch.entry).unwrap() {
-            // Threads append to it in any order.
-            if name == "compact" && variable == "worklist" {
-                both.iter_mut().for_each(|buffers| buffers.get_mut(&(0, binding)).unwrap().sort());
-            }
-            assert!(both[0][&(0, binding)] == both[1][&(0, binding)], "`{variable}` of {name}");
-        }
-    }
+    let can_run =
+        |specimen: &&Specimen| gpu.has_subgroups() || !specimen.shader.source.contains("subgroupAny(");
+    specimens().iter().filter(can_run).for_each(|specimen| assert_runs_alike(&gpu, specimen, subgroup));
 }
+
+#[test]
+fn so_it_does_for_what_no_shipped_kernel_uses() {
+    const PLAIN: &str = "bitcast<u32>(i / (j >> 20u)); bitcast<u32>(abs(i) % 1000);
+        bitcast<u32>(clamp(i, -99999, 5) * sign(j)); extractBits(a, t % 16u, 9u);
+        bitcast<u32>(extractBits(i, t % 16u, 9u)); insertBits(a, b, t % 16u, 11u); reverseBits(a);
+        firstLeadingBit(a >> (t % 32u)); bitcast<u32>(firstLeadingBit(i >> (t % 32u)));
+        countTrailingZeros(a << (t % 32u)); pack4xU8(unpack4xU8(a).wzyx); dot4U8Packed(a, b);
+        dot(vec2(a, b), vec2(3u, t)); u32(i < j) + 2u * u32(x >= 0.25);
+        bitcast<u32>(i32(floor(x) + 3.0 * ceil(x) + 9.0 * round(x) + 27.0 * trunc(x) + 8.0 * fract(x)));
+        bitcast<u32>(ldexp(abs(x), 3) + fma(x, 2.0, step(0.0, x)) + saturate(x));
+        choose(a % 5u); TABLE[t % 3u]; pairs[63u - t].flags.y; u32(pairs[t ^ 1u].odd);
+        id.x + 100u * id.y + 10000u * id.z";
+    const SHARED: &str = "subgroupAdd(a); subgroupExclusiveAdd(a); subgroupInclusiveMul(a | 1u);
+        subgroupXor(a); bitcast<u32>(subgroupMin(i)); subgroupMax(a); u32(subgroupAll(a > 1000000000u));
+        subgroupBallot(i < 0).x; subgroupBroadcastFirst(a); subgroupBroadcast(a, 2u);
+        subgroupShuffle(a, b % 4u); subgroupShuffleXor(a, 1u)";
+    let gpu = Gpu::open(None).unwrap();
+    // Only a software adapter is sure to number its lanes as the interpreter does.
+    let lanes = gpu.adapter().subgroups.filter(|(least, most)| least == most && gpu.is_software());
+    let expressions = PLAIN.split(';').chain(SHARED.split(';').filter(|_| lanes.is_some())).collect_vec();
+    let stores = expressions
+        .iter()
+        .enumerate()
+        .map(|(row, value)| format!("output[{row}][group.z * 64u + t] = {value};"));
+    let wgsl = format!("{EXERCISE}{}}}", stores.format("\n"));
+    let mut rng = fastrand::Rng::with_seed(1);
+    let input = (0..128).map(|_| rng.u32(..)).collect_vec();
+    let buffers = [("input", &input[..]), ("output", &vec![0; 128 * expressions.len()])];
+    let shader = crate::wgsl::Shader::new("exercise", wgsl).unwrap();
+    let mut specimen = Specimen::new("exercise".into(), shader, "main", [1, 1], &buffers).unwrap();
+    specimen.launch.workgroups = [1, 1, 2];
+    assert_runs_alike(&gpu, &specimen, lanes.map_or(32, |(lanes, _)| lanes));
+}
+
+/// A kernel that lacks its stores and its last brace.
+const EXERCISE: &str = "
+    @group(0) @binding(0) var<storage, read> input: array<vec2u>;
+    @group(0) @binding(1) var<storage, read_write> output: array<array<u32, 128>>;
+    struct Pair { odd: bool, flags: vec3u }
+    var<workgroup> pairs: array<Pair, 64>;
+    const TABLE = array(7u, 11u, 13u);
+    fn choose(which: u32) -> u32 {
+        var sum = 0u;
+        for (var lap = 0u; lap < 4u; lap++) {
+            switch which + lap {
+                case 0u, 5u: { continue; }
+                case 1u: { if lap == 0u { break; } sum += 100u; }
+                case 7u: { return sum + 1000u; }
+                default: { sum += 10u; }
+            }
+            sum++;
+        }
+        return sum;
+    }
+    @compute @workgroup_size(16, 2, 2)
+    fn main(
+        @builtin(local_invocation_index) t: u32,
+        @builtin(global_invocation_id) id: vec3u,
+        @builtin(workgroup_id) group: vec3u,
+    ) {
+        let a = input[t].x;
+        let b = input[t].y;
+        let i = bitcast<i32>(a);
+        let j = bitcast<i32>(b);
+        let x = f32(i >> 24u) / 8.0;
+        pairs[t] = Pair(a % 2u == 1u, vec3(a, b, t));
+        workgroupBarrier();
+";
 
 #[test]
 fn shipped_kernels_have_no_fault_and_little_waste() {

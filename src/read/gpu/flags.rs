@@ -11,7 +11,7 @@ use super::passage::Text;
 use super::session::{Dispatch, Session, Stage, Started};
 use crate::error::Result;
 use crate::gpu::{Buffer, Page, Place, Recording};
-use crate::read::table::{Cells, Tally};
+use crate::read::table::{Cells, Tally, block_length};
 use crate::trace::{Chunk, Column, Table};
 
 /// The text that packs into one unit of a page's alignment.
@@ -49,7 +49,7 @@ struct Batch {
 /// The cells, unless the file turns out to be of another kind.
 pub fn parse(session: &mut Session, text: &Text, signals: u64, instants: u64) -> Result<Option<Cells>, Stop> {
     let Some(row_bytes) = row_bytes(text, signals, instants)? else { return Ok(None) };
-    let block_length = session.reader.store.block_length(signals.min(1 << 24) as usize) as u64;
+    let block_length = block_length(session.reader, signals) as u64;
     let grid = Grid { text, signals, instants, row_bytes, block_length };
     let slots = signals * instants.div_ceil(block_length);
     session.reader.progress.begin("reading", Some(slots));

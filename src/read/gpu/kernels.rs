@@ -1,4 +1,4 @@
-//! The host's side of `shaders/tokenizer.wgsl`: its sizes, parameters and status.
+//! The host's side of `shaders/tokenizer/`: its sizes, parameters and status.
 
 use std::sync::LazyLock;
 
@@ -12,7 +12,13 @@ use crate::read::table::Layout;
 use crate::read::table::cell::Notation;
 use crate::wgsl::Shader;
 
-pub const SOURCE: &str = include_str!("../../../shaders/tokenizer.wgsl");
+pub const SOURCE: &str = concat!(
+    include_str!("../../../shaders/tokenizer/common.wgsl"),
+    include_str!("../../../shaders/tokenizer/find.wgsl"),
+    include_str!("../../../shaders/tokenizer/short.wgsl"),
+    include_str!("../../../shaders/tokenizer/convert.wgsl"),
+    include_str!("../../../shaders/tokenizer/pack.wgsl")
+);
 
 /// The text that one workgroup takes.
 pub const TILE_BYTES: usize = 16 << 10;

@@ -11,14 +11,14 @@ use super::session::{Session, Stage};
 use super::tokens::{Stretch, Tokens};
 use super::{Stop, tokenize};
 use crate::error::Result;
-use crate::read::table::{Cells, Cutter, Layout, Tally};
+use crate::read::table::{Cells, Cutter, Layout, Tally, block_length, table_of_rows};
 use crate::trace::{Chunk, Column, Table};
 
 pub fn parse(session: &mut Session, text: &Text) -> Result<Cells, Stop> {
     let (store, body) = (session.reader.store, session.body);
     let cells = match body.layout {
         Layout::Mangrove { signals, instants } => {
-            let cutter = Cutter::new(store.block_length(signals.min(1 << 24) as usize));
+            let cutter = Cutter::new(block_length(session.reader, signals));
             let (chunks, tallies) = Default::default();
             let mut rows = BySignal { signals, instants, line: body.line, count: 0, cutter, chunks, tallies };
             tokenize::each_passage(session, text, |session, tokens| rows.absorb(session, tokens))?;
@@ -134,12 +134,7 @@ impl BySignal {
         if (self.tallies.len() as u64) < self.signals {
             return Err(Stop::Malformed);
         }
-        let (block_length, mut table) = (self.cutter.block_length() as u64, Table::default());
-        let blocks = self.instants.div_ceil(block_length) as usize;
-        for block in 0..blocks {
-            let len = block_length.min(self.instants - table.instants());
-            table.push(len as usize, self.chunks.iter().skip(block).step_by(blocks).cloned().collect());
-        }
+        let table = table_of_rows(&self.chunks, self.instants, self.cutter.block_length());
         Ok(Cells { table, tallies: self.tallies })
     }
 }

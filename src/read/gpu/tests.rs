@@ -249,6 +249,35 @@ fn a_kernel_that_cannot_prove_that_it_finished_is_an_error() {
 }
 
 #[test]
+fn a_loop_that_the_driver_cuts_short_is_noticed() {
+    let long = "@compute @workgroup_size(1) fn long() {
+        job = parameters;
+        var laps = 0u;
+        var state = 1u;
+        for (; laps < 50000u * job.two; laps++) { state = state * state + 1u; }
+        status.totals = vec2(laps, state);
+        conclude(0u, 0u);
+    }";
+    let shader = crate::wgsl::Shader::new("long", [kernels::SOURCE, long].concat()).unwrap();
+    let job = kernels::Job::new(Layout::Mangrove { signals: 1, instants: 1 }, Default::default());
+    let (job, status) = (GPU.upload(bytemuck::bytes_of(&job)).unwrap(), GPU.buffer(32).unwrap());
+    let mut recording = crate::gpu::Recording::default();
+    recording.dispatch(
+        &GPU.pipeline(&shader, "long").unwrap(),
+        &[("parameters", &job), ("status", &status)],
+        [1; 3],
+    );
+    recording.read(&status, 0..12);
+    let [workgroups, findings, laps] = GPU.submit(recording).unwrap().wait().unwrap()[0][..] else {
+        panic!()
+    };
+    assert_eq!(
+        (workgroups, findings),
+        if laps == 100_000 { (1, 0) } else { (0, kernels::finding::UNFINISHED) }
+    );
+}
+
+#[test]
 fn the_self_test_passes() {
     self_test(&open(None)).unwrap();
 }

@@ -83,6 +83,21 @@ pub fn read_mangrove(
     Ok(Reading { parsed_on_gpu, ..reading })
 }
 
+/// Instants per block, for a number of signals that is only the file's claim.
+pub fn block_length(reader: &Reader, signals: u64) -> usize {
+    reader.store.block_length(signals.min(1 << 24) as usize)
+}
+
+/// A table from the blocks of one row after another.
+pub fn table_of_rows(chunks: &[Chunk], instants: u64, block_length: usize) -> Table {
+    let (blocks, mut table) = (instants.div_ceil(block_length as u64) as usize, Table::default());
+    for block in 0..blocks {
+        let len = (instants - table.instants()).min(block_length as u64);
+        table.push(len as usize, chunks.iter().skip(block).step_by(blocks).cloned().collect());
+    }
+    table
+}
+
 /// The names in the `.variables` file of the same stem, if there is one.
 fn names_beside(path: &Path, signals: u64) -> Result<Option<Vec<String>>> {
     let Some(path) = crate::read::source::beside(path, "variables") else { return Ok(None) };
@@ -180,7 +195,7 @@ struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     fn new(reader: &'a Reader, file: &'a str, body: &'a Body, signals: u64, instants: u64) -> Self {
-        let cutter = Cutter::new(reader.store.block_length(signals.min(1 << 24) as usize));
+        let cutter = Cutter::new(block_length(reader, signals));
         let (chunks, tallies) = Default::default();
         Self {
             reader,
@@ -213,13 +228,7 @@ impl<'a> Rows<'a> {
             );
             return Err(Error::at_line(self.file, last_line, cause));
         }
-        let block_length = self.cutter.block_length() as u64;
-        let blocks = self.instants.div_ceil(block_length) as usize;
-        let mut table = Table::default();
-        for block in 0..blocks {
-            let len = block_length.min(self.instants - table.instants());
-            table.push(len as usize, self.chunks.iter().skip(block).step_by(blocks).cloned().collect());
-        }
+        let table = table_of_rows(&self.chunks, self.instants, self.cutter.block_length());
         Ok((Cells { table, tallies: self.tallies }, self.any_number))
     }
 

@@ -21,7 +21,7 @@ mod tests;
 pub use csv::read_csv;
 pub use cutter::Cutter;
 pub use finish::{conform, fits_integers};
-pub use mangrove::{mangrove_counts, read_mangrove};
+pub use mangrove::{block_length, mangrove_counts, read_mangrove, table_of_rows};
 pub use tally::{Exceptions, Tally};
 
 use super::Reader;

@@ -17,7 +17,8 @@ fn every_kernel_translates_to_valid_spirv_msl_and_hlsl() {
     let all =
         programs(&["paper", "hardware", "software", "pow(nVar0, nVar1) < sqrt(nVar0) / log(exp(nVar1))"]);
     let file = tempfile::NamedTempFile::new().unwrap();
-    for Specimen { name, shader, .. } in specimens(&all).unwrap() {
+    let tokenizer = crate::read::gpu::specimens().unwrap().pop();
+    for Specimen { name, shader, .. } in specimens(&all).unwrap().into_iter().chain(tokenizer) {
         audit::check_barriers(&shader.module, &shader.source).unwrap();
         let text = |target| String::from_utf8(shader.translate(target).unwrap()).unwrap();
         assert!(
