@@ -1,7 +1,21 @@
-//! Mines invariants from simulation traces.
+//! Mines invariants from simulation traces, and checks later runs against them.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let trace = folder.path().join("adder.csv");
+//! std::fs::write(&trace, "a,b,sum\n1,2,3\n7,5,12\n20,2,22\n")?;
+//!
+//! let options = mangrove::Options::default().templates("nVar0 == nVar1 + nVar2").keep(mangrove::Keep::All);
+//! let invariants = mangrove::mine(&[&trace], &options)?;
+//! assert_eq!(invariants[0].formula, "sum == a + b");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The `mangrove` command does all this and more; its manual is in the repository's `docs/`.
 #![cfg_attr(not(feature = "unstable"), warn(missing_docs))]
 #![allow(dead_code, unused_imports)]
 
+mod api;
 mod audit;
 mod bits;
 mod candidate;
@@ -33,7 +47,10 @@ mod value;
 mod view;
 mod wgsl;
 
+pub use api::{Invariant, Options, Violation, check, mine};
 pub use error::{Error, Result};
+pub use job::Processor;
+pub use mine::Keep;
 
 #[doc(hidden)]
 pub use cli::main as run_command_line;

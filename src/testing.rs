@@ -111,11 +111,7 @@ pub fn table(rng: &mut Rng, len: usize) -> Table {
     Table::from_columns(&columns(rng, &kinds, len), block_length, &Store::new(u64::MAX)).unwrap()
 }
 
-/// A well-typed formula of up to three variables.
-pub fn formula(rng: &mut Rng, with_time: bool) -> String {
-    template(rng, with_time).name
-}
-
+/// A well-typed template of up to three variables, whose name is its text.
 pub fn template(rng: &mut Rng, with_time: bool) -> Template {
     loop {
         let booleans = rng.usize(0..=3);

@@ -139,7 +139,10 @@ impl Inference<'_> {
         let work = self.limits.check(catalog, plans.iter().map(Plan::work))?;
 
         self.progress.begin("inferring", Some(work as u64));
-        let sample = sample::gather(&view.table, columns, &sample::choose(&view.table, columns, length)?)?;
+        let has_guards = catalog.templates.iter().any(|template| template.guard().is_some());
+        let guards = space.classes.leaders().filter(|_| has_guards).collect_vec();
+        let sample =
+            sample::gather(&view.table, columns, &sample::choose(&view.table, columns, &guards, length)?)?;
         let (room, mut survivors, mut unfitted) =
             (AtomicUsize::new(self.limits.survivors), Vec::new(), Vec::new());
         for (plan, dictionary) in plans.iter().zip(&catalog.dictionaries) {

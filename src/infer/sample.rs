@@ -7,19 +7,24 @@ use rayon::prelude::*;
 
 use crate::bits;
 use crate::error::Result;
-use crate::trace::{Column, ColumnId, Store, Table, match_values};
-use crate::value::Value;
+use crate::trace::{Block, Column, ColumnId, Store, Table, match_values};
+use crate::value::{Kind, Value};
 
 /// Changes are looked for in this many blocks, so that a spilled trace is not read whole.
 const BLOCKS: usize = 8;
+
+/// Masks that hide most instants, whose combinations the sample covers.
+const SPARSE_MASKS: usize = 14;
+/// Instants for each flag under each such combination.
+const QUOTA: usize = 3;
 
 /// A sample needs more instants to tell more classes apart.
 pub fn length(classes: usize) -> usize {
     (4 * classes).clamp(512, 4096).next_multiple_of(64)
 }
 
-/// Up to `length` instants of `table`, in no order.
-pub fn choose(table: &Table, columns: &[ColumnId], length: usize) -> Result<Vec<u64>> {
+/// About `length` instants of `table`, in no order. `guards` are the columns that guarded formulas read.
+pub fn choose(table: &Table, columns: &[ColumnId], guards: &[ColumnId], length: usize) -> Result<Vec<u64>> {
     let mut rng = Rng::with_seed(0);
     let mut instants: Vec<u64> = if table.instants() <= length as u64 {
         (0..table.instants()).collect()
@@ -48,14 +53,72 @@ pub fn choose(table: &Table, columns: &[ColumnId], length: usize) -> Result<Vec<
         let in_turn = (0..changes + 2 * BLOCKS + 2)
             .flat_map(|turn| lists.iter().filter_map(move |list| list.get(turn).copied()));
         let any = (0..4 * length).map(|_| blocks[rng.usize(..blocks.len())]).collect_vec();
-        in_turn
+        let mut instants = in_turn
             .chain(any.into_iter().map(|block| block.start + rng.u64(..block.len as u64)))
             .unique()
             .take(length)
-            .collect()
+            .collect();
+        cover_guards(table, &blocks, guards, &mut instants, 3 * length)?;
+        instants
     };
     rng.shuffle(&mut instants);
     Ok(instants)
+}
+
+/// Adds instants until each flag is seen on while signals that are seldom known are known.
+/// Otherwise a guard that the sample never tests lets a whole dictionary through.
+fn cover_guards(
+    table: &Table,
+    blocks: &[&Block],
+    columns: &[ColumnId],
+    instants: &mut Vec<u64>,
+    limit: usize,
+) -> Result<()> {
+    let known = |column: &ColumnId| table.summary(*column).known;
+    let sparse = columns
+        .iter()
+        .copied()
+        .filter(|column| (QUOTA as u64..table.instants() * 9 / 10).contains(&known(column)));
+    let sparse = sparse.unique_by(known).sorted_by_key(known).take(SPARSE_MASKS).collect_vec();
+    let combinations = (0..=3).flat_map(|size| sparse.iter().combinations(size)).collect_vec();
+    let flags = columns.iter().filter(|&&column| table.kinds[column as usize] == Kind::Boolean).collect_vec();
+    let (mut seen, mut rng) = (vec![0; combinations.len() * flags.len()], Rng::with_seed(0));
+    for block in blocks {
+        let load = |column: &&ColumnId| block.chunks[**column as usize].load();
+        let flags: Vec<_> = flags.iter().map(load).try_collect()?;
+        let mut chosen = instants
+            .iter()
+            .filter_map(|instant| instant.checked_sub(block.start))
+            .map(|at| at as usize)
+            .filter(|&at| at < block.len)
+            .collect_vec();
+        // The narrowest first, as their instants serve the wider ones too.
+        for (combination, seen) in combinations.iter().zip(seen.chunks_mut(flags.len().max(1))).rev() {
+            let mut joint = bits::full(block.len);
+            for column in combination {
+                bits::retain(&mut joint, load(column)?.known().unwrap_or(&[]));
+            }
+            for (flag, seen) in
+                flags.iter().zip(seen).filter(|(_, seen)| **seen < QUOTA && bits::first(&joint).is_some())
+            {
+                let on: &[u64] = bytemuck::cast_slice(flag.values().bytes());
+                *seen += chosen
+                    .iter()
+                    .filter(|&&at| bits::get(on, at) & bits::get(&joint, at))
+                    .take(QUOTA)
+                    .count();
+                if *seen < QUOTA && instants.len() < limit {
+                    let open = bits::ones(on.iter().zip(&joint).map(|(on, joint)| on & joint)).collect_vec();
+                    for at in rng.choose_multiple(open, QUOTA - *seen) {
+                        chosen.push(at);
+                        instants.push(block.start + at as u64);
+                        *seen += 1;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The first instants at which a column is lowest and highest.

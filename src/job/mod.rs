@@ -149,6 +149,9 @@ impl Job {
         wanted: Wanted,
         functions: &mut Functions,
     ) -> Result<Input> {
+        if paths.is_empty() {
+            bail!("there is no trace to read");
+        }
         let started = Instant::now();
         let mut condition = |flag: &str, text: &Option<String>| -> Result<Option<Definition>> {
             let formula =

@@ -10,16 +10,20 @@ use itertools::Itertools;
 
 use super::{Finding, Meanings, Space};
 use crate::bits;
+use crate::candidate::Candidate;
 use crate::engine::cpu::Machine;
 use crate::error::Result;
 use crate::logic::Meaning;
-use crate::template::{Lowered, position_or_push};
-use crate::trace::Table;
-use crate::value::Kind;
+use crate::template::{Lowered, Op, Program, position_or_push};
+use crate::trace::{Block, Table};
+use crate::value::{Kind, Value};
 use crate::view::{Cover, Masks, Signals};
 
 /// A guard that is on at fewer instants than this has too little evidence.
 const ACTIVE_INSTANTS: u64 = 8;
+
+/// A guard, the free variable and its delays, the guard's other signals, and the other operands' cover.
+type Situation = (usize, usize, Signals, Signals, Cover);
 
 pub struct Interest<'a> {
     space: Space<'a>,
@@ -29,8 +33,9 @@ pub struct Interest<'a> {
     excerpt: Option<&'a Table>,
     /// For each dictionary, its guard if that reads only booleans, and a number that equal guards share.
     guards: Vec<Option<(Lowered, usize)>>,
-    /// By guard, the free variable and its delays, the guard's other signals, and the other operands' cover.
-    active: Mutex<HashMap<(usize, usize, Signals, Signals, Cover), Arc<[u64]>>>,
+    active: Mutex<HashMap<Situation, Arc<[u64]>>>,
+    /// By dictionary and signals, with one flag left out.
+    matters: Mutex<HashMap<(u32, Signals), bool>>,
 }
 
 impl<'a> Interest<'a> {
@@ -50,7 +55,7 @@ impl<'a> Interest<'a> {
             guard.program.nodes.iter().all(|node| node.kind == Kind::Boolean).then_some((guard, number))
         };
         let guards = space.catalog.dictionaries.iter().map(guard).collect();
-        Self { space, meanings, masks, excerpt, guards, active: Mutex::default() }
+        Self { space, meanings, masks, excerpt, guards, active: Mutex::default(), matters: Mutex::default() }
     }
 
     /// Whether a variable is worth binding to `leader`, whatever the others are.
@@ -137,8 +142,55 @@ impl<'a> Interest<'a> {
         Ok(Some(cache().entry(key).or_insert(active.into()).clone()))
     }
 
+    /// Whether each of a guard's several flags matters. If the formula holds whatever one of them is,
+    /// moving that one breaks nothing, and there is no evidence.
+    pub fn needs_whole_guard(
+        &self,
+        machine: &mut Option<Machine<'a>>,
+        Finding { dictionary, signals, constants }: &Finding,
+    ) -> Result<bool> {
+        let (Some((guard, _)), Some(excerpt)) = (&self.guards[*dictionary as usize], self.excerpt) else {
+            return Ok(true);
+        };
+        let own = &self.space.catalog.dictionaries[*dictionary as usize].typed;
+        if own.fit.is_some() || guard.operands.iter().map(|operand| operand.variable).all_equal() {
+            return Ok(true);
+        }
+        let Lowered { program, operands, .. } = &own.formula;
+        for flag in guard
+            .operands
+            .iter()
+            .filter(|flag| operands.iter().filter(|operand| operand.variable == flag.variable).count() == 1)
+        {
+            let mut key = (*dictionary, signals.clone());
+            key.1[flag.variable] = u32::MAX;
+            let cache = || self.matters.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = cache().get(&key).copied();
+            let matters = match known {
+                Some(matters) => matters,
+                None => {
+                    let input = operands.iter().position(|operand| operand == flag).unwrap_or(0);
+                    let (machine, bound) = (
+                        machine.get_or_insert_with(|| Machine::new(excerpt)),
+                        self.space.view.bind(&own.formula, signals, constants),
+                    );
+                    let matters = can_fail(machine, &excerpt.blocks[0], program, bound.candidate(), input)?;
+                    *cache().entry(key).or_insert(matters)
+                }
+            };
+            if !matters {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// All of the above, for one finding over leaders.
-    pub fn wants(&self, Finding { dictionary, signals, .. }: &Finding) -> Result<bool> {
+    pub fn wants(
+        &self,
+        machine: &mut Option<Machine<'a>>,
+        finding @ Finding { dictionary, signals, .. }: &Finding,
+    ) -> Result<bool> {
         let dictionary = *dictionary as usize;
         if !self.wants_together(dictionary, signals)
             || !signals
@@ -152,8 +204,36 @@ impl<'a> Interest<'a> {
         else {
             return Ok(true);
         };
-        Ok(self
+        let is_active = self
             .active(dictionary, signals, variable)?
-            .is_none_or(|active| bits::get(&active, signals[variable] as usize)))
+            .is_none_or(|active| bits::get(&active, signals[variable] as usize));
+        Ok(is_active && self.needs_whole_guard(machine, finding)?)
     }
+}
+
+/// Whether some value of a boolean input breaks the formula at some instant.
+fn can_fail(
+    machine: &mut Machine<'_>,
+    block: &Block,
+    program: &Program,
+    candidate: Candidate<'_>,
+    input: usize,
+) -> Result<bool> {
+    let others =
+        || candidate.columns.iter().enumerate().filter(|&(at, _)| at != input).map(|(_, &column)| column);
+    let Some(node) = program.nodes.iter().position(|node| node.op == Op::Input(input)) else {
+        return Ok(false);
+    };
+    machine.load(block, others())?;
+    let mut failures = Vec::new();
+    let tiles =
+        Machine::tiles(block, program.nodes.len(), program.inputs.iter().all(|&kind| kind == Kind::Boolean));
+    Ok(tiles.cartesian_product([false, true]).any(|(tile, value)| {
+        machine.set_tile(tile);
+        machine.assume(program, node, &Value::Bool(value));
+        machine.run_nodes(program, candidate, (0..program.nodes.len()).filter(|&other| other != node));
+        machine.known(others(), &mut failures);
+        machine.retain(program.root(), false, &mut failures);
+        bits::first(&failures).is_some()
+    }))
 }

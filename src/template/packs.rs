@@ -29,6 +29,11 @@ pub fn load(sources: &[String], functions: &mut Functions) -> Result<Vec<Definit
         let (origin, text) = match PACKS.iter().find(|(name, _)| name == source) {
             Some(&(name, text)) => (name, text.to_owned()),
             None if names_a_file(source) => (source.as_str(), read_text(Path::new(source))?),
+            None if source.chars().all(char::is_alphabetic) => {
+                bail!(
+                    "-t {source}: there is no such pack or file; the packs are paper, hardware and software, and a lone signal is written `{source}`"
+                )
+            }
             None => ("-t", source.clone()),
         };
         definitions.extend(Definition::parse(origin, text, functions)?);

@@ -15,6 +15,7 @@ use itertools::Itertools;
 
 use super::Inference;
 use super::fit::Fitter;
+use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
 use crate::progress::Progress;
 use crate::search::{Dictionary, Finding, Interest, Space};
@@ -52,6 +53,8 @@ struct Worker<'a> {
     flags: flags::Scratch,
     instants: Vec<u64>,
     proposed: Vec<usize>,
+    /// For [`Interest`], if it comes to need one.
+    spare: Option<Machine<'a>>,
 }
 
 impl<'a> Plan<'a> {
@@ -161,6 +164,7 @@ impl<'a> Plan<'a> {
                 flags: flags::Scratch::default(),
                 instants: Vec::new(),
                 proposed: Vec::new(),
+                spare: None,
             })
         };
         let found = parallel::in_order(tasks, worker, |worker, task| {
@@ -185,7 +189,7 @@ impl<'a> Plan<'a> {
         &self,
         depth: usize,
         solver: &Solver,
-        worker: &mut Worker<'_>,
+        worker: &mut Worker<'a>,
         found: &mut Vec<Finding>,
         room: &AtomicUsize,
     ) -> Result<()> {
@@ -203,7 +207,7 @@ impl<'a> Plan<'a> {
             }
             return Ok(());
         }
-        let (Worker { walker, flags, instants, proposed }, domain, before) =
+        let (Worker { walker, flags, instants, proposed, spare }, domain, before) =
             (worker, &self.domains[variable], found.len());
         let is_wanted = |walker: &Walker<'_>| {
             self.interest.is_none_or(|interest| interest.wants_together(self.index, &walker.signals))
@@ -246,7 +250,8 @@ impl<'a> Plan<'a> {
             };
             let finding =
                 Finding { dictionary: self.index as u32, signals: walker.signals.clone(), constants };
-            if is_solved || self.interest.map_or(Ok(true), |interest| interest.wants(&finding))? {
+            let wants = if is_solved { Interest::needs_whole_guard } else { Interest::wants };
+            if self.interest.map_or(Ok(true), |interest| wants(interest, spare, &finding))? {
                 found.push(finding);
             }
         }

@@ -291,7 +291,10 @@ impl<'a> Miner<'a> {
                 .iter_mut()
                 .flat_map(|finding| &mut finding.signals)
                 .for_each(|signal| *signal = classes.leader(*signal));
-            let wanted = findings.into_iter().map(|finding| Ok(interest.wants(&finding)?.then_some(finding)));
+            let mut machine = None;
+            let wanted = findings
+                .into_iter()
+                .map(|finding| Ok(interest.wants(&mut machine, &finding)?.then_some(finding)));
             wanted.flatten_ok().collect::<Result<_>>()?
         } else {
             self.find(space, &masks, Some(&interest))?
@@ -412,3 +415,6 @@ impl Engine for Timed {
         self.timed(|engine| engine.scan(table, batches, progress))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,147 @@
+//! The library's public face. It is small on purpose: all that is here stays in every later release.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::job::{Job, Processor, Resources, Sampling};
+use crate::mine::{Keep, Miner, Search};
+use crate::progress::Progress;
+use crate::saved::Saved;
+use crate::spelling::Speller;
+
+/// How to read traces and what to look for. Each method is the command-line flag of its name.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    sampling: Sampling,
+    search: Search,
+    resources: Resources,
+    keep: Keep,
+}
+
+impl Options {
+    /// Adds a pack, a file of templates, or one formula.
+    pub fn templates(mut self, source: &str) -> Self {
+        self.search.templates.push(source.into());
+        self
+    }
+
+    /// Takes one instant per rising edge of this signal.
+    pub fn clock(mut self, name: &str) -> Self {
+        self.sampling.read.clock = Some(name.into());
+        self
+    }
+
+    /// Drops the instants where this formula is true or unknown.
+    pub fn reset(mut self, formula: &str) -> Self {
+        self.sampling.reset = Some(formula.into());
+        self
+    }
+
+    /// Adds a glob; only the signals that match one are mined.
+    pub fn signals(mut self, glob: &str) -> Self {
+        self.sampling.read.signals.push(glob.into());
+        self
+    }
+
+    /// Chooses which of the invariants that hold are reported.
+    pub fn keep(mut self, keep: Keep) -> Self {
+        self.keep = keep;
+        self
+    }
+
+    /// Chooses what tests the candidates.
+    pub fn engine(mut self, engine: Processor) -> Self {
+        self.resources.engine = engine;
+        self
+    }
+}
+
+/// A relation that held throughout the traces.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Invariant {
+    /// The name of its template.
+    pub template: String,
+    /// The full names of its signals.
+    pub variables: Vec<String>,
+    /// The relation, in the template language.
+    pub formula: String,
+    /// The instants at which it was tested.
+    pub support: u64,
+    /// Its program point, in a Daikon trace.
+    pub point: Option<String>,
+}
+
+/// How one formula fails on one trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The formula, as it was written.
+    pub formula: String,
+    /// The trace's path.
+    pub trace: String,
+    /// The first failing instant, counted from 0 in that trace.
+    pub instant: u64,
+    /// That instant's time, if the trace has times.
+    pub time: Option<String>,
+    /// The instants at which it fails.
+    pub count: u64,
+}
+
+/// The invariants of `traces`, as `mangrove mine` reports them. Warnings go to the `tracing` log.
+pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invariant>> {
+    let paths = owned(traces);
+    Job::run(&options.resources, Progress::default(), |job| {
+        let mut miner = Miner::new(job, &options.search)?;
+        let input = miner.read(&paths, &options.sampling, [])?;
+        input.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let mut invariants = Vec::new();
+        for section in miner.mine(&input, options.keep)?.sections {
+            let (recording, speller) = (section.recording, Speller::full(section.recording));
+            section.invariants.each(|found| {
+                invariants.push(Invariant {
+                    template: found.statement.template.clone(),
+                    variables: found
+                        .signals
+                        .iter()
+                        .map(|&signal| recording.signals[signal as usize].name.clone())
+                        .collect(),
+                    formula: speller.formula(&found.statement.pattern, &found.signals),
+                    support: found.support,
+                    point: recording.point.clone(),
+                });
+                Ok::<(), Error>(())
+            })?;
+        }
+        Ok(invariants)
+    })
+}
+
+/// Where `traces` break the formulas in the file `invariants`, earliest first, as `mangrove check` reports it.
+pub fn check(
+    traces: &[impl AsRef<Path>],
+    invariants: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Vec<Violation>> {
+    let (paths, invariants) = (owned(traces), invariants.as_ref());
+    Job::run(&options.resources, Progress::default(), |job| {
+        let mut saved = Saved::read(invariants)?;
+        let input = crate::check::read(job, &paths, &options.sampling, &mut saved)?;
+        input.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let found = crate::check::check(job, &input, &saved.entries, Some(0))?.violations.into_iter();
+        Ok(found
+            .map(|found| Violation {
+                formula: found.formula,
+                trace: found.trace,
+                instant: found.first.instant,
+                time: found.first.time,
+                count: found.count,
+            })
+            .collect())
+    })
+}
+
+fn owned(traces: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+    traces.iter().map(|trace| trace.as_ref().to_owned()).collect()
+}
