@@ -3,7 +3,7 @@
 //!     cargo bench --bench kernels -F unstable [-- TRACE...]
 //!
 //! Times are the best of a few runs, with kernels compiled and columns on the device. The engine's
-//! include its planning on the host. Each rival runs at its best workgroup size.
+//! include its planning on the host.
 
 mod rival;
 
@@ -40,17 +40,15 @@ fn main() -> Result<()> {
         *best = tuned.best;
     }
 
-    println!(
-        "\n{:34} {:>10} {:>9} {:>10}  {:9} {:>9} {:>8}",
-        "workload", "candidates", "instants", "engine ms", "rival", "rival ms", "speed-up"
-    );
+    println!("\nSpeed-up over the rival at its best, and with the workgroups of 64 that a GPU would have:");
+    println!("{:34} candidates  instants  engine ms  rival      rival ms    best   at 64", "workload");
     let mut bench = Bench { engine: GpuEngine::with_shapes(gpu.clone(), 8 << 30, shapes)?, gpu };
     for kind in [Kind::Boolean, Kind::Integer] {
-        let short = Workload::generate(kind, 1 << 14)?;
+        let short = Workload::generate(kind, 1 << 13)?;
         bench.compare(&format!("{kind}, whole dictionary"), &short, Design::Plain)?;
         bench.compare(
             &format!("{kind}, survivors"),
-            &Workload::generate(kind, 1 << 19)?.survivors()?,
+            &Workload::generate(kind, 1 << 18)?.survivors()?,
             Design::Plain,
         )?;
         let long = Workload::generate(kind, long(kind))?.survivors()?;
@@ -76,20 +74,26 @@ struct Bench {
 impl Bench {
     fn compare(&mut self, name: &str, workload: &Workload, design: Design) -> Result<()> {
         let expected = workload.answers(&mut Cpu)?;
-        let ours = best_time(&expected, || workload.answers(&mut self.engine))?;
-        let mut theirs = f64::INFINITY;
-        for threads in [8, 32, 128] {
-            let rival = Rival::new(&self.gpu, workload, design, threads)?;
-            theirs = theirs.min(best_time(&expected, || rival.answers())?);
+        if expected.is_empty() {
+            println!("{name:34} none");
+            return Ok(());
         }
+        let ours = best_time(&expected, || workload.answers(&mut self.engine))?;
+        let time = |threads| {
+            let rival = Rival::new(&self.gpu, workload, design, threads)?;
+            best_time(&expected, || rival.answers())
+        };
+        let usual = time(64)?;
+        let best = usual.min(time(8)?).min(time(256)?);
         println!(
-            "{name:34} {:10} {:9} {:10.1}  {:9} {:9.1} {:7.1}x",
+            "{name:34} {:10} {:9} {:10.1}  {:9} {:9.1} {:6.1}x {:6.1}x",
             expected.len(),
             workload.table.instants(),
             ours * 1e3,
             if design == Design::Plain { "plain" } else { "per entry" },
-            theirs * 1e3,
-            theirs / ours,
+            best * 1e3,
+            best / ours,
+            usual / ours,
         );
         Ok(())
     }

@@ -8,7 +8,7 @@ use wgpu::BufferUsages as Usage;
 
 use super::device::{Buffer, Gpu, lock};
 use super::recording::Recording;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::trace::{Chunk, Values};
 
 /// Where the values of a chunk lie in a page.
@@ -54,9 +54,10 @@ pub struct Piece {
 impl Piece {
     /// The narrowest width that holds its values, which is that of the chunk on the host.
     pub fn width(&self) -> u32 {
-        let Some((min, max)) = &self.chunk.summary().range else { return 1 };
-        let int = |value: &crate::value::Value| i128::try_from(value.to_int()?).ok();
-        let Some((min, max)) = int(min).zip(int(max)) else { return 64 };
+        let summary = self.chunk.summary();
+        let Some((min, max)) = summary.integer_range() else {
+            return if summary.range.is_some() { 64 } else { 1 };
+        };
         let (widths, bits): (&[u32], _) = match min < 0 {
             true => (&[16, 32], 129 - (!min).max(max).leading_zeros()),
             false => (&[1, 8, 16, 32], 128 - max.leading_zeros()),
@@ -76,6 +77,10 @@ impl Piece {
     /// Passes `write` the offset and the content of each plane.
     pub fn planes(&self, place: Place, mut write: impl FnMut(u64, &[u8])) -> Result<()> {
         let column = self.chunk.load()?;
+        let stored = 8 * column.values().bytes().len() / column.len().next_multiple_of(64);
+        if stored != place.width as usize {
+            bail!("a column of {}-bit values is stored in {stored} bits each", place.width);
+        }
         let byte = |instant: usize| (instant * place.width as usize).div_ceil(8);
         let range = byte(self.range.start)..byte(self.range.end);
         let mut split = |values: &[u64]| {

@@ -31,11 +31,12 @@ impl Options {
                 "" => {}
                 "no-subgroups" => options.no_subgroups = true,
                 "default-limits" => options.limits = Some(Limits::default()),
+                "scarce-memory" => options.sabotage = Some(Sabotage::OutOfMemory(1 << 20)),
                 "lost-device" => options.sabotage = Some(Sabotage::LostDevice),
                 "wrong-kernel" => options.sabotage = Some(Sabotage::WrongKernel),
                 _ => bail!(
-                    "MANGROVE_GPU holds `{word}`; it takes no-subgroups, default-limits, lost-device and \
-                     wrong-kernel"
+                    "MANGROVE_GPU holds `{word}`; it takes no-subgroups, default-limits, scarce-memory, \
+                     lost-device and wrong-kernel"
                 ),
             }
         }

@@ -1,6 +1,6 @@
 //! The few classes of operand that kernels are generated for.
 
-use crate::template::Interval;
+use crate::template::{Interval, Program};
 use crate::value::{Int, Kind, Value};
 
 /// Integers below `2^bits`, and not below `-2^bits` if `signed`, else not below 0.
@@ -72,4 +72,9 @@ pub struct Class {
 /// The words that a parameter takes.
 pub fn parameter_words(kind: Kind, bounds: Bounds) -> usize {
     if kind == Kind::Real { 2 } else { bounds.words() }
+}
+
+/// Where a parameter starts, among the words of its program's.
+pub fn words_before(program: &Program, bounds: &[Bounds], parameter: usize) -> usize {
+    (0..parameter).map(|index| parameter_words(program.parameters[index], bounds[index])).sum()
 }

@@ -8,9 +8,12 @@ mod real;
 mod scan;
 mod shader;
 mod shape;
+mod translator;
 
 pub use class::{Bounds, Class, Lanes};
 pub use formula::Formula;
-pub use scan::{COLUMNS, SCAN, ScanKernel, compaction, statistics};
+#[cfg(feature = "unstable")]
+pub use scan::COLUMNS;
+pub use scan::{ScanKernel, compaction, fingerprint, statistics};
 pub use shader::{Shader, Target};
 pub use shape::{Keep, Shape};

@@ -11,7 +11,7 @@ use super::shader::Shader;
 use super::shape::{Keep, Shape};
 use crate::error::{Error, Result};
 
-pub const SCAN: &str = include_str!("../../shaders/scan.wgsl");
+const SCAN: &str = include_str!("../../shaders/scan.wgsl");
 pub const COLUMNS: &str = include_str!("../../shaders/columns.wgsl");
 const ROUND: &str = include_str!("../../shaders/round.wgsl");
 const COMPACT: &str = include_str!("../../shaders/compact.wgsl");
@@ -37,6 +37,11 @@ const UNGUARDED_SIZE: u32 = 40;
 const ITERATIONS: u32 = 1 << 14;
 /// Workgroup memory besides the loaded quads.
 const BOOKKEEPING_BYTES: u32 = 8 * MOST_ENTRIES + 256;
+
+/// Changes when the scan kernel does.
+pub fn fingerprint() -> u64 {
+    xxhash_rust::xxh3::xxh3_64([COLUMNS, SCAN, TOGETHER, ALONE, VOTE, SHELF].concat().as_bytes())
+}
 
 pub fn compaction() -> Result<Shader> {
     Shader::new("compact", [ROUND, COMPACT].join("\n"))

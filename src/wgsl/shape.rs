@@ -42,7 +42,7 @@ pub struct Shape {
 impl Shape {
     pub const HARDWARE: Self =
         Self { threads: 64, loads: 4, slots: 8, keep: Keep::Workgroup, subgroups: true };
-    pub const SOFTWARE: Self = Self { threads: 8, loads: 8, slots: 16, keep: Keep::Thread, subgroups: false };
+    pub const SOFTWARE: Self = Self { threads: 8, loads: 8, slots: 8, keep: Keep::Thread, subgroups: false };
 
     pub fn is_valid(self) -> bool {
         let within = |value: u32, least, most| value.is_power_of_two() && (least..=most).contains(&value);

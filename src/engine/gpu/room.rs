@@ -25,7 +25,7 @@ impl Room {
     const LEAST_BYTES: u64 = 1 << 14;
 
     pub fn new(limits: Limits, budget: u64) -> Self {
-        let share = |share: u64, most: u64| share.clamp(Self::LEAST_BYTES, most).min(limits.buffer_bytes);
+        let share = |bytes: u64, most: u64| bytes.clamp(Self::LEAST_BYTES, most).min(limits.buffer_bytes);
         Self {
             page_bytes: share(budget / 16, 64 << 20),
             kept_bytes: budget / 4,

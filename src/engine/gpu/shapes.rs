@@ -90,6 +90,6 @@ fn read(path: &Path) -> Option<File> {
 
 /// A new driver or a changed kernel makes old timings void.
 fn key(adapter: &Adapter) -> String {
-    let kernel = xxhash_rust::xxh3::xxh3_64([wgsl::COLUMNS, wgsl::SCAN].concat().as_bytes());
+    let kernel = wgsl::fingerprint();
     format!("{} / {} / {} / kernel {kernel:016x}", adapter.name, adapter.backend, adapter.driver)
 }

@@ -59,7 +59,7 @@ fn random_programs_agree_without_subgroups_within_default_limits() {
 
 #[test]
 fn random_programs_agree_without_barriers() {
-    agrees_on_random_programs(engine(Options::default(), PLENTY, Shape { slots: 8, ..Shape::SOFTWARE }), 3);
+    agrees_on_random_programs(engine(Options::default(), PLENTY, Shape::SOFTWARE), 3);
 }
 
 #[test]
