@@ -99,6 +99,17 @@ fn an_fst_has_the_names_values_and_gaps_of_its_vcd() {
         .refuses("this FST file is damaged");
 }
 
+/// The fixture is three million cycles of a clock and an idle bit, packed by `vcd2fst -Z -c`.
+#[test]
+fn a_tiny_fst_may_hold_a_long_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.fst", include_bytes!("fixtures/idle.fst"));
+    assert_eq!(
+        sandbox.run(&["info", "t.fst", "--clock", "clk", "--format", "json"]).json()["instants"],
+        3_000_000
+    );
+}
+
 /// Runs `info`, on Linux within 300 MB and five seconds of processor time.
 fn capped(content: impl AsRef<[u8]>, flags: &[&str]) -> Run {
     let sandbox = Sandbox::new();

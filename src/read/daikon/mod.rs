@@ -22,11 +22,11 @@ use decls::{Declarations, Holds, Variable, unescape};
 use point::Point;
 
 pub fn is_daikon(head: &[u8]) -> bool {
-    const OPENERS: [&str; 5] =
-        ["decl-version ", "input-language ", "var-comparability ", "VarComparability", "DECLARE"];
+    const OPENERS: [&str; 3] = ["decl-version ", "input-language ", "var-comparability "];
     let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
     let first = lines.into_iter().find(|line| !line.is_empty() && !is_comment(line)).unwrap_or_default();
-    OPENERS.iter().any(|opener| first.starts_with(opener.as_bytes()))
+    matches!(first, b"DECLARE" | b"VarComparability")
+        || OPENERS.iter().any(|opener| first.starts_with(opener.as_bytes()))
         || first.windows(3).any(|three| three == b":::")
 }
 

@@ -184,7 +184,7 @@ fn find_header(rows: &[Record]) -> Result<usize, (u64, &'static str)> {
     }
     let paragraph = (0..=last).rev().take_while(|&row| filled(&above[row]) > 0);
     let candidates = paragraph.filter(|&row| is_wide(&above[row]) && !is_comment(&above[row]));
-    Ok(if width == 1 && values < rows.len() { last } else { candidates.last().unwrap_or(last) })
+    Ok(candidates.last().unwrap_or(last))
 }
 
 fn headings(header: &Record, rows: &[Record]) -> Vec<Heading> {

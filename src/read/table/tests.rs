@@ -106,6 +106,7 @@ fn a_fault_is_reported_with_its_line() {
         ("a,b\n1,2\n3\n4,5\n", "t:3: the row has 1 cell, but the header on line 1 has 2"),
         ("a,b\n1,2,3\n4,5,6\n", "t:2: the row has 3 cells, but the header on line 1 has 2"),
         ("a,b\n1,2\n\"3,4\n5,6\n", "t:3: a quote opens here and never closes"),
+        ("DECLARED\noops\n1\n2\n", "t:2: column 1 (`DECLARED`): `oops` is not a number"),
         ("a,a\n1,2\n", "t:1: two columns are named `a`"),
         ("a,b\n", "t: the table has no rows"),
         ("logic [1:0] a\n4\n", "`a` runs from 4 to 4, which does not fit the 2 bits"),

@@ -285,7 +285,10 @@ impl<'a> Lexicon<'a> {
                     (0, false)
                 }
             };
-            changes.words[word].push(Run { start, known, bits });
+            // A short value gives every word of a wide bus one, mostly the one that it had.
+            if changes.words[word].last().is_none_or(|last| (last.known, last.bits) != (known, bits)) {
+                changes.words[word].push(Run { start, known, bits });
+            }
         }
         Ok(overflows)
     }

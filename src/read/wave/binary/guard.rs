@@ -1,4 +1,4 @@
-//! Bounds what the decoder may spend, in proportion to the file.
+//! Bounds what the decoder may spend on a damaged file.
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -9,15 +9,17 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// The allowances are far above what the most repetitive real dump needs.
+    /// A few hundred bytes can hold millions of clock cycles, so the file's size is a poor bound.
+    /// But real work fills memory, and earns time as it does.
     pub fn for_file_of(bytes: u64) -> Self {
-        limit_memory((200 << 20) + bytes.saturating_mul(4096));
-        let (allowed, start) = (Duration::from_secs(2 + bytes / (20 << 10)), Instant::now());
+        limit_memory(bytes.saturating_mul(4096).saturating_add(4 << 30));
+        let start = Instant::now();
         let (alive, watched) = mpsc::channel();
         std::thread::spawn(move || {
             while watched.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
                 // Processor time does not run on while the machine is busy with something else.
-                if processor_time().unwrap_or_else(|| start.elapsed()) > allowed {
+                let (time, memory) = usage().unwrap_or_else(|| (start.elapsed(), 4 << 30));
+                if time.as_secs() >= 2 + bytes / (20 << 10) + memory / (128 << 20) {
                     super::decoder::fail("decoding it does not end");
                 }
             }
@@ -42,20 +44,23 @@ fn limit_memory(bytes: u64) {
     }
 }
 
+/// The processor time so far, and the peak of resident bytes.
 #[cfg(unix)]
-fn processor_time() -> Option<Duration> {
-    // SAFETY: all zeros is a valid `timespec`, and the call only writes to it.
-    let (status, time) = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        (libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time), time)
+fn usage() -> Option<(Duration, u64)> {
+    // SAFETY: all zeros is a valid `rusage`, and the call only writes to it.
+    let (status, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_SELF, &mut usage), usage)
     };
-    (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    (status == 0).then(|| (time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss as u64 * unit))
 }
 
 #[cfg(not(unix))]
 fn limit_memory(_bytes: u64) {}
 
 #[cfg(not(unix))]
-fn processor_time() -> Option<Duration> {
+fn usage() -> Option<(Duration, u64)> {
     None
 }

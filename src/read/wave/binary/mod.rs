@@ -62,9 +62,8 @@ pub fn read_binary(reader: &Reader, source: &mut Source, path: &Path, format: &s
         return reading;
     }
     let last_words = last_words.join().ok().flatten().unwrap_or_default();
-    let cause = last_words
-        .strip_prefix(decoder::FAILURE.as_bytes())
-        .unwrap_or(b"the decoder ran out of memory or stack");
+    let cause =
+        last_words.strip_prefix(decoder::FAILURE.as_bytes()).unwrap_or(b"the decoder ran out of memory");
     bail!(
         "{file}: this {format} file is damaged, cut off or of a kind that cannot be read: {}",
         String::from_utf8_lossy(cause)
