@@ -3,6 +3,8 @@
 //! SystemVerilog wraps at the operands' width, and one unsigned operand makes all unsigned. So every
 //! integer of a formula is cast to one type, wide enough for all its intermediate values.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use crate::template::scalar::MAX_BITS;
@@ -11,7 +13,7 @@ use crate::value::{Int, Kind, Value};
 
 /// Longer text than this comes only from functions that double at each level.
 const MAX_LENGTH: usize = 1 << 16;
-/// The name of the function that the module must define if an expression uses it.
+/// With a width after it, a function that the module must define.
 pub const POPCOUNT: &str = "mangrove_popcount";
 
 /// An input, as a variable of its declared width.
@@ -32,8 +34,8 @@ struct Writer {
     signed: bool,
 }
 
-/// `None` if SystemVerilog cannot say it exactly.
-pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value]) -> Option<String> {
+/// `None` if SystemVerilog cannot say it exactly. Adds to `popcounts` the width of a function that it calls.
+pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value], popcounts: &mut BTreeSet<u32>) -> Option<String> {
     let range = |input: usize| match (program.inputs[input], &operands[input]) {
         (Kind::Integer, &Operand { width, signed, .. }) => {
             let low = -(i128::from(signed) << width >> 1);
@@ -60,6 +62,7 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value])
             Op::Input(input) if !signed => operands[input].name.clone(),
             _ => parts[at].value.clone(),
         };
+        let zero = |at: usize| writer.zero(program.nodes[at].kind);
         let needs = |own: Option<String>| {
             both(node.op.operands().iter().map(|&operand| parts[operand].defined.clone()).chain([own]))
         };
@@ -69,9 +72,10 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value])
             Op::Literal(ref value) => (writer.literal(value), None),
             Op::Unary(op, a) => {
                 let (value, operand) = (writer.unary(op, node.kind, &parts[a].value), &parts[a].value);
+                popcounts.extend((op == Unary::Popcount).then_some(writer.bits));
                 let domain =
                     matches!(op, Unary::Popcount | Unary::Sqrt | Unary::Log) && intervals[a].low < 0.0;
-                (value, needs(domain.then(|| format!("({operand} >= 0)"))))
+                (value, needs(domain.then(|| format!("({operand} >= {})", zero(a)))))
             }
             Op::Binary(op @ (Binary::And | Binary::Or), a, b) => {
                 let (left, (symbol, decides)) =
@@ -113,11 +117,16 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value])
                 )?;
                 let own = match op {
                     _ if !intervals[parts.len()].partial => None,
-                    Binary::Divide | Binary::Remainder => Some(format!("({right} != 0)")),
+                    Binary::Divide | Binary::Remainder => Some(format!("({right} != {})", zero(b))),
+                    // Not NaN, and not a division by zero.
+                    Binary::Power if node.kind == Kind::Real => Some(format!(
+                        "({value} == {value} && ({} != 0.0 || {right} >= 0.0))",
+                        parts[a].value
+                    )),
                     _ if node.kind != Kind::Integer => None,
-                    Binary::Signed => Some(format!("({right} > 0)")),
+                    Binary::Signed => Some(format!("({right} > {})", zero(b))),
                     Binary::ShiftLeft | Binary::ShiftRight | Binary::Wrap | Binary::Power => {
-                        Some(format!("({right} >= 0)"))
+                        Some(format!("({right} >= {})", zero(b)))
                     }
                     _ => None,
                 };
@@ -173,6 +182,11 @@ impl Writer {
         self.literal(&Value::int(int))
     }
 
+    /// A bare `0` has 32 bits, and would widen what it is compared with.
+    fn zero(&self, kind: Kind) -> String {
+        if kind == Kind::Real { "0.0".to_owned() } else { self.int(0) }
+    }
+
     /// Braces make an integer expression keep its own width and sign inside a wider or a real one.
     fn sealed(&self, int: &str) -> String {
         if self.signed { format!("$signed({{{int}}})") } else { format!("{{{int}}}") }
@@ -184,9 +198,9 @@ impl Writer {
             Unary::ToInteger => format!("({a} ? {} : {})", self.int(1), self.int(0)),
             Unary::Negate => format!("(-{a})"),
             Unary::Abs if kind == Kind::Integer && !self.signed => a.to_owned(),
-            Unary::Abs => format!("({a} < 0 ? -{a} : {a})"),
+            Unary::Abs => format!("({a} < {} ? -{a} : {a})", self.zero(kind)),
             Unary::BitNot => format!("(~{a})"),
-            Unary::Popcount => self.sealed(&format!("{}'({POPCOUNT}({{{a}}}))", self.bits)),
+            Unary::Popcount => self.sealed(&format!("{POPCOUNT}{}({a})", self.bits)),
             Unary::ToReal => format!("(1.0 * {})", self.sealed(a)),
             Unary::Sqrt => format!("$sqrt({a})"),
             Unary::Log => format!("$ln({a})"),
@@ -197,6 +211,7 @@ impl Writer {
     /// `count` is the right operand, if that is a fixed small number.
     fn binary(&self, op: Binary, kind: Kind, a: &str, b: &str, count: Option<u32>) -> Option<String> {
         let (infix, bits) = (|symbol: &str| format!("({a} {symbol} {b})"), self.bits);
+        let is_short = format!("{} < {bits}", self.sealed(b));
         let size = |real: &str| self.unary(Unary::Abs, Kind::Real, real);
         Some(match (op, count) {
             (Binary::Xor, _) => infix("!="),
@@ -225,13 +240,15 @@ impl Writer {
             (Binary::ShiftLeft, Some(count)) => format!("({a} << {})", count.min(bits)),
             (Binary::ShiftRight, Some(count)) => format!("({a} >>> {})", count.min(bits)),
             // Simulators cut a count to 32 bits.
-            (Binary::ShiftLeft, _) => format!("({b} < {bits} ? {a} << {b} : {a} << {bits})"),
-            (Binary::ShiftRight, _) => format!("({b} < {bits} ? {a} >>> {b} : {a} >>> {bits})"),
+            (Binary::ShiftLeft, _) => format!("({is_short} ? {a} << {b} : {a} << {bits})"),
+            (Binary::ShiftRight, _) => format!("({is_short} ? {a} >>> {b} : {a} >>> {bits})"),
             (Binary::Wrap | Binary::Signed, Some(count)) if count >= bits => a.to_owned(),
             (Binary::Wrap, Some(count)) => format!("({a} & {})", self.int((Int::ONE << count as usize) - 1)),
-            (Binary::Wrap, _) => format!("({b} < {bits} ? {a} & ~(~{} << {b}) : {a})", self.int(0)),
+            (Binary::Wrap, _) => format!("({is_short} ? {a} & ~(~{} << {b}) : {a})", self.int(0)),
             (Binary::Signed, Some(count)) => format!("({a} << {0} >>> {0})", bits - count),
-            (Binary::Signed, _) => format!("({b} < {bits} ? {a} << ({bits} - {b}) >>> ({bits} - {b}) : {a})"),
+            (Binary::Signed, _) => {
+                format!("({is_short} ? {a} << ({bits} - {0}) >>> ({bits} - {0}) : {a})", self.sealed(b))
+            }
             _ => return None,
         })
     }

@@ -38,12 +38,13 @@ pub fn hierarchical(components: &[&str]) -> String {
         .join(".")
 }
 
-/// An escaped identifier ends at a space. A backtick in one would still start a directive.
+/// An escaped identifier ends at a space. A preprocessor would still see a directive, string or comment in one.
 fn escaped(name: &str) -> String {
     let visible = |character: char| {
         if character.is_ascii_graphic() && !matches!(character, '`' | '"') { character } else { '_' }
     };
-    format!("\\{} ", name.strip_prefix('\\').unwrap_or(name).chars().map(visible).collect::<String>())
+    let name: String = name.strip_prefix('\\').unwrap_or(name).chars().map(visible).collect();
+    format!("\\{} ", name.replace("/*", "/_").replace("//", "/_"))
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -79,7 +80,7 @@ impl Identifiers {
     }
 }
 
-/// Text that is safe in a comment, and in a string that is a format and a macro's argument.
+/// Text that is safe in a string that is a format and a macro's argument.
 pub fn harmless(text: &str) -> String {
     let safe = |character: char| match character {
         '`' | '"' => '\'',

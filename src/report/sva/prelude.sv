@@ -1,3 +1,5 @@
+// Invariants mined by Mangrove, as assertions.
+
 // verilator lint_off WIDTH
 // verilator lint_off LATCH
 // verilator lint_off UNSIGNED
@@ -17,9 +19,13 @@
   `else
     `define MANGROVE_UNKNOWN(bits) (^bits === 1'bx)
   `endif
+  // Define MANGROVE_FAIL as another task that takes a format, such as $display.
+  `ifndef MANGROVE_FAIL
+    `define MANGROVE_FAIL $error
+  `endif
   `ifdef YOSYS
     `define MANGROVE_ELSE(message)
   `else
-    `define MANGROVE_ELSE(message) else $error(message)
+    `define MANGROVE_ELSE(message) else `MANGROVE_FAIL(message)
   `endif
 `endif
