@@ -100,6 +100,8 @@ impl Gpu {
             readback.map_async(wgpu::MapMode::Read, .., move |outcome| drop(sender.send(outcome)));
             if self.sabotage() == Some(Sabotage::LostDevice) {
                 self.0.device.destroy();
+                // A real loss is reported at once, but this one only when the queue has drained.
+                _ = self.0.device.poll(wgpu::PollType::wait_indefinitely());
             }
             submission
         })?;
