@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use super::traces::{TraceOptions, announce};
 use super::{Outcome, console, output};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::invariant::Invariants;
+use crate::job::Input;
 use crate::mine::{Keep, Mined, Miner, Search};
 use crate::report::{self, counted, grouped, sva};
 
@@ -18,7 +19,7 @@ enum Format {
     Text,
     Json,
     Csv,
-    #[value(alias = "sv", alias = "svh")]
+    #[value(alias = "sv", alias = "svh", alias = "v")]
     Sva,
     #[value(alias = "htm")]
     Html,
@@ -59,20 +60,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
     output::probe(path)?;
     args.options.run(|job| {
         let mut miner = Miner::new(job, &args.search)?;
-        let mut sampling = args.options.sampling.clone();
-        if let Some(scope) = args.scope.as_ref().filter(|_| sampling.read.signals.is_empty()) {
-            sampling.read.signals.push(format!("{}.*", globset::escape(scope)));
-        }
-        let input = miner.read(&args.traces, &sampling, [])?;
+        let input = read(args, &mut miner)?;
         announce(&input);
         if format == Format::Sva {
-            sva::check(&input.recordings)?;
+            sva::check(&input.recordings, args.scope.as_deref())?;
         }
         let mined = miner.mine(&input, args.keep)?;
         console::clear_progress();
 
         let (is_digest, mut hidden) =
             (path.is_none() && args.keep == Keep::Likely && std::io::stdout().is_terminal(), 0);
+        let mut omissions = sva::Omissions::default();
         output::write(path, |out| match format {
             Format::Text if is_digest => {
                 report::text::digest(out, &mined, SHOWN, console::is_styled()).map(|count| hidden = count)
@@ -81,15 +79,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Format::Json => report::json::invariants(out, &mined, args.stats),
             Format::Csv => report::csv::invariants(out, &mined),
             Format::Html => report::page::invariants(out, &mined),
-            Format::Sva => sva::module(out, &mined, args.sva, args.scope.as_deref()).map(|inexact| {
-                if inexact > 0 {
-                    console::warning(format!(
-                        "left out {} that SystemVerilog cannot say exactly",
-                        counted(inexact as u64, "invariant")
-                    ));
-                }
-            }),
+            Format::Sva => {
+                sva::module(out, &mined, args.sva, args.scope.as_deref()).map(|found| omissions = found)
+            }
         })?;
+        confess(&omissions);
         if args.keep == Keep::Likely {
             summarize(&mined, hidden);
         }
@@ -98,6 +92,41 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         Ok(Outcome::Done)
     })
+}
+
+/// `--scope` selects its own signals, unless `--signals` does.
+fn read(args: &Args, miner: &mut Miner<'_>) -> Result<Input> {
+    let mut sampling = args.options.sampling.clone();
+    let Some(scope) = args.scope.as_ref().filter(|_| sampling.read.signals.is_empty()) else {
+        return miner.read(&args.traces, &sampling, []);
+    };
+    let glob = format!("{}.*", globset::escape(scope));
+    sampling.read.signals.push(glob.clone());
+    // The reader would blame a flag that was not given.
+    let reword = |error: Error| {
+        error.to_string().replace(&format!("--signals `{glob}`"), &format!("--scope `{scope}`"))
+    };
+    miner.read(&args.traces, &sampling, []).map_err(|error| Error::new(reword(error)))
+}
+
+/// An assertion that is silently missing would pass for one that holds.
+fn confess(&sva::Omissions { inexact, unreachable, four_state }: &sva::Omissions) {
+    let invariants = |count: usize| counted(count as u64, "invariant");
+    if inexact > 0 {
+        console::warning(format!("left out {} that SystemVerilog cannot say exactly", invariants(inexact)));
+    }
+    if unreachable > 0 {
+        console::warning(format!(
+            "left out {} on signals that SystemVerilog cannot name; --scope makes them ports",
+            invariants(unreachable)
+        ));
+    }
+    if four_state > 0 {
+        console::hint(format!(
+            "Verilator and Yosys skip {} on signals with unknown values; mine Verilator's own dump for them",
+            invariants(four_state)
+        ));
+    }
 }
 
 fn summarize(mined: &Mined<'_>, hidden: usize) {

@@ -35,7 +35,12 @@ struct Writer {
 }
 
 /// `None` if SystemVerilog cannot say it exactly. Adds to `popcounts` the width of a function that it calls.
-pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value], popcounts: &mut BTreeSet<u32>) -> Option<String> {
+pub fn expression(
+    program: &Program,
+    operands: &[Operand],
+    parameters: &[Value],
+    popcounts: &mut BTreeSet<u32>,
+) -> Option<String> {
     let range = |input: usize| match (program.inputs[input], &operands[input]) {
         (Kind::Integer, &Operand { width, signed, .. }) => {
             let low = -(i128::from(signed) << width >> 1);
@@ -70,6 +75,9 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value],
             Op::Input(input) => (writer.input(&operands[input], node.kind), None),
             Op::Parameter(index) => (writer.literal(&parameters[index]), None),
             Op::Literal(ref value) => (writer.literal(value), None),
+            Op::Unary(Unary::Not, a) if let Op::Binary(Binary::Xor, left, right) = program.nodes[a].op => {
+                (format!("({} == {})", parts[left].value, parts[right].value), needs(None))
+            }
             Op::Unary(op, a) => {
                 let (value, operand) = (writer.unary(op, node.kind, &parts[a].value), &parts[a].value);
                 popcounts.extend((op == Unary::Popcount).then_some(writer.bits));
@@ -78,10 +86,10 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value],
                 (value, needs(domain.then(|| format!("({operand} >= {})", zero(a)))))
             }
             Op::Binary(op @ (Binary::And | Binary::Or), a, b) => {
-                let (left, (symbol, decides)) =
-                    (&parts[a].value, if op == Binary::And { ("&&", "!") } else { ("||", "") });
-                let right =
-                    parts[b].defined.as_ref().map(|defined| format!("({decides}{left} || {defined})"));
+                let left = &parts[a].value;
+                let (symbol, decides) =
+                    if op == Binary::And { ("&&", not(left)) } else { ("||", left.clone()) };
+                let right = parts[b].defined.as_ref().map(|defined| format!("({decides} || {defined})"));
                 (format!("({left} {symbol} {})", parts[b].value), both([parts[a].defined.clone(), right]))
             }
             Op::Binary(op, a, b) => {
@@ -119,10 +127,9 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value],
                     _ if !intervals[parts.len()].partial => None,
                     Binary::Divide | Binary::Remainder => Some(format!("({right} != {})", zero(b))),
                     // Not NaN, and not a division by zero.
-                    Binary::Power if node.kind == Kind::Real => Some(format!(
-                        "({value} == {value} && ({} != 0.0 || {right} >= 0.0))",
-                        parts[a].value
-                    )),
+                    Binary::Power if node.kind == Kind::Real => {
+                        Some(format!("({value} == {value} && ({} != 0.0 || {right} >= 0.0))", parts[a].value))
+                    }
                     _ if node.kind != Kind::Integer => None,
                     Binary::Signed => Some(format!("({right} > {})", zero(b))),
                     Binary::ShiftLeft | Binary::ShiftRight | Binary::Wrap | Binary::Power => {
@@ -150,8 +157,13 @@ pub fn expression(program: &Program, operands: &[Operand], parameters: &[Value],
     both([root.defined, Some(root.value)])
 }
 
+/// `!!a` is not Verilog. All else that [`expression`] writes is a name or in brackets.
+pub fn not(condition: &str) -> String {
+    condition.strip_prefix('!').map_or_else(|| format!("!{condition}"), str::to_owned)
+}
+
 /// The conjunction of those that are given.
-pub fn both(conditions: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+fn both(conditions: impl IntoIterator<Item = Option<String>>) -> Option<String> {
     let mut conditions = conditions.into_iter().flatten().unique().collect_vec();
     if conditions.len() > 1 { Some(format!("({})", conditions.join(" && "))) } else { conditions.pop() }
 }
@@ -194,7 +206,7 @@ impl Writer {
 
     fn unary(&self, op: Unary, kind: Kind, a: &str) -> String {
         match op {
-            Unary::Not => a.strip_prefix('!').map_or_else(|| format!("!{a}"), str::to_owned),
+            Unary::Not => not(a),
             Unary::ToInteger => format!("({a} ? {} : {})", self.int(1), self.int(0)),
             Unary::Negate => format!("(-{a})"),
             Unary::Abs if kind == Kind::Integer && !self.signed => a.to_owned(),

@@ -1,9 +1,15 @@
 //! Signal names as SystemVerilog spells them.
 
+use std::sync::LazyLock;
+
 use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::trace::Signal;
+
+/// The standard's, and the few that Icarus and Verilator add. Older designs and VHDL use some as names.
+static KEYWORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("keywords.txt").split_whitespace().collect());
 
 /// A signal's scopes and its own name. A table's dotted column name is taken as a path.
 pub fn components(signal: &Signal) -> Vec<&str> {
@@ -15,36 +21,34 @@ pub fn components(signal: &Signal) -> Vec<&str> {
     }
 }
 
-/// Verilator dumps a design under an extra scope `TOP`, which repeats the top module's ports.
-/// If the signals look like that, gives the top module's name.
-pub fn verilator_top<'a>(signals: impl Iterator<Item = &'a Signal> + Clone) -> Option<&'a str> {
-    let under_top = signals.clone().all(|signal| signal.scope.first().is_some_and(|root| root == "TOP"));
-    let modules = signals.filter_map(|signal| signal.scope.get(1)).counts();
-    modules
-        .into_iter()
-        .max_by_key(|&(name, count)| (count, name))
-        .map(|(name, _)| name.as_str())
-        .filter(|_| under_top)
+pub fn hierarchical(components: &[&str]) -> String {
+    components.iter().map(|component| spelled(component)).join(".")
 }
 
-pub fn hierarchical(components: &[&str]) -> String {
-    components
-        .iter()
-        .map(
-            |component| {
-                if is_indexed_identifier(component) { (*component).to_owned() } else { escaped(component) }
-            },
-        )
-        .join(".")
+/// One component of a path, escaped if it must be.
+pub fn spelled(name: &str) -> String {
+    let (stem, indices) = name.split_at(name.find('[').unwrap_or(name.len()));
+    match is_indexed_identifier(name) {
+        true if KEYWORDS.contains(stem) => format!("\\{stem} {indices}"),
+        true => name.to_owned(),
+        false => format!("\\{} ", defused(name)),
+    }
+}
+
+/// Whether [`spelled`] gives this very name, and not a safe stand-in.
+pub fn can_spell(name: &str) -> bool {
+    // The reader numbers a name that the dump repeats, and no design has that name.
+    let is_coined = name.rsplit_once('#').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
+    !is_coined && defused(name) == name.strip_prefix('\\').unwrap_or(name)
 }
 
 /// An escaped identifier ends at a space. A preprocessor would still see a directive, string or comment in one.
-fn escaped(name: &str) -> String {
+fn defused(name: &str) -> String {
     let visible = |character: char| {
         if character.is_ascii_graphic() && !matches!(character, '`' | '"') { character } else { '_' }
     };
     let name: String = name.strip_prefix('\\').unwrap_or(name).chars().map(visible).collect();
-    format!("\\{} ", name.replace("/*", "/_").replace("//", "/_"))
+    if name.is_empty() { "_".to_owned() } else { name.replace("/*", "/_").replace("//", "/_") }
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -69,11 +73,14 @@ pub struct Identifiers(HashSet<String>);
 impl Identifiers {
     pub fn fresh(&mut self, like: &str) -> String {
         let plain: String = like
+            .trim_end_matches(']')
             .chars()
             .take(200)
             .map(|character| if character.is_ascii_alphanumeric() { character } else { '_' })
             .collect();
-        let stem = if is_identifier(&plain) { plain } else { format!("_{plain}") };
+        // Verilator takes a name that starts with two underscores for one of its own.
+        let stem =
+            if is_identifier(&plain) && !plain.starts_with("__") { plain } else { format!("s_{plain}") };
         let mut numbered =
             (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });
         numbered.find(|name| self.0.insert(name.clone())).unwrap_or_default()
@@ -88,6 +95,14 @@ pub fn harmless(text: &str) -> String {
         ' '..='~' => character,
         _ => '?',
     };
-    let text: String = text.chars().take(800).map(safe).collect();
-    text.replace("/*", "/ *").replace("*/", "* /").replace("//", "/ /").replace("//", "/ /")
+    let mut short: String = text.chars().take(800).map(safe).collect();
+    if text.chars().nth(800).is_some() {
+        short += "...";
+    }
+    short
+        .replace("/*", "/ *")
+        .replace("*/", "* /")
+        .replace("//", "/ /")
+        .replace("//", "/ /")
+        .replace('%', "%%")
 }

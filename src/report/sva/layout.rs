@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::expression::POPCOUNT;
 use super::wiring::{Port, Wiring};
-use super::{Assertion, Module, Style, copy_name};
+use super::{AGE, Assertion, HISTORY, Module, Style, copy_name};
 use crate::trace::{Edge, Signal};
 use crate::value::Kind;
 
@@ -30,26 +30,25 @@ struct Clock {
     active: &'static str,
 }
 
-/// `live` is true out of reset, and `chosen` where `--when` is.
 pub fn write(
     out: &mut dyn Write,
     module: &Module<'_>,
+    mut wiring: Wiring<'_>,
     style: Style,
-    scope: Option<&str>,
-    [live, chosen]: [&str; 2],
 ) -> io::Result<()> {
-    let mut wiring = Wiring::new(module.section.recording, scope);
     let (clock, signals) = (clock(module, &mut wiring), held(module, &mut wiring));
     let ports = wiring.ports.iter().map(|port| format!("\n  input {} {}", port.kind, port.name)).join(",");
     writeln!(out, "{PRELUDE}\nmodule mangrove_checks ({ports});")?;
     for Held { stem, depth, kind, .. } in &signals {
         writeln!(out, "  {kind} {};", (0..=*depth).map(|delay| copy_name(stem, delay)).join(", "))?;
     }
+    let [live, chosen] =
+        [&module.live, &module.chosen].map(|condition| condition.as_deref().unwrap_or("1'b1"));
     writeln!(
         out,
         "
-  // How many instants just before this one were out of reset.
-  logic [10:0] mangrove_history = 0;
+  // How many instants came before this one: in all, and since the last reset.
+  logic [10:0] {AGE} = 0, {HISTORY} = 0;
   wire mangrove_live = {live};
   wire mangrove_tested = mangrove_live && {chosen};
 "
@@ -60,13 +59,13 @@ pub fn write(
         Style::Immediate => immediate(out, &clock, &signals, &module.assertions)?,
     }
     writeln!(out, "endmodule")?;
-    scope.map_or(Ok(()), |_| bind(out, &wiring.ports))
+    bind(out, &wiring.ports)
 }
 
 fn clock(module: &Module<'_>, wiring: &mut Wiring<'_>) -> Clock {
     let unclocked = (Signal::new("clk", Kind::Boolean), Edge::Rising);
     let (signal, edge) = module.section.recording.clock.as_ref().unwrap_or(&unclocked);
-    let name = wiring.source(signal, "wire".to_owned());
+    let name = wiring.clock(signal);
     let (edge, idle, active) =
         if *edge == Edge::Rising { ("posedge", "1'b0", "1'b1") } else { ("negedge", "1'b1", "1'b0") };
     Clock { event: format!("{edge} {name}"), name, idle, active }
@@ -81,7 +80,12 @@ fn held<'a>(module: &'a Module<'_>, wiring: &mut Wiring<'_>) -> Vec<Held<'a>> {
             (Kind::Integer, width) => format!("{keyword} [{}:0]", width - 1),
         };
         let kind = typed(if module.reads_zero { "bit" } else { "logic" });
-        signals.push(Held { stem, depth: *depth, kind, source: wiring.source(module.signal(signal), typed("wire")) });
+        signals.push(Held {
+            stem,
+            depth: *depth,
+            kind,
+            source: wiring.source(module.signal(signal), typed("wire")),
+        });
     }
     signals
 }
@@ -94,7 +98,14 @@ fn concurrent(
 ) -> io::Result<()> {
     each(out, signals, |Held { stem, source, .. }| format!("  assign {stem}__now = {source};"))?;
     writeln!(out, "\n  always @({event}) begin")?;
-    remember(out, signals, |name| format!("$sampled({name})"))?;
+    // Verilator samples no real.
+    remember(out, signals, |name, is_real| {
+        if is_real {
+            format!("$bitstoreal($sampled($realtobits({name})))")
+        } else {
+            format!("$sampled({name})")
+        }
+    })?;
     writeln!(out, "  end\n")?;
     assert_all(out, assertions, |number, test| {
         format!("  invariant_{number}: assert property (@({event}) mangrove_tested |->\n      ({test}))")
@@ -138,7 +149,7 @@ fn immediate(
 `endif
   begin"
     )?;
-    remember(out, signals, str::to_owned)?;
+    remember(out, signals, |name, _| name.to_owned())?;
     writeln!(out, "    if (mangrove_tested) begin")?;
     assert_all(out, assertions, |_, test| format!("      assert ({test})"))?;
     writeln!(out, "    end\n  end")
@@ -148,17 +159,23 @@ fn each(out: &mut dyn Write, signals: &[Held<'_>], line: impl Fn(&Held<'_>) -> S
     signals.iter().try_for_each(|signal| writeln!(out, "{}", line(signal)))
 }
 
-/// The statements that move each value one instant into the past.
-fn remember(out: &mut dyn Write, signals: &[Held<'_>], sampled: impl Fn(&str) -> String) -> io::Result<()> {
+/// The statements that move each value one instant into the past. `sampled` is told if it reads a real.
+fn remember(
+    out: &mut dyn Write,
+    signals: &[Held<'_>],
+    sampled: impl Fn(&str, bool) -> String,
+) -> io::Result<()> {
     writeln!(
         out,
-        "    if ({}) mangrove_history <= mangrove_history + {{10'b0, !mangrove_history[10]}};
-    else mangrove_history <= 0;",
-        sampled("mangrove_live")
+        "    if (!{AGE}[10]) {AGE} <= {AGE} + 1;
+    if ({} !== 1'b1) {HISTORY} <= 0;
+    else if (!{HISTORY}[10]) {HISTORY} <= {HISTORY} + 1;",
+        sampled("mangrove_live", false)
     )?;
-    for Held { stem, depth, .. } in signals {
+    for Held { stem, depth, kind, .. } in signals {
         for delay in 0..*depth {
-            writeln!(out, "    {} <= {};", copy_name(stem, delay + 1), sampled(&copy_name(stem, delay)))?;
+            let value = sampled(&copy_name(stem, delay), kind == "real");
+            writeln!(out, "    {} <= {value};", copy_name(stem, delay + 1))?;
         }
     }
     Ok(())
@@ -202,14 +219,13 @@ fn popcount(out: &mut dyn Write, bits: u32) -> io::Result<()> {
 }
 
 fn bind(out: &mut dyn Write, ports: &[Port]) -> io::Result<()> {
-    let connections = ports.iter().map(|port| format!("  .{}({})", port.name, port.connection)).join(",\n");
+    let connections = ports.iter().map(|port| format!("\n  .{}({})", port.name, port.connection)).join(",");
     writeln!(
         out,
         "
 // Define MANGROVE_BIND as the module, or the instance, that is to be checked.
 `ifdef MANGROVE_BIND
-bind `MANGROVE_BIND mangrove_checks mangrove (
-{connections});
+bind `MANGROVE_BIND mangrove_checks mangrove ({connections});
 `endif"
     )
 }

@@ -18,12 +18,13 @@ use crate::invariant::Invariant;
 use crate::mine::{Mined, Section};
 use crate::read::Unknown;
 use crate::spelling::Speller;
-use crate::template::{Lowered, Parameter, Template};
+use crate::template::{self, Lowered, Parameter, Template};
 use crate::trace::{Shape, Signal};
 use crate::value::{Kind, Value};
-use crate::view::{Recording, pinned_signals};
-use expression::{Operand, both, expression};
+use crate::view::{Conditions, Recording, pinned_signals};
+use expression::{Operand, expression, not};
 use identifiers::{Identifiers, harmless};
+use wiring::Wiring;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Style {
@@ -34,51 +35,71 @@ pub enum Style {
     Immediate,
 }
 
+/// The counter of the instants just before this one that were out of reset.
+const HISTORY: &str = "mangrove_history";
+/// The counter of all instants so far. The reset's own `past` sees through a reset.
+const AGE: &str = "mangrove_age";
+
+/// How many invariants the module does not check everywhere, by cause.
+#[derive(Default)]
+pub struct Omissions {
+    /// SystemVerilog cannot say them exactly.
+    pub inexact: usize,
+    /// They read a signal that SystemVerilog cannot name.
+    pub unreachable: usize,
+    /// They read a signal with unknown values, so only a four-state simulator checks them.
+    pub four_state: usize,
+}
+
 /// Fails unless the recordings are something that a simulator could run again.
-pub fn check(recordings: &[Recording]) -> Result<()> {
+pub fn check(recordings: &[Recording], scope: Option<&str>) -> Result<()> {
     match recordings {
         [recording] if recording.shape == Shape::Waveform && recording.clock.is_none() => {
             bail!("assertions sample on a clock; name it with --clock")
         }
-        [Recording { point: None, .. }] => Ok(()),
+        [recording @ Recording { point: None, .. }] => Wiring::new(recording, scope).map(drop),
         _ => bail!("a program's invariants cannot be written as SystemVerilog"),
     }
 }
 
-/// Writes the module, and gives the number of invariants that SystemVerilog cannot say exactly.
+/// Writes the module `mangrove_checks`. With a `scope`, it takes that scope's signals as ports.
 pub fn module(
     out: &mut dyn Write,
     mined: &Mined<'_>,
     style: Style,
     scope: Option<&str>,
-) -> io::Result<usize> {
+) -> io::Result<Omissions> {
     let section = mined.sections.first().ok_or_else(|| io::Error::other(Error::new("there is no trace")))?;
     let (recording, sampling) = (section.recording, &mined.input.sampling);
-    let reads_zero = sampling.read.unknown == Some(Unknown::Zero);
+    let wiring = Wiring::new(recording, scope).map_err(io::Error::other)?;
     let mut module = Module {
         section,
-        reads_zero,
+        reads_zero: sampling.read.unknown == Some(Unknown::Zero),
         tolerance: sampling.tolerance(),
         names: Identifiers::default(),
         copies: BTreeMap::new(),
         popcounts: BTreeSet::new(),
+        live: None,
+        chosen: None,
         assertions: Vec::new(),
     };
     let conditions = mined.input.conditions(&recording.scope()).map_err(io::Error::other)?;
-    let mut condition = |formula: &Option<Template>, wanted: &str| match formula {
-        Some(formula) => module.condition(formula, wanted).ok_or_else(|| {
-            io::Error::other(Error::new(format!("SystemVerilog cannot say `{}` exactly", formula.name)))
-        }),
-        None => Ok("1'b1".to_owned()),
-    };
-    let (live, chosen) = (condition(&conditions.reset, "!")?, condition(&conditions.when, "")?);
+    module.choose_instants(&conditions).map_err(io::Error::other)?;
 
-    let (speller, mut left_out) = (Speller::short(recording), 0);
+    let (speller, mut omissions) = (Speller::short(recording), Omissions::default());
+    let is_reached = recording.signals.iter().map(|signal| wiring.reaches(signal)).collect_vec();
     section.invariants.each(|invariant| {
-        left_out += usize::from(!module.assert(invariant, &speller));
+        if !invariant.signals.iter().all(|&signal| is_reached[signal as usize]) {
+            omissions.unreachable += 1;
+        } else if let Some(assertion) = module.assertion(invariant, &speller) {
+            omissions.four_state += usize::from(assertion.skipped_unknowns);
+            module.assertions.push(assertion);
+        } else {
+            omissions.inexact += 1;
+        }
         Ok::<(), io::Error>(())
     })?;
-    layout::write(out, &module, style, scope, [&live, &chosen]).map(|()| left_out)
+    layout::write(out, &module, wiring, style).map(|()| omissions)
 }
 
 struct Module<'a> {
@@ -90,6 +111,10 @@ struct Module<'a> {
     copies: BTreeMap<u32, (String, usize)>,
     /// The widths whose bits an expression counts.
     popcounts: BTreeSet<u32>,
+    /// True out of reset, if there is a reset.
+    live: Option<String>,
+    /// True where `--when` is, if it is given.
+    chosen: Option<String>,
     assertions: Vec<Assertion>,
 }
 
@@ -122,50 +147,58 @@ impl Module<'_> {
         copy_name(stem, delay)
     }
 
-    /// When the formula is not to be tested, and the formula.
-    fn translate(&mut self, formula: &Lowered, signals: &[u32]) -> Option<(Vec<String>, String)> {
-        let mut operand = |operand: &crate::template::Operand| {
-            let (width, signed) = self.width(signals[operand.variable]);
-            Operand { name: self.copy(signals[operand.variable], operand.delay), width, signed }
+    /// When the formula is not to be tested, and the formula. `counter` says how far back it may read.
+    fn translate(
+        &mut self,
+        formula: &Lowered,
+        signals: &[u32],
+        counter: &str,
+    ) -> Option<(Vec<String>, String)> {
+        let operand = |read: &template::Operand| {
+            let (width, signed) = self.width(signals[read.variable]);
+            Operand { name: self.copy(signals[read.variable], read.delay), width, signed }
         };
-        let operands = formula.operands.iter().map(&mut operand).collect_vec();
-        let width = |parameter: &Parameter| {
-            if let Parameter::Width { variable } = *parameter {
+        let operands = formula.operands.iter().map(operand).collect_vec();
+        let width = |parameter: &Parameter| match *parameter {
+            Parameter::Width { variable } => {
                 Some(Value::int(self.section.recording.width(signals[variable] as usize)))
-            } else {
-                None
             }
+            Parameter::Mined(_) => None,
         };
-        let value = expression(
-            &formula.program,
-            &operands,
-            &formula.parameters.iter().filter_map(width).collect_vec(),
-            &mut self.popcounts,
-        )?;
+        let widths: Vec<Value> = formula.parameters.iter().map(width).collect::<Option<_>>()?;
+        let value = expression(&formula.program, &operands, &widths, &mut self.popcounts)?;
 
-        let vectors = operands
-            .iter()
-            .zip(&formula.program.inputs)
-            .filter(|(_, kind)| **kind != Kind::Real)
-            .map(|(operand, _)| &operand.name)
-            .join(", ");
         let depth = formula.operands.iter().map(|operand| operand.delay).max().filter(|&depth| depth > 0);
-        let unknown =
-            (!vectors.is_empty() && !self.reads_zero).then(|| format!("`MANGROVE_UNKNOWN({{{vectors}}})"));
-        Some((
-            depth.map(|depth| format!("mangrove_history < {depth}")).into_iter().chain(unknown).collect(),
-            value,
-        ))
+        let mut skips = Vec::from_iter(depth.map(|depth| format!("{counter} < {depth}")));
+        if !self.reads_zero {
+            let names = operands.iter().map(|operand| &operand.name).zip(&formula.program.inputs);
+            let (reals, vectors): (Vec<_>, Vec<_>) = names.partition(|(_, kind)| **kind == Kind::Real);
+            let vectors = vectors.iter().map(|(name, _)| name).join(", ");
+            skips.extend((!vectors.is_empty()).then(|| format!("`MANGROVE_UNKNOWN({{{vectors}}})")));
+            // NaN is a real's unknown.
+            skips.extend(reals.iter().map(|(name, _)| format!("!({name} <= 0.0 || {name} > 0.0)")));
+        }
+        Some((skips, value))
     }
 
-    /// True where the formula's signals are known and it is true, or with `!` false.
-    fn condition(&mut self, formula: &Template, wanted: &str) -> Option<String> {
-        let (skips, value) = self.translate(&formula.concrete().ok()?, &pinned_signals(formula))?;
-        both(skips.iter().map(|skip| Some(format!("!({skip})"))).chain([Some(format!("{wanted}({value})"))]))
+    fn choose_instants(&mut self, Conditions { reset, when }: &Conditions) -> Result<()> {
+        self.live = reset.as_ref().map(|reset| self.condition(reset, false, AGE)).transpose()?;
+        self.chosen = when.as_ref().map(|when| self.condition(when, true, HISTORY)).transpose()?;
+        Ok(())
     }
 
-    /// False if it cannot be said.
-    fn assert(&mut self, invariant: &Invariant, speller: &Speller<'_>) -> bool {
+    /// True where the formula's signals are known and it is as `wanted`.
+    fn condition(&mut self, formula: &Template, wanted: bool, counter: &str) -> Result<String> {
+        let Some((skips, value)) = self.translate(&formula.concrete()?, &pinned_signals(formula), counter)
+        else {
+            bail!("SystemVerilog cannot say `{}` exactly", formula.name)
+        };
+        let value = if wanted { value } else { not(&value) };
+        Ok(skips.iter().map(|skip| format!("!({skip})")).chain([value]).join(" && "))
+    }
+
+    /// `None` if it cannot be said exactly.
+    fn assertion(&mut self, invariant: &Invariant, speller: &Speller<'_>) -> Option<Assertion> {
         let pin = |&signal: &u32| (signal as usize, self.signal(signal).kind);
         let formula = Template::pinned(
             invariant.statement.expr.clone(),
@@ -174,28 +207,24 @@ impl Module<'_> {
         );
         let mut tests = Vec::new();
         for member in formula.members() {
-            let Some((skips, value)) =
-                member.concrete().ok().and_then(|member| self.translate(&member, &invariant.signals))
-            else {
-                return false;
-            };
+            let (skips, value) = self.translate(&member.concrete().ok()?, &invariant.signals, HISTORY)?;
             tests.push(skips.into_iter().chain([value]).join(" || "));
         }
-        let test = if let [only] = &tests[..] {
-            only.clone()
-        } else {
-            tests.iter().map(|test| format!("({test})")).join("\n        && ")
+        let test = match &tests[..] {
+            [only] => only.clone(),
+            members => members.iter().map(|test| format!("({test})")).join("\n        && "),
         };
-        let message =
-            harmless(&speller.formula(&invariant.statement.pattern, &invariant.signals)).replace('%', "%%");
-        let skipped_unknowns =
-            invariant.signals.iter().any(|&signal| self.section.has_unknowns[signal as usize]);
-        self.assertions.push(Assertion { test, message, skipped_unknowns });
-        true
+        Some(Assertion {
+            test,
+            message: harmless(&speller.formula(&invariant.statement.pattern, &invariant.signals)),
+            skipped_unknowns: invariant
+                .signals
+                .iter()
+                .any(|&signal| self.section.has_unknowns[signal as usize]),
+        })
     }
 }
 
 fn copy_name(stem: &str, delay: usize) -> String {
     if delay == 0 { format!("{stem}__now") } else { format!("{stem}__past{delay}") }
 }
-

@@ -2,6 +2,7 @@
 
 // verilator lint_off WIDTH
 // verilator lint_off LATCH
+// verilator lint_off MULTITOP
 // verilator lint_off UNSIGNED
 // verilator lint_off CMPCONST
 // verilator lint_off TIMESCALEMOD

@@ -1,11 +1,17 @@
 //! How the module reaches the design's signals: by their paths, or through ports.
 
-use super::identifiers::{Identifiers, components, hierarchical, verilator_top};
-use crate::trace::Signal;
+use itertools::Itertools;
+
+use super::identifiers::{Identifiers, can_spell, components, hierarchical, spelled};
+use crate::error::{Result, bail};
+use crate::trace::{LeftOut, Signal};
 use crate::view::Recording;
 
 pub struct Wiring<'a> {
-    scope: Option<&'a str>,
+    recording: &'a Recording,
+    /// The path of the scope that the module is to be bound to.
+    scope: Option<Vec<&'a str>>,
+    /// The top module, if the dump is Verilator's.
     top: Option<&'a str>,
     names: Identifiers,
     pub ports: Vec<Port>,
@@ -20,32 +26,118 @@ pub struct Port {
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(recording: &'a Recording, scope: Option<&'a str>) -> Self {
-        let clock = recording.clock.as_ref().map(|(clock, _)| clock);
-        let top = verilator_top(recording.signals.iter().chain(clock));
-        Self { scope, top, names: Identifiers::default(), ports: Vec::new() }
+    /// `scope` is a scope's path, or a suffix that only one has.
+    pub fn new(recording: &'a Recording, scope: Option<&str>) -> Result<Self> {
+        let top = verilator_top(recording);
+        let mut wiring =
+            Self { recording, scope: None, top, names: Identifiers::default(), ports: Vec::new() };
+        if let Some(scope) = scope {
+            let mut path = find_scope(recording, scope)?;
+            if let Some(top) = top {
+                path = if path.len() == 1 { vec![top] } else { path.split_off(1) };
+            }
+            wiring.scope = Some(path);
+        }
+        Ok(wiring)
+    }
+
+    /// The path by which a simulator knows the signal.
+    fn path<'s>(&'s self, mut components: Vec<&'s str>) -> Vec<&'s str> {
+        match self.top {
+            Some(module) if components.len() == 2 => components[0] = module,
+            Some(_) => components = components.split_off(1),
+            None => {}
+        }
+        components
+    }
+
+    /// Whether the module can read the signal. Verilator dumps a package as if it were an instance.
+    pub fn reaches(&self, signal: &Signal) -> bool {
+        let path = self.path(components(signal));
+        self.scope.is_some()
+            || path.len() == 1
+            || (path.iter().all(|name| can_spell(name)) && self.top.is_none_or(|top| path[0] == top))
     }
 
     /// The signal's full path, or a new port for one that has no path or if the module is to be bound.
     pub fn source(&mut self, signal: &Signal, kind: String) -> String {
-        let mut path = components(signal);
-        match self.top {
-            Some(module) if path.len() == 2 => path[0] = module,
-            Some(_) => path = path.split_off(1),
-            None => {}
-        }
+        let path = self.path(components(signal));
         if self.scope.is_none() && path.len() > 1 {
             return hierarchical(&path);
         }
-        let inside = self.scope.and_then(|scope| {
-            (1..path.len())
-                .find(|&depth| format!(".TOP.{}", path[..depth].join(".")).ends_with(&format!(".{scope}")))
-        });
-        let name = self.names.fresh(&path[inside.unwrap_or(path.len() - 1)..].join("_"));
-        // Escaped, a port may be named like a keyword, as a table's column may be.
-        let name = if signal.scope.is_empty() { format!("\\{name} ") } else { name };
-        let connection = hierarchical(&path[inside.unwrap_or(0)..]);
+        let (like, connection) = match self.inside(&path) {
+            Some(local) => (local.join("_"), hierarchical(local)),
+            None => (path[path.len() - 1].to_owned(), hierarchical(&path)),
+        };
+        self.port(&like, kind, connection)
+    }
+
+    /// Prefers the scope's own name for the clock, so that the module binds to any instance.
+    pub fn clock(&mut self, clock: &Signal) -> String {
+        let aliases = self.recording.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock);
+        let mut paths = aliases.map(|(name, _)| self.path(name.split('.').collect()));
+        let own =
+            paths.find_map(|path| self.inside(&path)?.iter().exactly_one().ok().map(|name| name.to_string()));
+        match own {
+            Some(name) => self.port(&name, "wire".to_owned(), spelled(&name)),
+            None => self.source(clock, "wire".to_owned()),
+        }
+    }
+
+    fn inside<'p>(&self, path: &'p [&'p str]) -> Option<&'p [&'p str]> {
+        let scope = self.scope.as_ref()?;
+        path.split_at_checked(scope.len())
+            .filter(|(outer, local)| outer == scope && !local.is_empty())
+            .map(|(_, local)| local)
+    }
+
+    fn port(&mut self, like: &str, kind: String, connection: String) -> String {
+        let mut name = self.names.fresh(like);
+        let is_ours = ["mangrove_", "invariant_"].iter().any(|stem| name.starts_with(stem))
+            || ["__now", "__past", "__latest"].iter().any(|ending| name.contains(ending));
+        if is_ours {
+            name = self.names.fresh(&format!("{name}_port"));
+        }
+        let name = spelled(&name);
         self.ports.push(Port { name: name.clone(), kind, connection });
         name
     }
+}
+
+/// Two instances would share the module's ports, so a scope must be one.
+fn find_scope<'a>(recording: &'a Recording, scope: &str) -> Result<Vec<&'a str>> {
+    let (ending, mut found) = (format!(".{scope}"), Vec::new());
+    for signal in &recording.signals {
+        let path = components(signal);
+        let ends_in_it = |depth: &usize| format!(".{}", path[..*depth].join(".")).ends_with(&ending);
+        found.extend((1..path.len()).filter(ends_in_it).map(|depth| path[..depth].to_vec()));
+    }
+    let mut found = found.into_iter().unique().collect_vec();
+    if let Some(exact) = found.iter().position(|path| path.join(".") == scope) {
+        return Ok(found.swap_remove(exact));
+    }
+    match found.len() {
+        0 => bail!("--scope `{scope}` holds none of the mined signals"),
+        1 => Ok(found.swap_remove(0)),
+        _ => bail!(
+            "--scope `{scope}` is ambiguous: {}",
+            found.iter().take(6).map(|path| path.join(".")).join(", ")
+        ),
+    }
+}
+
+/// Verilator dumps a design under an extra scope `TOP`, which only repeats the top module's ports.
+/// If the names look like that, gives the top module's.
+fn verilator_top(recording: &Recording) -> Option<&str> {
+    let names = recording
+        .signals
+        .iter()
+        .map(|signal| &signal.name)
+        .chain(recording.left_out.iter().map(|(name, _)| name));
+    let names: foldhash::HashSet<&str> =
+        names.map(|name| name.strip_prefix("TOP.")).collect::<Option<_>>()?;
+    let modules = names.iter().filter_map(|name| Some(name.split_once('.')?.0)).counts();
+    let (top, _) = modules.into_iter().max_by_key(|&(name, count)| (count, name))?;
+    let mut ports = names.iter().filter(|name| !name.contains('.'));
+    ports.all(|port| names.contains(&*format!("{top}.{port}"))).then_some(top)
 }
