@@ -17,6 +17,7 @@ use crate::template::{Lowered, Program};
 use crate::trace::Shape;
 use crate::value::Value;
 use crate::view::{Bound, Masks, Recording, Signals, View, pinned_signals};
+use failures::Describer;
 
 /// How many of a table's failing rows are listed, unless the caller says.
 const DEFAULT_LISTED: usize = 10_000;
@@ -28,7 +29,39 @@ pub struct Failure {
     pub instant: u64,
     pub time: Option<String>,
     #[serde(serialize_with = "as_object")]
-    pub values: Vec<(String, Value)>,
+    pub values: Vec<Reading>,
+}
+
+/// A value that a formula read.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub signal: u32,
+    pub name: String,
+    /// How many instants earlier the signal had it.
+    pub delay: usize,
+    /// Whether the signal has a declared width, so that its bits are likely to matter.
+    pub is_bus: bool,
+    pub value: Value,
+}
+
+impl Reading {
+    /// As a formula would read the signal, if that were called `name`.
+    pub fn label(&self, name: &str) -> String {
+        match self.delay {
+            0 => name.to_owned(),
+            1 => format!("past({name})"),
+            delay => format!("past({name}, {delay})"),
+        }
+    }
+}
+
+/// Where a formula first fails.
+#[derive(Debug)]
+pub struct Place {
+    /// A position among the recordings.
+    pub recording: usize,
+    /// Counted over all of that recording's traces.
+    pub instant: u64,
 }
 
 /// How one formula fails on one trace.
@@ -49,9 +82,8 @@ pub struct Violation {
     /// The position of the formula among those checked.
     #[serde(skip)]
     pub entry: usize,
-    /// The position of the recording, its instant that failed first, and the signals that were read there.
     #[serde(skip)]
-    pub place: (usize, u64, Signals),
+    pub place: Place,
 }
 
 pub struct Checked<'a> {
@@ -110,49 +142,53 @@ pub fn check<'a>(
         .engine(instants.saturating_mul(3 * entries.len() as u64) / input.recordings.len().max(1) as u64)?
         .engine;
     for (index, recording) in input.recordings.iter().enumerate() {
-        let members = members(input, recording, entries)?;
-        let view = View::new(
-            recording,
-            &input.conditions(&recording.scope())?,
-            members.iter().map(|member| &member.formula),
-            &job.store,
-        )?;
-        let (masks, mut batches, mut batch_of) = (
-            Masks::new(&view.table),
-            Vec::<(Batch, Vec<usize>)>::new(),
-            HashMap::<Arc<Program>, usize>::default(),
-        );
-        for (position, member) in members.iter().enumerate() {
-            let mut bound: Bound = view.bind(&member.formula, &member.signals, &[]);
+        let (members, conditions) =
+            (members(input, recording, entries)?, input.conditions(&recording.scope())?);
+        let view =
+            View::new(recording, &conditions, members.iter().map(|member| &member.formula), &job.store)?;
+        let masks = Masks::new(&view.table);
+        let bounds =
+            members.iter().map(|member| view.bind(&member.formula, &member.signals, &[])).collect_vec();
+        for (member, bound) in members.iter().zip(&bounds) {
             let support = masks.support(masks.cover(bound.columns.iter().copied()));
             checked.support[member.entry] = checked.support[member.entry].max(support);
-            // Formulas that differ only in their numbers share a program, and so a kernel.
-            let program = Arc::new(member.formula.program.with_literals_as(&mut bound.parameters));
-            let batch = *batch_of.entry(program.clone()).or_insert(batches.len());
-            batches.extend((batch == batches.len()).then(|| (Batch::new(program), Vec::new())));
-            batches[batch].0.push(bound.candidate());
-            batches[batch].1.push(position);
         }
         masks.check()?;
-        if view.table.instants() == 0 || batches.is_empty() {
+        if view.table.instants() == 0 || members.is_empty() {
             continue;
         }
         job.progress.begin("checking", Some(view.table.instants()));
-        let (batches, positions): (Vec<_>, Vec<_>) = batches.into_iter().unzip();
+        let (batches, positions) = batches(&members, bounds);
         let verdicts = engine.scan(&view.table, &batches, &job.progress)?.verdicts.concat();
-        let failed =
-            positions.concat().into_iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::Holds);
+        let failed = positions.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::Holds);
         let failed =
             failed.map(|(position, _)| position).sorted().map(|position| &members[position]).collect_vec();
-        let listed = listed.unwrap_or(if recording.shape == Shape::Table && recording.point.is_none() {
-            DEFAULT_LISTED
-        } else {
-            0
-        });
-        checked.violations.extend(failures::describe(&view, index, entries, &failed, listed)?);
+        let holds_tests = recording.shape == Shape::Table && recording.point.is_none();
+        let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED } else { 0 });
+        checked
+            .violations
+            .extend(Describer { view: &view, recording: index, entries, listed }.describe(&failed)?);
     }
     checked.violations.sort_by_key(|violation| (violation.first.instant, violation.entry));
     Ok(checked)
+}
+
+/// The members as candidates, and the position of each candidate's member.
+fn batches(members: &[Member], bounds: Vec<Bound>) -> (Vec<Batch>, Vec<usize>) {
+    let (mut batches, mut positions) = (Vec::new(), Vec::new());
+    let mut batch_of: HashMap<Arc<Program>, usize> = HashMap::default();
+    for (position, (member, mut bound)) in members.iter().zip(bounds).enumerate() {
+        // Formulas that differ only in their numbers share a program, and so a kernel.
+        let program = Arc::new(member.formula.program.with_literals_as(&mut bound.parameters));
+        let batch = *batch_of.entry(program).or_insert_with_key(|program| {
+            batches.push(Batch::new(program.clone()));
+            positions.push(Vec::new());
+            batches.len() - 1
+        });
+        batches[batch].push(bound.candidate());
+        positions[batch].push(position);
+    }
+    (batches, positions.concat())
 }
 
 /// What the entries ask of this recording. A formula with no program point goes to each that has its signals.
@@ -185,6 +221,6 @@ fn members(input: &Input, recording: &Recording, entries: &[Entry]) -> Result<Ve
     Ok(members)
 }
 
-fn as_object<S: serde::Serializer>(pairs: &[(String, Value)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+fn as_object<S: serde::Serializer>(values: &[Reading], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(values.iter().map(|read| (read.label(&read.name), &read.value)))
 }

@@ -1,5 +1,6 @@
 //! `mangrove check`.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::traces::{TraceOptions, announce};
@@ -8,6 +9,9 @@ use crate::check;
 use crate::error::Result;
 use crate::report::{page, violations};
 use crate::saved::Saved;
+
+/// How many violations a terminal shows. One bug breaks many invariants, and the earliest would scroll away.
+const SHOWN: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -49,9 +53,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         announce(&input);
         let checked = check::check(job, &input, &saved.entries, args.list)?;
         console::clear_progress();
+        let shown = if path.is_none() && std::io::stdout().is_terminal() { SHOWN } else { usize::MAX };
         let written = output::write(path, |out| {
             match args.format.or_else(|| output::format_of(path)).unwrap_or(Format::Text) {
-                Format::Text => violations::text(out, &checked),
+                Format::Text => violations::text(out, &checked, shown),
                 Format::Json => violations::json(out, &checked),
                 Format::Junit => violations::junit(out, &checked),
                 Format::Html => page::violations(out, &checked),

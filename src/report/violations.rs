@@ -6,8 +6,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{counted, grouped};
-use crate::check::{Checked, Failure, Violation};
+use crate::check::{Checked, Failure, Reading, Violation};
 use crate::inert::{self, markup};
+use crate::value::Value;
 
 pub fn json(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
     #[derive(Serialize)]
@@ -25,8 +26,20 @@ pub fn json(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
     )
 }
 
-pub fn text(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
-    checked.violations.iter().try_for_each(|violation| writeln!(out, "{}\n", describe(violation)))?;
+/// The first `shown` violations, which are the nearest to their cause, and the totals.
+pub fn text(out: &mut dyn Write, checked: &Checked<'_>, shown: usize) -> io::Result<()> {
+    checked
+        .violations
+        .iter()
+        .take(shown)
+        .try_for_each(|violation| writeln!(out, "{}\n", describe(violation)))?;
+    if let hidden @ 1.. = checked.violations.len().saturating_sub(shown) {
+        writeln!(
+            out,
+            "and {} more; -o FILE (.txt, .json, .xml, .html) saves them all",
+            grouped(hidden as u64)
+        )?;
+    }
     writeln!(out, "{}", summary(checked))
 }
 
@@ -41,7 +54,7 @@ pub fn describe(violation: &Violation) -> String {
     let Violation { formula, trace, first, count, failures, .. } = violation;
     let label = violation.name.as_ref().map_or_else(String::new, |name| format!("{name}: "));
     let point = violation.point.as_ref().map_or_else(String::new, |point| format!(", at {point}"));
-    let mut lines = vec![format!("violated: {label}{}", formula.split_whitespace().join(" "))];
+    let mut lines = vec![format!("violated: {label}{}", formula.lines().map(str::trim).join(" "))];
     if failures.is_empty() {
         lines.push(format!("  {} in {trace}{point}, first at {}", counted(*count, "time"), when(first)));
         lines.push(format!("  {}", values(first)));
@@ -63,7 +76,17 @@ pub fn when(failure: &Failure) -> String {
 }
 
 pub fn values(failure: &Failure) -> String {
-    failure.values.iter().map(|(name, value)| format!("{name} = {value}")).join(", ")
+    failure.values.iter().map(|read| reading(read, &read.name)).join(", ")
+}
+
+/// As `past(name) = 7`. A large value on a bus is also given in hexadecimal, as waveform viewers show it.
+pub fn reading(read: &Reading, name: &str) -> String {
+    match &read.value {
+        Value::Int(int) if read.is_bus && *int > 9999.into() => {
+            format!("{} = {int} ({int:#x})", read.label(name))
+        }
+        value => format!("{} = {value}", read.label(name)),
+    }
 }
 
 /// A test case for each formula.

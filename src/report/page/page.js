@@ -3,14 +3,15 @@
 
 const { kind, traces, summary, rows, shared } = JSON.parse(document.getElementById("data").textContent);
 const isCheck = kind === "violations";
-const BATCH = 40;
-const WAVE = { instants: 32, step: 11, label: 130, lane: 15, lanes: 6 };
+const BATCH = 30;
+const WAVE = { instants: 24, step: 17, label: 130, lane: 15, lanes: 6 };
 const byId = (id) => document.getElementById(id);
 const grouped = (number) => number.toLocaleString("en");
+const natural = new Intl.Collator("en", { numeric: true }).compare;
 
 let matching = [];
 let shown = 0;
-let chosenSignal = null;
+let chosenSignals = null;
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -55,6 +56,10 @@ function drawLane(svg, wave, start, top) {
       const text = value.length <= room ? value : room > 2 ? `…${value.slice(1 - room)}` : "";
       svg.append(shape("text", { class: "value", x: (left + right) / 2, y: low - 2, "text-anchor": "middle" }, text));
     }
+    // A value may not fit in its box, so the pointer shows it whole.
+    const spot = shape("rect", { class: "spot", x: left, y: top, width: right - left, height: WAVE.lane });
+    spot.append(shape("title", {}, `${value ?? "unknown"} at instant ${grouped(wave.start + Math.max(at, start))}`));
+    svg.append(spot);
     isJoined = value !== null;
   });
   svg.append(shape("path", { d: path }));
@@ -63,27 +68,30 @@ function drawLane(svg, wave, start, top) {
 function drawWaves(row) {
   const waves = row.waves.slice(0, WAVE.lanes).map((number) => shared.waves[number]);
   const start = isCheck ? 0 : liveliest(waves);
-  const [width, height] = [WAVE.label + WAVE.instants * WAVE.step, waves.length * WAVE.lane];
+  const hidden = row.waves.length - waves.length;
+  const [width, height] = [WAVE.label + WAVE.instants * WAVE.step + 1, (waves.length + (hidden > 0)) * WAVE.lane];
   const svg = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img" });
-  svg.append(shape("title", {}, `From instant ${grouped(waves[0].start + start)}`));
-  if (isCheck) svg.append(shape("rect", { class: "mark", x: WAVE.label + row.mark * WAVE.step, width: WAVE.step, height }));
+  svg.setAttribute("aria-label", `Values from instant ${grouped(waves[0].start + start)}`);
+  if (isCheck) svg.append(shape("rect", { class: "mark", x: WAVE.label + row.failure.offset * WAVE.step, width: WAVE.step, height }));
   waves.forEach((wave, lane) => {
     const name = shared.signals[row.signals[lane]][1];
     const label = name.length > 20 ? `…${name.slice(-19)}` : name;
-    svg.append(shape("text", { x: WAVE.label - 6, y: lane * WAVE.lane + 11, "text-anchor": "end" }, label));
+    svg.append(shape("text", { class: "name", x: WAVE.label - 6, y: lane * WAVE.lane + 11, "text-anchor": "end" }, label));
     drawLane(svg, wave, start, lane * WAVE.lane);
   });
+  if (hidden > 0) svg.append(shape("text", { x: WAVE.label - 6, y: height - 4, "text-anchor": "end" }, `and ${hidden} more`));
   return svg;
 }
 
 function drawRow(row) {
   const [first, second] = row.numbers;
   const facts = isCheck
-    ? [row.group, `fails ${grouped(second)} time${second === 1 ? "" : "s"}`, `first at ${row.note}`]
-    : [`#${grouped(row.place + 1)}`, row.note, row.group, `support ${grouped(first)}`, second !== null && `evidence ${grouped(second)}`];
-  const line = element("div", facts.filter(Boolean).join(" · "));
-  line.className = "facts";
-  return element("li", element("div", element("code", row.formula), line), drawWaves(row));
+    ? [row.name, traces.length > 1 && row.group, `fails ${grouped(second)} time${second === 1 ? "" : "s"}`, `first at ${row.failure.when}`]
+    : [`#${grouped(row.place + 1)}`, row.name, row.group, `support ${grouped(first)}`, second !== null && `evidence ${grouped(second)}`];
+  const line = (className, text) => Object.assign(element("div", text), { className });
+  const words = element("div", element("code", row.formula), line("facts", facts.filter(Boolean).join(" · ")));
+  if (isCheck) words.append(line("values", row.failure.values));
+  return element("li", words, drawWaves(row));
 }
 
 function showMore() {
@@ -101,16 +109,17 @@ const orders = isCheck
 function refresh() {
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const group = byId("group").value;
-  const text = (row) => (row.text ??= [row.formula, ...row.signals.map((signal) => shared.signals[signal][2])].join(" ").toLowerCase());
+  const text = (row) => (row.text ??= [row.formula, row.name, ...row.signals.map((signal) => shared.signals[signal][2])].join(" ").toLowerCase());
   matching = rows.filter(
     (row) =>
       (!group || row.group === group) &&
-      (chosenSignal === null || row.signals.includes(chosenSignal)) &&
+      (chosenSignals === null || row.signals.some((signal) => chosenSignals.has(signal))) &&
       words.every((word) => text(row).includes(word)),
   );
   const order = orders[byId("sort").value];
   if (order) matching.sort(order);
   byId("count").textContent = `${grouped(matching.length)} of ${grouped(rows.length)}`;
+  byId("empty").textContent = matching.length ? "" : rows.length ? "Nothing matches." : `There are no ${kind}.`;
   byId("rows").replaceChildren();
   byId("rows").parentElement.scrollTop = 0;
   shown = 0;
@@ -123,24 +132,37 @@ function tally(items) {
   return counts;
 }
 
+// A button that keeps only the rows which read one of `signals`, until it is pressed again.
+function signalFilter(signals, ...label) {
+  const button = element("button", ...label);
+  button.onclick = () => {
+    const wasPressed = button.hasAttribute("aria-pressed");
+    byId("scopes").querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
+    if (!wasPressed) button.setAttribute("aria-pressed", "true");
+    chosenSignals = wasPressed ? null : new Set(signals);
+    refresh();
+  };
+  return button;
+}
+
 function drawScopes() {
   const uses = tally(rows.flatMap((row) => row.signals));
-  const drawSignal = (signal) => {
-    const button = element("button", shared.signals[signal][1], element("small", grouped(uses.get(signal))));
-    button.onclick = () => {
-      byId("scopes").querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
-      chosenSignal = chosenSignal === signal ? null : signal;
-      if (chosenSignal !== null) button.setAttribute("aria-pressed", "true");
-      refresh();
-    };
-    return button;
-  };
   const name = (signal) => shared.signals[signal][2];
-  const sorted = [...uses.keys()].sort((a, b) => (name(a) > name(b)) - (name(a) < name(b)));
-  const scopes = Map.groupBy(sorted, (signal) => shared.signals[signal][0]);
+  const scopes = new Map();
+  for (const signal of [...uses.keys()].sort((a, b) => natural(name(a), name(b)))) {
+    const [scope] = shared.signals[signal];
+    if (!scopes.has(scope)) scopes.set(scope, []);
+    scopes.get(scope).push(signal);
+  }
   for (const [scope, signals] of scopes) {
     const details = element("details", element("summary", scope || "Signals"));
-    details.addEventListener("toggle", () => signals.forEach((signal) => details.append(drawSignal(signal))), { once: true });
+    const fill = () => {
+      if (scopes.size > 1) details.append(signalFilter(signals, element("em", "any signal here")));
+      for (const signal of signals) {
+        details.append(signalFilter([signal], shared.signals[signal][1], element("small", grouped(uses.get(signal)))));
+      }
+    };
+    details.addEventListener("toggle", fill, { once: true });
     details.open = scopes.size <= 3;
     byId("scopes").append(details);
   }
@@ -148,12 +170,13 @@ function drawScopes() {
 
 rows.forEach((row, place) => (row.place = place));
 document.title = `Mangrove: ${grouped(rows.length)} ${rows.length === 1 ? kind.slice(0, -1) : kind}`;
-byId("title").textContent = `${document.title} ${summary}`;
+byId("title").textContent = `${document.title}${summary}`;
 byId("traces").textContent = traces.join(", ");
 byId("group").append(new Option(isCheck ? "All traces" : "All templates", ""));
 for (const [group, count] of [...tally(rows.map((row) => row.group))].sort()) {
   byId("group").append(new Option(`${group} (${grouped(count)})`, group));
 }
+byId("group").hidden = isCheck && traces.length === 1;
 byId("sort").append(...Object.keys(orders).map((order) => new Option(order)));
 ["search", "group", "sort"].forEach((id) => byId(id).addEventListener("input", refresh));
 byId("more").onclick = showMore;
