@@ -65,8 +65,8 @@ struct JsonFile {
     options: serde_json::Map<String, serde_json::Value>,
     #[serde(default)]
     types: BTreeMap<String, Kind>,
-    #[serde(default)]
-    invariants: Vec<JsonEntry>,
+    /// Optional only so that a file of another format is refused by its name.
+    invariants: Option<Vec<JsonEntry>>,
 }
 
 #[derive(Deserialize)]
@@ -82,6 +82,8 @@ impl Saved {
             (read_text(path)?, path.display().to_string(), Functions::default());
         let (header, entries) = if text.trim_start().starts_with('{') {
             from_json(&origin, &text)?
+        } else if text.starts_with("template,variables,formula,") {
+            bail!("{origin}: CSV does not keep the options that invariants need; save them as .json or .txt");
         } else {
             from_text(&origin, text, &mut functions)?
         };
@@ -110,6 +112,7 @@ fn from_json(origin: &str, text: &str) -> Result<(Header, Vec<Entry>)> {
         bail!("{origin}: the format is `{}`, not `{FORMAT}`", file.format);
     }
     require_known(origin, file.version)?;
+    let Some(invariants) = file.invariants else { bail!("{origin}: it has no list of `invariants`") };
     let entry = |(index, JsonEntry { formula, point })| {
         let definition = Definition::parse_one(
             &format!("{origin}, invariant {}", index + 1),
@@ -120,7 +123,7 @@ fn from_json(origin: &str, text: &str) -> Result<(Header, Vec<Entry>)> {
     };
     Ok((
         Header { options: file.options, types: file.types },
-        file.invariants.into_iter().enumerate().map(entry).collect::<Result<_>>()?,
+        invariants.into_iter().enumerate().map(entry).collect::<Result<_>>()?,
     ))
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use crate::inert;
 use crate::mine::Mined;
 use crate::saved::{FORMAT, Header, VERSION};
 use crate::spelling::Speller;
@@ -58,10 +59,22 @@ pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>, with_stats: bool) -> i
 
 /// A whole report, indented.
 pub fn document(out: &mut dyn Write, report: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, report)?;
-    writeln!(out)
+    writeln!(out, "{}", defused(serde_json::to_string_pretty(report)?))
 }
 
-fn text(value: &impl Serialize) -> io::Result<String> {
-    Ok(serde_json::to_string(value)?)
+/// On one line.
+pub fn text(value: &impl Serialize) -> io::Result<String> {
+    Ok(defused(serde_json::to_string(value)?))
+}
+
+/// JSON escapes only the ASCII controls, and a terminal acts on others too.
+fn defused(json: String) -> String {
+    let is_raw = |character: char| character != '\n' && inert::is_active(character);
+    if !json.contains(is_raw) {
+        return json;
+    }
+    let escape = |character: char| {
+        if is_raw(character) { format!("\\u{:04x}", u32::from(character)) } else { character.to_string() }
+    };
+    json.chars().map(escape).collect()
 }

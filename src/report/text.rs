@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::{counted, grouped};
+use super::{counted, grouped, json};
 use crate::inert;
 use crate::invariant::{Invariant, Invariants};
 use crate::mine::{Mined, Section, Stats};
@@ -13,12 +13,12 @@ use crate::spelling::Speller;
 
 /// A formula a line, which `check` reads back.
 pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>) -> io::Result<()> {
-    let header = one_line(&Header::of(mined.input))?;
+    let header = json::text(&Header::of(mined.input))?;
     writeln!(out, "{}", format!("# {FORMAT} {VERSION} {header}").trim_end_matches(" {}"))?;
     let mut formula = String::new();
     for section in &mined.sections {
         if let Some(point) = &section.recording.point {
-            writeln!(out, "\n{POINT}{}", one_line(point)?)?;
+            writeln!(out, "\n{POINT}{}", json::text(point)?)?;
         }
         let speller = Speller::full(section.recording);
         section.invariants.each(|invariant| {
@@ -28,18 +28,6 @@ pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>) -> io::Result<()> {
         })?;
     }
     Ok(())
-}
-
-/// JSON with no character that a terminal acts on.
-fn one_line(value: &impl serde::Serialize) -> io::Result<String> {
-    let escape = |character: char| {
-        if inert::is_active(character) {
-            format!("\\u{:04x}", u32::from(character))
-        } else {
-            character.to_string()
-        }
-    };
-    Ok(serde_json::to_string(value)?.chars().map(escape).collect())
 }
 
 /// The `best` first invariants of each section, by template, with short names. Gives how many it left out.
