@@ -1,0 +1,123 @@
+//! Why a formula is, or is not, among the results.
+
+mod judge;
+
+use std::cell::Cell;
+
+use itertools::Itertools;
+
+use crate::check::{Violation, check};
+use crate::error::Result;
+use crate::job::{Input, Job};
+use crate::mine::{Keep, Miner};
+use crate::saved::Entry;
+use crate::search::{Catalog, Finding};
+use crate::spelling::Speller;
+use crate::template::syntax::Pattern;
+use crate::template::{Definition, Template};
+use crate::view::{Recording, pinned_signals};
+use judge::Judge;
+
+pub enum Explanation {
+    Fails(Vec<Violation>),
+    /// No instant has all its values known.
+    Untested,
+    Holds {
+        support: u64,
+        parts: Vec<Part>,
+    },
+}
+
+/// The formula at one program point, or those members of a family that stand alike.
+pub struct Part {
+    pub point: Option<String>,
+    /// Empty if this is about the whole formula.
+    pub members: Vec<String>,
+    pub standing: Standing,
+}
+
+/// What `--keep likely` does with a formula that holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Standing {
+    Reported {
+        /// Its place in the list, counted from 1.
+        rank: usize,
+        of: usize,
+        /// How it is written there.
+        formula: String,
+        /// The equalities that make the two the same, if they name different signals.
+        given: Vec<String>,
+    },
+    /// With no premise, it is true of any values.
+    Follows(Vec<String>),
+    Weak {
+        evidence: u64,
+    },
+    /// It reads this signal, which is not mined.
+    NotSelected(String),
+    /// It is not among the templates' instances and follows from none of them.
+    NoTemplate,
+}
+
+pub fn explain(job: &Job, miner: &mut Miner<'_>, input: &Input, formula: &Definition) -> Result<Explanation> {
+    let entries = [Entry { definition: formula.clone(), point: None }];
+    let checked = check(job, input, &entries, Some(0))?;
+    if !checked.violations.is_empty() {
+        return Ok(Explanation::Fails(checked.violations));
+    }
+    let (support, mut parts) = (checked.support[0], Vec::new());
+    if support == 0 {
+        return Ok(Explanation::Untested);
+    }
+    for recording in &input.recordings {
+        let scope = recording.scope();
+        if input.is_place_for(formula, recording, &scope) {
+            let members = formula.resolve(&scope, input.sampling.tolerance())?.members();
+            parts.extend(parts_of(recording, &members, &standings(miner, input, recording, &members)?));
+        }
+    }
+    Ok(Explanation::Holds { support, parts })
+}
+
+/// The members ride along as the last templates, so that they are read in the same terms as all that
+/// is found. What they themselves find is dropped.
+fn standings(
+    miner: &mut Miner<'_>,
+    input: &Input,
+    recording: &Recording,
+    members: &[Template],
+) -> Result<Vec<Standing>> {
+    let mut templates = miner.templates(input, recording)?;
+    let (mined, first_rider) = (templates.len(), Cell::new(0));
+    templates.extend_from_slice(members);
+    let without_riders = |catalog: &Catalog, findings: &mut Vec<Finding>| {
+        first_rider
+            .set(catalog.dictionaries.partition_point(|dictionary| dictionary.template < mined) as u32);
+        findings.retain(|finding| finding.dictionary < first_rider.get());
+    };
+    miner.with_minimal(input, recording, templates, Keep::Likely, without_riders, |minimal, excerpt| {
+        let Some(excerpt) = excerpt else { return Ok(Vec::new()) };
+        let rider = |(member, dictionary)| Finding {
+            dictionary,
+            signals: pinned_signals(member),
+            constants: Box::default(),
+        };
+        let riders = members.iter().zip(first_rider.get()..).map(rider).collect_vec();
+        Judge::new(minimal, excerpt, riders)?.standings()
+    })
+}
+
+fn parts_of(recording: &Recording, members: &[Template], standings: &[Standing]) -> Vec<Part> {
+    let (speller, distinct) = (Speller::short(recording), standings.iter().unique().collect_vec());
+    let spell = |member: &Template| speller.formula(&Pattern::of(&member.expr), &pinned_signals(member));
+    let part = |&standing: &&Standing| {
+        let alike =
+            members.iter().zip(standings).filter(|(_, other)| distinct.len() > 1 && *other == standing);
+        Part {
+            point: recording.point.clone(),
+            members: alike.map(|(member, _)| spell(member)).collect(),
+            standing: standing.clone(),
+        }
+    };
+    distinct.iter().map(part).collect()
+}
