@@ -4,15 +4,11 @@ use super::*;
 use crate::audit::{Action, Buffers};
 use crate::gpu::{Gpu, Recording};
 
-/// Those of the paper's pack, and of formulas that bring in more of the kernels' arithmetic.
+/// Those of every pack, and of formulas that bring in more of the kernels' arithmetic.
 fn specimens() -> Vec<Specimen> {
-    let formulas = [
-        "paper",
-        "nVar0 / nVar1 == nVar2 % 7",
-        "popcount(nVar0 << 3) <= abs(nVar1 >> 2)",
-        "bVar0 |=> stable(nVar0)",
-    ];
-    shipped(&formulas.map(String::from)).unwrap()
+    let formulas = ["nVar0 / nVar1 == nVar2 % 7", "popcount(nVar0 << 3) <= abs(nVar1 >> 2)"];
+    let packs = template::PACKS.map(|(name, _)| name);
+    shipped(&packs.into_iter().chain(formulas).map(String::from).collect_vec()).unwrap()
 }
 
 fn report(name: &str, wgsl: &str, launch: &Launch, subgroup: usize) -> Report {
