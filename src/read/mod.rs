@@ -174,15 +174,14 @@ fn unminable(file: &str, traces: &[Trace]) -> Option<String> {
     } else {
         "wider than 64 bits"
     };
-    let mut total = 0;
     let groups = [(LeftOut::TooWide, wide), (LeftOut::Text, "of text")].map(|(reason, what)| {
         let left_out = traces.iter().flat_map(|trace| &trace.left_out).filter(|(_, why)| *why == reason);
         let names = left_out.map(|(name, _)| name).unique().collect_vec();
-        total += names.len() as u64;
         let more = names.len().checked_sub(LISTED + 1).map(|more| format!(" and {} more", more + 1));
         let listed = names.iter().take(LISTED).join(", ");
-        (!names.is_empty()).then(|| format!("{} {what}: {listed}{}", names.len(), more.unwrap_or_default()))
+        let count = text::counted(names.len() as u64, "signal");
+        (!names.is_empty()).then(|| format!("{count} {what}: {listed}{}", more.unwrap_or_default()))
     });
     let groups = groups.into_iter().flatten().join("; ");
-    (total > 0).then(|| format!("{file}: {} cannot be mined; {groups}", text::counted(total, "signal")))
+    (!groups.is_empty()).then(|| format!("{file}: cannot mine {groups}"))
 }

@@ -62,7 +62,7 @@ fn text_and_dates_are_skipped_by_name() {
             "day,note,n,big\n2024-01-02,\"a, \"\"b\"\"\n7,8\",1,-1\n2024-01-03,x,2,18446744073709551615\n",
             ""
         ),
-        "n i: 1 2\nwarning: t: 3 signals cannot be mined; 1 wider than 64 bits: big; 2 of text: day, note"
+        "n i: 1 2\nwarning: t: cannot mine 1 signal wider than 64 bits: big; 2 signals of text: day, note"
     );
     assert_eq!(content(",n\n0,5\n1,6\n", ""), "n i: 5 6\nwarning: t: column 1 has no name, and is skipped");
 }

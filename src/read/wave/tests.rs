@@ -129,7 +129,7 @@ fn a_wide_bus_is_skipped_or_sliced() {
     let changes = [&high, "b101 w sidle s sRUN e", "bx1 w"];
     assert_eq!(
         sampled(&variables, &changes, ""),
-        "warning: t: 3 signals cannot be mined; 1 wider than 64 bits (--split-wide mines them in slices): t.d; 2 of text: t.state, t.enum"
+        "warning: t: cannot mine 1 signal wider than 64 bits (--split-wide mines them in slices): t.d; 2 signals of text: t.state, t.enum"
     );
     assert_eq!(
         sampled(&variables, &changes, "--split-wide --signals d --signed d"),
