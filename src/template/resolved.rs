@@ -24,7 +24,8 @@ pub enum Variable {
 #[derive(Clone, Debug)]
 pub struct Template {
     pub name: String,
-    pub variables: Vec<Variable>,
+    /// Shared, as each member of a family has them all.
+    pub variables: Arc<[Variable]>,
     pub expr: Arc<Expr>,
     mined: Option<Mined>,
     tolerance: f64,
@@ -61,7 +62,7 @@ impl Template {
         mined: Option<Mined>,
         tolerance: f64,
     ) -> Result<Self, Fault> {
-        let template = Self { name, variables, expr, mined, tolerance };
+        let template = Self { name, variables: variables.into(), expr, mined, tolerance };
         // An integer fits wherever a real does, so what fails here fails for every kind.
         template.lower(&template.kinds(Kind::Integer))?;
         Ok(template)

@@ -12,6 +12,8 @@ use crate::value::Value;
 const MAX_DEPTH: usize = 256;
 /// Nodes in one formula, once its functions are expanded.
 const MAX_SIZE: usize = 1 << 15;
+/// Signals in one `onehot0`, which has a member for each pair of them.
+const MAX_EXCLUSIVE: usize = 512;
 /// Nodes that expansion may make in one text, besides a few for each of its bytes.
 const EXPANSION_BUDGET: usize = 1 << 19;
 
@@ -307,6 +309,9 @@ impl Parser<'_> {
             Err(Fault::new(span, format!("`{name}` takes {wanted}, not {}", args.len())))
         };
         if let Some(function) = built_in(name) {
+            if function == Function::Onehot0 && args.len() > MAX_EXCLUSIVE {
+                return Err(Fault::new(span, format!("`onehot0` takes {MAX_EXCLUSIVE} signals at most")));
+            }
             return if function.arity().contains(&args.len()) {
                 self.node(Head::Call(function), args, start)
             } else {
