@@ -16,6 +16,5 @@ divides:       nVar0 % nVar1 == 0
 square:        nVar0 == nVar1 * nVar1
 zero_tracks:   nVar0 == 0 -> nVar1 == 0
 disjoint_bits: (nVar0 & nVar1) == 0
-shifts_to_zero: nVar0 >> nVar1 == 0
 
 linear3:       nVar0 == const0 * nVar1 + const1 * nVar2 + const2

@@ -206,90 +206,88 @@ fn a_damaged_fst_or_ghw_gives_a_result_or_one_clean_error() {
     }
 }
 
-/// Each relation that Daikon prints over signals of ours is one of our invariants, or is true for
-/// every combination of values that our value sets and bounds allow.
+/// Each relation that Daikon prints over signals of ours is true of every row of values that our
+/// invariants allow.
 #[test]
-fn daikons_scalar_relations_are_ours_or_follow_from_ours() {
+fn daikons_scalar_relations_follow_from_ours() {
     let Some(folder) = corpus("daikon") else { return };
-    let (sandbox, mut compared) = (Sandbox::new(), 0);
+    let mut compared = 0;
     for program in ["replace", "print_tokens2"] {
         let trace = folder.join(format!("{program}.dtrace.gz"));
-        let mined = sandbox
+        let mined = Sandbox::new()
             .run(&["mine", trace.to_str().unwrap(), "-t", "software", "--keep", "all", "--format", "json"])
             .json();
         let expected = std::fs::read_to_string(folder.join(format!("{program}.expected.txt"))).unwrap();
-        let (mut ours, mut signals) = (Vec::new(), Vec::new());
+        let mut ours = Vec::new();
         for line in expected.lines() {
             if line.contains(":::") {
-                let here = mined["invariants"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .filter(|invariant| invariant["point"] == line);
-                ours = here
-                    .clone()
-                    .map(|invariant| invariant["formula"].as_str().unwrap().replace('`', ""))
-                    .collect();
-                let variables = here.flat_map(|invariant| invariant["variables"].as_array().unwrap());
-                signals = variables.map(|name| name.as_str().unwrap()).unique().collect();
-                continue;
+                let all = mined["invariants"].as_array().unwrap().iter();
+                ours = all.filter(|invariant| invariant["point"] == line).map(Found::of).collect();
+            } else if let Some(theirs) = Found::of_daikon(line, &ours) {
+                assert_follows(&theirs, &ours);
+                compared += 1;
             }
-            let relation = line.replace("one of { ", "in {").replace(" }", "}").replace(")-1", ") - 1");
-            let relation =
-                relation.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(&relation);
-            let words = relation
-                .replacen('(', "( ", usize::from(relation.starts_with('(')))
-                .replace(")) ==", ") ) ==");
-            let words = if relation.starts_with('(') { &words } else { relation }.split(' ').collect_vec();
-            let (named, others): (Vec<&str>, Vec<_>) = words.iter().partition(|word| signals.contains(word));
-            if named.is_empty()
-                || others.iter().any(|&word| word != "in" && word.contains(char::is_alphabetic))
-            {
-                continue;
-            }
-            compared += 1;
-            let mirrored =
-                words.iter().rev().map(|word| word.chars().map(mirror).collect::<String>()).join(" ");
-            if ours.iter().any(|formula| formula == relation || (words.len() == 3 && *formula == mirrored)) {
-                continue;
-            }
-            let rows = named.iter().map(|name| allowed(name, &ours)).multi_cartesian_product();
-            let header = (0..named.len()).map(|column| format!("v{column}")).join(",");
-            sandbox.write(
-                "allowed.csv",
-                format!("{header}\n{}\n", rows.map(|row| row.iter().join(",")).join("\n")),
-            );
-            let rename = |word: &&str| {
-                named
-                    .iter()
-                    .position(|name| name == word)
-                    .map_or(word.to_string(), |column| format!("v{column}"))
-            };
-            let formula = words.iter().map(rename).join(" ");
-            let found = sandbox.run(&[
-                "mine",
-                "allowed.csv",
-                "--numeric",
-                "*",
-                "-t",
-                &formula,
-                "--keep",
-                "all",
-                "--format",
-                "json",
-            ]);
-            assert_eq!(found.json()["invariants"].as_array().unwrap().len(), 1, "{program}: {line}");
         }
     }
     assert_eq!(compared, 59);
 }
 
-fn mirror(operator: char) -> char {
-    match operator {
-        '<' => '>',
-        '>' => '<',
-        other => other,
+/// A formula, and the signals that it reads.
+struct Found {
+    formula: String,
+    signals: Vec<String>,
+}
+
+impl Found {
+    fn of(invariant: &serde_json::Value) -> Self {
+        let signals = serde_json::from_value(invariant["variables"].clone()).unwrap();
+        Self { formula: invariant["formula"].as_str().unwrap().to_owned(), signals }
     }
+
+    /// A line of Daikon's in our language, if it reads only signals that `ours` do.
+    fn of_daikon(line: &str, ours: &[Self]) -> Option<Self> {
+        let (mut rest, mut formula, mut signals) =
+            (&*line.replace("one of", "in"), String::new(), Vec::new());
+        let names = ours.iter().flat_map(|found| &found.signals);
+        while let Some(first) = rest.chars().next() {
+            let taken =
+                match names.clone().filter(|name| rest.starts_with(*name)).max_by_key(|name| name.len()) {
+                    _ if rest.starts_with(" in {") => " in {".to_owned(),
+                    Some(name) => {
+                        signals.push(name.clone());
+                        (formula, rest) = (format!("{formula}`{name}`"), &rest[name.len()..]);
+                        continue;
+                    }
+                    None if first.is_alphabetic() || "[\"".contains(first) => return None,
+                    None => first.to_string(),
+                };
+            (formula, rest) = (formula + &taken, &rest[taken.len()..]);
+        }
+        (!signals.is_empty()).then(|| Self { formula, signals: signals.into_iter().unique().collect() })
+    }
+}
+
+fn assert_follows(theirs: &Found, ours: &[Found]) {
+    let premises = ours.iter().filter(|found| found.signals.iter().all(|name| theirs.signals.contains(name)));
+    let premises = premises.map(|found| &found.formula).collect_vec();
+    let bare = premises.iter().map(|formula| formula.replace('`', "")).collect_vec();
+    let rows = theirs.signals.iter().map(|name| allowed(name, &bare)).multi_cartesian_product();
+    let table =
+        format!("{}\n{}\n", theirs.signals.join(","), rows.map(|row| row.iter().join(",")).join("\n"));
+    let when = premises.iter().map(|formula| format!("({formula})")).join(" && ");
+    let run = Sandbox::new().write("rows.csv", table).write("theirs", &theirs.formula).run(&[
+        "check",
+        "rows.csv",
+        "-i",
+        "theirs",
+        "--numeric",
+        "*",
+        "--when",
+        &when,
+        "--format",
+        "json",
+    ]);
+    assert_eq!(run.json()["held"], 1, "{}", theirs.formula);
 }
 
 /// The values of a signal that its value set, or else its bounds, allow.
