@@ -67,6 +67,31 @@ fn names_and_declarations_come_from_the_files_beside_a_trace() {
     assert_eq!(sandbox.write("run.decls", declarations).run(&convert).text(), "x\n3\n");
 }
 
+#[test]
+fn a_programs_invariants_are_checked_at_their_own_points() {
+    let declarations = "decl-version 2.0\n\nppt f:::ENTER\nvariable x\nrep-type int\n\n\
+        ppt f:::EXIT1\nvariable return\nrep-type int\n\n";
+    let trace = |calls: &[(i32, i32)]| {
+        let call =
+            |(x, result): &(_, _)| format!("f:::ENTER\nx\n{x}\n1\n\nf:::EXIT1\nreturn\n{result}\n1\n\n");
+        declarations.to_owned() + &calls.iter().map(call).collect::<String>()
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("good", trace(&[(1, 2), (4, 5), (7, 8)])).write("bad", trace(&[(2, 3), (5, 9)]));
+    for saved in ["saved.txt", "saved.json"] {
+        sandbox.run(&["mine", "good", "-t", "nVar0 == nVar1 + 1", "--keep", "all", "-o", saved]).exits(0);
+        let check =
+            |flags: &[&str]| sandbox.run(&[&["check", "-i", saved, "--format", "json"], flags].concat());
+        assert_eq!(check(&["good"]).exits(0).json()["held"], 1);
+        let violation = &check(&["bad"]).exits(1).json()["violations"][0];
+        assert_eq!(violation["point"], "f:::EXIT");
+        assert_eq!(violation["values"], serde_json::json!({"return": 9, "orig(x)": 5}));
+        // The entry has no `return`.
+        assert_eq!(check(&["bad", "--when", "return < 9"]).exits(0).json()["held"], 1);
+        check(&["bad", "--when", "y < 9"]).refuses("no signal is named `y`");
+    }
+}
+
 /// `fixtures/paused.fst` is `vcd2fst`'s rendering of this text.
 #[test]
 fn an_fst_has_the_names_values_and_gaps_of_its_vcd() {
@@ -153,6 +178,25 @@ fn each_limit_is_met_and_then_refused() {
     for start in ["$comment ", &format!("{DUMP}#0\nb"), "1 1\n", "", "a,b\n1,2\n", "decl-version 2.0\n"] {
         capped(format!("{start}{endless}"), &[]).refuses("longer than the limit of 16 MiB");
     }
+}
+
+#[test]
+fn each_limit_on_a_formula_is_met_and_then_refused() {
+    let when = |formula: &str| capped("a\n1\n1\n", &["--when", formula]);
+    let limits: [(usize, fn(usize) -> String, &str); _] = [
+        (256, |depth| format!("{}a{}", "(".repeat(depth), ")".repeat(depth)), "256 levels"),
+        (256, |depth| format!("a{}", " && a".repeat(depth)), "256 levels"),
+        (1024, |delay| format!("past(past(a), {})", delay - 1), "1024 instants at most"),
+        (512, |flags| format!("onehot0({})", vec!["a"; flags].join(",")), "512 signals at most"),
+        (256, |bits| format!("a < 0b{}", "1".repeat(bits)), "256 bits at most"),
+    ];
+    for (limit, formula, message) in limits {
+        when(&formula(limit)).exits(0);
+        when(&formula(limit + 1)).refuses(message);
+    }
+    let doubling = (1..60).map(|level| format!("fn f{level}(x) = f{0}(x) && f{0}(x)\n", level - 1));
+    when(&format!("fn f0(x) = x\n{}f59(a)", doubling.collect::<String>())).refuses("too deep");
+    when(&format!("{}a{}", "stable(".repeat(100), ")".repeat(100))).refuses("too deep");
 }
 
 #[test]

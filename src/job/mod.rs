@@ -64,6 +64,20 @@ impl Input {
             || !self.recordings.iter().any(|other| has_all(&other.scope()))
     }
 
+    /// At a program point that lacks a signal of `--reset` or `--when`, it is unknown, which leaves no instant.
+    fn drop_points_without_conditions(&mut self) {
+        let has_conditions = |recording: &Recording| {
+            let mut formulas = self.reset.iter().chain(&self.when);
+            formulas.all(|formula| self.is_place_for(formula, recording, &recording.scope()))
+        };
+        let kept = self.recordings.iter().map(has_conditions).collect_vec();
+        // With no point for both, all stay, so that the error shows.
+        if kept.contains(&true) {
+            let mut kept = kept.into_iter();
+            self.recordings.retain(|_| kept.next() == Some(true));
+        }
+    }
+
     pub fn conditions(&self, scope: &SignalScope<'_>) -> Result<Conditions> {
         let resolve = |formula: &Option<Definition>| {
             formula.as_ref().map(|formula| formula.resolve(scope, self.sampling.tolerance())).transpose()
@@ -200,7 +214,9 @@ impl Job {
         }
         let seconds = started.elapsed().as_secs_f64();
         tracing::info!("read {bytes} bytes in {seconds:.3} s");
-        Ok(Input { recordings, sampling, warnings, parsed_on_gpu, seconds, reset, when })
+        let mut input = Input { recordings, sampling, warnings, parsed_on_gpu, seconds, reset, when };
+        input.drop_points_without_conditions();
+        Ok(input)
     }
 }
 
