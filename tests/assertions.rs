@@ -69,7 +69,7 @@ fn verilator_is_silent_on_its_own_run_and_fires_on_a_bug() {
     let design = r#"-DBUG=$test$plusargs("bug") tb.v design.v"#;
     verilate(&sandbox, design);
     tool(&sandbox, "obj_dir/sim +vcd=own.vcd").exits(0);
-    let mine = "mine own.vcd --clock clk --reset dut.rst --exclude slots*";
+    let mine = "mine own.vcd --clock clk --reset dut.rst";
     mangrove(&sandbox, &format!("{mine} --signals dut.* -o checks.sv")).exits(0);
     mangrove(&sandbox, &format!("{mine} --scope dut -o bound.sv")).exits(0);
     let bound = sandbox.read("bound.sv").replace("mangrove_checks", "bound_checks");
@@ -202,25 +202,29 @@ fn escaped_names_are_reached_and_the_unspeakable_are_left_out() {
     let sandbox = Sandbox::new();
     let design = r#"module tb;
         reg clk = 0, \a+b = 0, \*/ = 0, \<script> = 0, \%s,( = 0, \bit = 0, \x//y = 0;
+        reg \net[2] = 0;
+        reg [7:0] words[0:1];
         genvar k;
         for (k = 0; k < 1; k = k + 1) begin : lane reg mangrove_live = 0; end
         initial begin
-            $dumpfile("t.vcd"); $dumpvars;
+            $dumpfile("t.vcd"); $dumpvars; $dumpvars(0, words[1]);
+            words[1] = 0;
             repeat (4) #5 clk = !clk;
             if ($test$plusargs("bug")) {\a+b , \*/ , \<script> , \%s,( , \bit , lane[0].mangrove_live} = ~0;
+            if ($test$plusargs("bug")) {\net[2] , words[1]} = ~0;
             repeat (2) #5 clk = !clk;
         end
     endmodule"#;
     icarus(sandbox.write("tb.v", design.replace(r"\x//y", r"\x/y")), "tb.v", "");
     sandbox.write("t.vcd", sandbox.read("t.vcd").replace("x/y", "x//y"));
-    let mine = "mine t.vcd --clock clk -t !bVar0 --keep all --sva immediate";
+    let mine = "mine t.vcd --clock clk -t !bVar0 -t nVar0==0 --keep all --sva immediate";
     let warning = mangrove(&sandbox, &format!("{mine} -o checks.sv")).exits(0).stderr;
-    assert!(warning.contains("left out 1 invariant on signals that SystemVerilog cannot name"), "{warning}");
+    assert!(warning.contains("left out 2 invariants on signals that SystemVerilog cannot name"), "{warning}");
     mangrove(&sandbox, &format!("{mine} --scope tb -o ports.sv")).exits(0);
 
     assert_eq!(icarus(&sandbox, "tb.v checks.sv", "").matches("violated").count(), 0);
-    assert_eq!(icarus(&sandbox, "tb.v checks.sv", "+bug").matches("violated").count(), 6);
-    yosys(&sandbox, "read_verilog -sv -formal ports.sv; prep; select -assert-count 7 t:$assert").exits(0);
+    assert_eq!(icarus(&sandbox, "tb.v checks.sv", "+bug").matches("violated").count(), 7);
+    yosys(&sandbox, "read_verilog -sv -formal ports.sv; prep; select -assert-count 9 t:$assert").exits(0);
 }
 
 #[test]

@@ -17,8 +17,14 @@ pub fn components(signal: &Signal) -> Vec<&str> {
     if is_path {
         signal.name.split('.').collect()
     } else {
-        signal.scope.iter().map(String::as_str).chain([signal.leaf()]).collect()
+        signal.scope.iter().map(String::as_str).chain([own_name(signal)]).collect()
     }
+}
+
+/// Icarus dumps a memory's word as `\mem[0]`. A netlist has such escaped names too, but for single bits.
+fn own_name(signal: &Signal) -> &str {
+    let is_word = |name: &&str| signal.width > Some(1) && name.ends_with(']') && is_indexed_identifier(name);
+    signal.leaf().strip_prefix('\\').filter(is_word).unwrap_or(signal.leaf())
 }
 
 pub fn hierarchical(components: &[&str]) -> String {
@@ -48,7 +54,11 @@ fn defused(name: &str) -> String {
         if character.is_ascii_graphic() && !matches!(character, '`' | '"') { character } else { '_' }
     };
     let name: String = name.strip_prefix('\\').unwrap_or(name).chars().map(visible).collect();
-    if name.is_empty() { "_".to_owned() } else { name.replace("/*", "/_").replace("//", "/_") }
+    if name.is_empty() {
+        "_".to_owned()
+    } else {
+        name.replace("/*", "/_").replace("*/", "_/").replace("//", "/_")
+    }
 }
 
 fn is_identifier(name: &str) -> bool {
