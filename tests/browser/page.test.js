@@ -120,6 +120,12 @@ test("an invariant's waveform shows its signals' values and unknowns", () =>
     assert.equal((await row("gnt -> req").locator("path").first().getAttribute("d")).match(/L/g).length, 5);
   }));
 
+test("a value too long for its box is shown under the pointer", async () => {
+  write("long.csv", ["n", 123456, 7, 7]);
+  mangrove(0, "mine", "long.csv", "-t", "n > 0", "--keep", "all", "-o", "long.html");
+  await visit("long.html", async (page) => assert.deepEqual(await page.locator("svg title").allTextContents(), ["123456"]));
+});
+
 test("a violation's waveform marks the instant that fails", async () => {
   writeDump();
   write("rules.txt", ["low: level < 44", "req -> gnt", "gnt -> req"]);
@@ -167,7 +173,7 @@ test("names stay text", async () => {
   }
 });
 
-test("100,000 invariants are built only as they scroll into view", async () => {
+test("100,000 invariants are built only as they scroll into view", async (context) => {
   const columns = [...Array(448).keys()];
   write("many.csv", [columns.map((at) => `s${at}`), ...[2, 3, 5].map((base) => columns.map((at) => base + at))]);
   mangrove(0, "mine", "many.csv", "-t", "nVar0 < nVar1", "--keep", "all", "-o", "many.html");
@@ -178,7 +184,11 @@ test("100,000 invariants are built only as they scroll into view", async () => {
     const shown = await page.locator("li").count();
     await page.locator("#more").scrollIntoViewIfNeeded();
     await page.locator("li").nth(shown).waitFor();
+    const started = performance.now();
     await page.getByLabel("Search").fill("s446 s447");
+    const searched = performance.now() - started;
+    const opened = await page.evaluate(() => performance.getEntriesByType("navigation")[0].duration);
+    context.diagnostic(`opened in ${opened.toFixed()} ms, first search in ${searched.toFixed()} ms`);
     assert.deepEqual(await formulas(page), ["s446 < s447"]);
     await page.getByLabel("Search").fill("");
     await page.getByLabel("Sort").selectOption("By formula");

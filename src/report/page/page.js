@@ -6,7 +6,7 @@ const isCheck = kind === "violations";
 const BATCH = 30;
 const WAVE = { instants: 24, step: 17, label: 130, lane: 15, lanes: 6 };
 const byId = (id) => document.getElementById(id);
-const grouped = (number) => number.toLocaleString("en");
+const grouped = new Intl.NumberFormat("en").format;
 const natural = new Intl.Collator("en", { numeric: true }).compare;
 
 let matching = [];
@@ -26,12 +26,22 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
+// For each offset, how many of the wave's changes come before it.
+function changesBefore(wave) {
+  if (!wave.before) {
+    wave.before = new Uint32Array(wave.length + 1);
+    for (const [at] of wave.changes) wave.before[at + 1] = 1;
+    for (let at = 0; at < wave.length; at++) wave.before[at + 1] += wave.before[at];
+  }
+  return wave.before;
+}
+
 // The stretch in which the quietest signals change most, as they are the ones worth seeing.
 function liveliest(waves) {
   let best = { start: 0, score: -1 };
   for (let start = 0; start + WAVE.instants <= waves[0].length; start += WAVE.instants / 4) {
-    const inside = ([at]) => at > start + 1 && at < start + WAVE.instants - 1;
-    const score = waves.reduce((sum, wave) => sum + Math.log1p(wave.changes.filter(inside).length) / Math.log(2 + wave.changes.length), 0);
+    const inside = (before) => before[start + WAVE.instants - 1] - before[start + 2];
+    const score = waves.reduce((sum, wave) => sum + Math.log1p(inside(changesBefore(wave))) / Math.log(2 + wave.changes.length), 0);
     if (score > best.score) best = { start, score };
   }
   return best.start;
@@ -53,13 +63,15 @@ function drawLane(svg, wave, start, top) {
     } else {
       path += `M${left} ${middle}l2 -5.5H${right - 2}l2 5.5l-2 5.5H${left + 2}z`;
       const room = Math.floor((right - left - 4) / 6);
-      const text = value.length <= room ? value : room > 2 ? `…${value.slice(1 - room)}` : "";
-      svg.append(shape("text", { class: "value", x: (left + right) / 2, y: low - 2, "text-anchor": "middle" }, text));
+      const fits = value.length <= room;
+      const text = fits ? value : room > 2 ? `…${value.slice(1 - room)}` : "";
+      if (text) svg.append(shape("text", { class: "value", x: (left + right) / 2, y: low - 2, "text-anchor": "middle" }, text));
+      if (!fits) {
+        const spot = shape("rect", { class: "spot", x: left, y: top, width: right - left, height: WAVE.lane });
+        spot.append(shape("title", {}, value));
+        svg.append(spot);
+      }
     }
-    // A value may not fit in its box, so the pointer shows it whole.
-    const spot = shape("rect", { class: "spot", x: left, y: top, width: right - left, height: WAVE.lane });
-    spot.append(shape("title", {}, `${value ?? "unknown"} at instant ${grouped(wave.start + Math.max(at, start))}`));
-    svg.append(spot);
     isJoined = value !== null;
   });
   svg.append(shape("path", { d: path }));
@@ -106,15 +118,21 @@ const orders = isCheck
   ? { "Earliest first": null, "Most failures": descending(1), "By formula": alphabetical }
   : { "As reported": null, "Most evidence": descending(1), "Most support": descending(0), "By formula": alphabetical };
 
+// Whether a row holds the word: in its formula, its label, or the full name of a signal.
+function finder(word) {
+  const inName = shared.signals.map(([, , name]) => name.toLowerCase().includes(word));
+  const text = (row) => (row.text ??= (row.name ? `${row.formula} ${row.name}` : row.formula).toLowerCase());
+  return (row) => row.signals.some((signal) => inName[signal]) || text(row).includes(word);
+}
+
 function refresh() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean).map(finder);
   const group = byId("group").value;
-  const text = (row) => (row.text ??= [row.formula, row.name, ...row.signals.map((signal) => shared.signals[signal][2])].join(" ").toLowerCase());
   matching = rows.filter(
     (row) =>
       (!group || row.group === group) &&
       (chosenSignals === null || row.signals.some((signal) => chosenSignals.has(signal))) &&
-      words.every((word) => text(row).includes(word)),
+      words.every((isIn) => isIn(row)),
   );
   const order = orders[byId("sort").value];
   if (order) matching.sort(order);
@@ -126,9 +144,10 @@ function refresh() {
   showMore();
 }
 
-function tally(items) {
+// How many rows have each of the items that `itemsOf` gives.
+function tally(itemsOf) {
   const counts = new Map();
-  for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
+  for (const row of rows) for (const item of itemsOf(row)) counts.set(item, (counts.get(item) ?? 0) + 1);
   return counts;
 }
 
@@ -146,7 +165,7 @@ function signalFilter(signals, ...label) {
 }
 
 function drawScopes() {
-  const uses = tally(rows.flatMap((row) => row.signals));
+  const uses = tally((row) => row.signals);
   const name = (signal) => shared.signals[signal][2];
   const scopes = new Map();
   for (const signal of [...uses.keys()].sort((a, b) => natural(name(a), name(b)))) {
@@ -173,7 +192,7 @@ document.title = `Mangrove: ${grouped(rows.length)} ${rows.length === 1 ? kind.s
 byId("title").textContent = `${document.title}${summary}`;
 byId("traces").textContent = traces.join(", ");
 byId("group").append(new Option(isCheck ? "All traces" : "All templates", ""));
-for (const [group, count] of [...tally(rows.map((row) => row.group))].sort()) {
+for (const [group, count] of [...tally((row) => [row.group])].sort()) {
   byId("group").append(new Option(`${group} (${grouped(count)})`, group));
 }
 byId("group").hidden = isCheck && traces.length === 1;
