@@ -1,0 +1,65 @@
+//! Runs the commands of `docs/tutorial.md`, and looks for the output that it shows.
+#![cfg(unix)]
+
+mod common;
+
+use std::path::Path;
+use std::process::Command;
+
+use common::{Run, Sandbox};
+
+const TUTORIAL: &str = include_str!("../docs/tutorial.md");
+const GAP: &str = "…";
+
+/// Each command, with the lines under it.
+fn steps() -> Vec<(&'static str, Vec<&'static str>)> {
+    let mut steps: Vec<(&str, Vec<&str>)> = Vec::new();
+    for block in TUTORIAL.split("```console\n").skip(1) {
+        for line in block.lines().take_while(|line| *line != "```") {
+            match line.strip_prefix("$ ") {
+                Some(command) => steps.push((command, Vec::new())),
+                None => steps.last_mut().unwrap().1.push(line),
+            }
+        }
+    }
+    steps
+}
+
+fn is_shown_as(line: &str, shown: &str) -> bool {
+    shown.split_once(GAP).map_or(line == shown, |(start, end)| line.starts_with(start) && line.ends_with(end))
+}
+
+#[test]
+fn the_commands_print_what_the_page_shows() {
+    let sandbox = Sandbox::new();
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fifo")).unwrap().flatten() {
+        std::fs::copy(file.path(), sandbox.path("").join(file.file_name())).unwrap();
+    }
+    let binaries = Path::new(env!("CARGO_BIN_EXE_mangrove")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let (steps, mut status) = (steps(), 0);
+    assert!(steps.len() >= 10);
+    for (command, shown) in steps {
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &format!("(exit {status}); {command}")])
+            .current_dir(sandbox.path(""))
+            .env("PATH", &path);
+        let run = Run::from(shell.output().unwrap());
+        status = run.status.unwrap();
+        assert!(status == 0 || status == 1 && command.starts_with("mangrove"), "{command}: {run:?}");
+
+        let printed: Vec<&str> = run.stdout.lines().collect();
+        if !shown.contains(&GAP) {
+            assert_eq!(printed, shown, "{command}");
+        }
+        // Between gaps the order is free, as the ranking is no part of the lesson.
+        for shown in shown.into_iter().filter(|shown| *shown != GAP) {
+            assert!(
+                printed.iter().any(|line| is_shown_as(line, shown)),
+                "{command}: no {shown:?} in\n{}",
+                run.stdout
+            );
+        }
+    }
+}
