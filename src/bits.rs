@@ -49,6 +49,23 @@ pub fn count(bits: &[u64]) -> u64 {
     dispatch!(simd::level(), _ => bits.iter().map(|word| u64::from(word.count_ones())).sum())
 }
 
+/// How many bits both have.
+pub fn count_both(a: &[u64], b: &[u64]) -> u64 {
+    dispatch!(simd::level(), _ => a.iter().zip(b).map(|(a, b)| u64::from((a & b).count_ones())).sum())
+}
+
+/// Whether they have a bit in common.
+pub fn meet(a: &[u64], b: &[u64]) -> bool {
+    a.iter().zip(b).fold(0, |any, (a, b)| any | a & b) != 0
+}
+
+/// The bits that any of `sets` has, of `len`.
+pub fn union<'a>(len: usize, sets: impl Iterator<Item = &'a [u64]>) -> Vec<u64> {
+    let mut any = vec![0; words(len)];
+    sets.for_each(|set| any.iter_mut().zip(set).for_each(|(any, word)| *any |= word));
+    any
+}
+
 /// The position of the lowest set bit.
 pub fn first(bits: &[u64]) -> Option<usize> {
     // There is usually none, and this loop vectorises where a search would not.
@@ -68,18 +85,17 @@ pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize>
     })
 }
 
-/// Appends `count` bits of `source`, starting at `start`, to the `len` bits of `bits`.
-pub fn append(bits: &mut Vec<u64>, len: usize, source: &[u64], start: usize, count: usize) {
-    bits.resize(words(len + count) + 1, 0);
-    let (first, skip, shift) = (start / 64, start % 64, len % 64);
-    for index in 0..words(count) {
-        let next = source.get(first + index + 1).copied().unwrap_or(0);
-        let word = ((u128::from(next) << 64 | u128::from(source[first + index])) >> skip) as u64;
-        let placed = u128::from(word) << shift;
-        bits[len / 64 + index] |= placed as u64;
-        bits[len / 64 + index + 1] |= (placed >> 64) as u64;
+/// The same, all at once, which is several times faster.
+pub fn positions(bits: &[u64]) -> Vec<usize> {
+    let mut positions = Vec::with_capacity(count(bits) as usize);
+    for (index, &word) in bits.iter().enumerate() {
+        let mut rest = word;
+        while rest != 0 {
+            positions.push(index * 64 + rest.trailing_zeros() as usize);
+            rest &= rest - 1;
+        }
     }
-    truncate(bits, len + count);
+    positions
 }
 
 #[cfg(test)]
@@ -87,19 +103,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn appending_any_range_matches_bit_by_bit() {
+    fn words_agree_with_flags() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let source: Vec<u64> = (0..5).map(|_| rng.u64(..)).collect();
-        let (mut bits, mut flags) = (Vec::new(), Vec::new());
-        for _ in 0..200 {
-            let start = rng.usize(0..=320);
-            let count = rng.usize(0..=320 - start);
-            append(&mut bits, flags.len(), &source, start, count);
-            flags.extend((start..start + count).map(|index| get(&source, index)));
-            assert_eq!(bits, collect(flags.iter().copied()));
+        for len in [0, 1, 63, 64, 65, 300] {
+            let [a, b] = [(); 2].map(|()| (0..len).map(|_| rng.u8(..4) == 0).collect::<Vec<_>>());
+            let (first, second) = (collect(a.iter().copied()), collect(b.iter().copied()));
+            let set: Vec<usize> = (0..len).filter(|&at| a[at]).collect();
+            assert_eq!(ones(first.iter().copied()).collect::<Vec<_>>(), set);
+            assert_eq!((positions(&first), count(&first)), (set.clone(), set.len() as u64));
+            let both = set.iter().filter(|&&at| b[at]).count() as u64;
+            assert_eq!((count_both(&first, &second), meet(&first, &second)), (both, both > 0));
+            assert_eq!(
+                union(len, [&first[..], &second].into_iter()),
+                collect((0..len).map(|at| a[at] | b[at]))
+            );
         }
-        let set: Vec<usize> = (0..flags.len()).filter(|&index| flags[index]).collect();
-        assert_eq!(ones(bits.iter().copied()).collect::<Vec<_>>(), set);
-        assert_eq!(count(&bits), set.len() as u64);
     }
 }

@@ -23,6 +23,7 @@ mod check;
 mod cli;
 mod engine;
 mod error;
+mod evidence;
 mod explain;
 mod gpu;
 mod inert;

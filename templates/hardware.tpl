@@ -37,7 +37,6 @@ at_most_one_hot:   onehot0(nVar0)
 values:            nVar0 in const0
 at_least:          nVar0 >= const0
 at_most:           nVar0 <= const0
-low_bit:           nVar0[0:0] == const0
 low_bits:          nVar0[1:0] == const0
 modulus:           nVar0 % const0 == const1
 steps:             step(nVar0, past(nVar0)) in const0
@@ -67,6 +66,7 @@ sign_extension:    nVar0 == fit(nVar0, as_signed(nVar1))
 # The datapath while a flag selects an operation.
 guarded_value:     bVar0 -> nVar0 == const0
 default_value:     !bVar0 -> nVar0 == const0
+next_value:        bVar0 |=> nVar0 == const0
 guarded_copy:      bVar0 -> nVar0 == nVar1
 guarded_offset:    bVar0 -> step(nVar0, nVar1) == const0
 guarded_step:      bVar0 |=> step(nVar0, past(nVar0)) == const0

@@ -6,20 +6,20 @@ use itertools::Itertools;
 
 use super::Standing;
 use crate::error::Result;
-use crate::invariant::{Invariant, Likely, Minimal, THRESHOLD, likely};
+use crate::evidence::{Evidence, THRESHOLD};
+use crate::invariant::{Invariant, Likely, Minimal, likely};
 use crate::logic::equivalent;
 use crate::search::{Finding, Stated};
 use crate::spelling::Speller;
 use crate::template::members;
 use crate::template::syntax::{Expr, Pattern};
-use crate::trace::Table;
 
 /// Premises shown, at most.
 const PREMISES: usize = 12;
 
 pub struct Judge<'a, 'm> {
     minimal: &'a Minimal<'m>,
-    excerpt: &'a Table,
+    evidence: &'a Evidence<'a>,
     /// The formulas to place.
     riders: Vec<Stated>,
     speller: Speller<'m>,
@@ -29,14 +29,18 @@ pub struct Judge<'a, 'm> {
 }
 
 impl<'a, 'm> Judge<'a, 'm> {
-    pub fn new(minimal: &'a mut Minimal<'m>, excerpt: &'a Table, riders: Vec<Finding>) -> Result<Self> {
+    pub fn new(
+        minimal: &'a mut Minimal<'m>,
+        evidence: &'a Evidence<'a>,
+        riders: Vec<Finding>,
+    ) -> Result<Self> {
         let Minimal { reducer, stated, .. } = &mut *minimal;
         let riders = riders.into_iter().map(|rider| reducer.state(rider)).collect_vec();
         let mut premises = vec![None; stated.len() + riders.len()];
         reducer.reduce(&[], stated, |index, used| premises[index] = Some(used.to_vec()));
         reducer.reduce(stated, &riders, |index, used| premises[stated.len() + index] = Some(used.to_vec()));
-        let (speller, likely) = (Speller::short(minimal.space.view.recording), likely(minimal, excerpt)?);
-        Ok(Self { minimal, excerpt, riders, speller, likely, premises })
+        let (speller, likely) = (Speller::short(minimal.space.view.recording), likely(minimal, evidence)?);
+        Ok(Self { minimal, evidence, riders, speller, likely, premises })
     }
 
     pub fn standings(&self) -> Result<Vec<Standing>> {
@@ -59,7 +63,7 @@ impl<'a, 'm> Judge<'a, 'm> {
         if let (Some(signal), None) = (skipped, twin) {
             return Ok(Standing::NotSelected(self.speller.name(signal).to_owned()));
         }
-        let evidence = self.minimal.evidence(self.excerpt, std::slice::from_ref(&rider.finding))?[0];
+        let evidence = self.evidence.weigh(std::slice::from_ref(&rider.finding))?[0];
         let is_weak = twin.is_some() || evidence < THRESHOLD;
         Ok(if is_weak { Standing::Weak { evidence: evidence as u64 } } else { Standing::NoTemplate })
     }

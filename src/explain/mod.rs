@@ -95,15 +95,15 @@ fn standings(
             .set(catalog.dictionaries.partition_point(|dictionary| dictionary.template < mined) as u32);
         findings.retain(|finding| finding.dictionary < first_rider.get());
     };
-    miner.with_minimal(input, recording, templates, Keep::Likely, without_riders, |minimal, excerpt| {
-        let Some(excerpt) = excerpt else { return Ok(Vec::new()) };
+    miner.with_minimal(input, recording, templates, Keep::Likely, without_riders, |minimal, evidence| {
+        let Some(evidence) = evidence else { return Ok(Vec::new()) };
         let rider = |(member, dictionary)| Finding {
             dictionary,
             signals: pinned_signals(member),
             constants: Box::default(),
         };
         let riders = members.iter().zip(first_rider.get()..).map(rider).collect_vec();
-        Judge::new(minimal, excerpt, riders)?.standings()
+        Judge::new(minimal, evidence, riders)?.standings()
     })
 }
 

@@ -20,8 +20,9 @@ use itertools::Itertools;
 use crate::candidate::Verdict;
 use crate::engine::Engine;
 use crate::error::{Result, bail};
+use crate::evidence::Interest;
 use crate::progress::Progress;
-use crate::search::{Catalog, Finding, Interest, Meanings, Reducer, Space};
+use crate::search::{Catalog, Finding, Meanings, Reducer, Space};
 use crate::template::Interval;
 use crate::trace::{ColumnId, Summary};
 use crate::view::Masks;
@@ -139,31 +140,32 @@ impl Inference<'_> {
         let work = self.limits.check(catalog, plans.iter().map(Plan::work))?;
 
         self.progress.begin("inferring", Some(work as u64));
-        let has_guards = catalog.templates.iter().any(|template| template.guard().is_some());
+        let has_guards = catalog.templates.iter().any(|template| template.is_guarded());
         let guards = space.classes.leaders().filter(|_| has_guards).collect_vec();
         let sample =
             sample::gather(&view.table, columns, &sample::choose(&view.table, columns, &guards, length)?)?;
-        let (room, mut survivors, mut unfitted) =
-            (AtomicUsize::new(self.limits.survivors), Vec::new(), Vec::new());
+        let mut survivors = Vec::new();
         for (plan, dictionary) in plans.iter().zip(&catalog.dictionaries) {
-            let found = plan.run(&sample, &room, self.progress)?;
-            tracing::debug!("{}: {} survive", catalog.templates[dictionary.template].name, found.len());
-            for finding in found {
-                if dictionary.typed.fit.is_some() && finding.constants.is_empty() {
-                    &mut unfitted
-                } else {
-                    &mut survivors
-                }
-                .push(finding);
+            let room = AtomicUsize::new(self.limits.survivors.saturating_sub(survivors.len()));
+            let (unfitted, mut found): (Vec<_>, Vec<_>) = plan
+                .run(&sample, &room, self.progress)?
+                .into_iter()
+                .partition(|finding| dictionary.typed.fit.is_some() && finding.constants.is_empty());
+            let sieved = unfitted.len() + found.len();
+            found.extend(fit::fit_all(space, &unfitted)?);
+            if let Some(interest) = self.interest {
+                found = interest.screen(found)?;
             }
+            let name = &catalog.templates[dictionary.template].name;
+            tracing::debug!("{name}: {sieved} pass the sample, and {} go on", found.len());
+            survivors.append(&mut found);
         }
         tracing::info!(
             "{} candidates over {} classes survive a sample of {} instants",
-            survivors.len() + unfitted.len(),
+            survivors.len(),
             space.classes.leaders().count(),
             sample.instants()
         );
-        survivors.extend(fit::fit_all(space, &unfitted)?);
         Ok(survivors)
     }
 }

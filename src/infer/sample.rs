@@ -161,21 +161,21 @@ fn next_change(column: &Column, from: usize) -> Option<usize> {
 
 /// A table of one block, which has `columns` at `instants`. Its other columns are unknown.
 pub fn gather(table: &Table, columns: &[ColumnId], instants: &[u64]) -> Result<Table> {
-    let store = Store::new(u64::MAX);
+    let store = Store::scratch();
     let places = instants
         .iter()
         .enumerate()
         .map(|(row, &instant)| (row, table.locate(instant)))
         .into_group_map_by(|(_, (block, _))| *block);
     let gather = |&column: &ColumnId| {
-        let mut values = vec![None; instants.len()];
+        let (mut pieces, mut order) = (Vec::new(), vec![0; instants.len()]);
         for (&block, rows) in &places {
-            let source = table.blocks[block].chunks[column as usize].load()?;
-            rows.iter().for_each(|&(row, (_, offset))| {
-                values[row] = source.value(offset, table.kinds[column as usize])
-            });
+            let offsets = rows.iter().map(|&(_, (_, offset))| offset).collect_vec();
+            pieces.push(table.blocks[block].chunks[column as usize].load()?.pick(&offsets));
         }
-        store.put(Column::from_values(&values))
+        places.values().flatten().enumerate().for_each(|(at, &(row, _))| order[row] = at);
+        let picked = Column::join(&pieces.iter().map(|piece| (piece, 0..piece.len())).collect_vec());
+        store.put(picked.pick(&order))
     };
     let chunks = columns.par_iter().map(gather).collect::<Result<Vec<_>>>()?;
     table.with_one_block(instants.len(), columns.iter().copied().zip(chunks), &store)

@@ -2,16 +2,12 @@
 
 use itertools::Itertools;
 
-use super::evidence::Window;
 use super::{Invariant, Minimal, families, rank};
 use crate::error::Result;
+use crate::evidence::{Evidence, THRESHOLD};
 use crate::logic::equivalent;
 use crate::search::Finding;
 use crate::template::{Lowered, Program};
-use crate::trace::Table;
-
-/// The violations that chance must be expected to give, for their absence to mean something.
-pub const THRESHOLD: f64 = 10.0;
 
 pub struct Likely {
     pub invariants: Vec<Invariant>,
@@ -19,20 +15,7 @@ pub struct Likely {
     pub weak: Vec<Invariant>,
 }
 
-impl Minimal<'_> {
-    /// The violations that chance would be expected to give each of `findings`.
-    pub fn evidence(&self, excerpt: &Table, findings: &[Finding]) -> Result<Vec<f64>> {
-        // The excerpt has only the leaders' columns.
-        let led = |finding: &Finding| Finding {
-            signals: finding.signals.iter().map(|&signal| self.space.classes.leader(signal)).collect(),
-            ..finding.clone()
-        };
-        let findings = findings.iter().map(led).collect_vec();
-        Window::new(self.space, excerpt, &findings, THRESHOLD)?.evidence(&findings)
-    }
-}
-
-pub fn likely(minimal: &Minimal<'_>, excerpt: &Table) -> Result<Likely> {
+pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> {
     let (space, kept) = (minimal.space, minimal.kept());
     if kept.is_empty() {
         return Ok(Likely { invariants: Vec::new(), weak: Vec::new() });
@@ -52,14 +35,22 @@ pub fn likely(minimal: &Minimal<'_>, excerpt: &Table) -> Result<Likely> {
     let findings =
         kept.iter().cloned().chain(pairs.map(|stated| minimal.named(&stated.finding))).collect_vec();
 
-    let evidence = minimal.evidence(excerpt, &findings)?;
+    let scores = evidence.weigh(&findings)?;
     let scored = |(finding, evidence): (&Finding, f64)| Invariant {
         evidence: Some(evidence),
         ..minimal.invariant(finding)
     };
-    let mut invariants = findings.iter().zip(evidence).map(scored).collect_vec();
+    let mut invariants = findings.iter().zip(scores).map(scored).collect_vec();
     let signals = &space.view.recording.signals;
     let (families, covered) = families::exclusions(&invariants.split_off(kept.len()), signals, THRESHOLD);
+
+    let merits = invariants.iter().map(|invariant| rank::merit(invariant, signals)).collect_vec();
+    let scores =
+        kept.iter().zip(invariants.iter_mut().map(|invariant| invariant.evidence.get_or_insert(0.0)));
+    let best_first = scores
+        .zip(merits)
+        .sorted_by(|((_, a), first), ((_, b), second)| second.total_cmp(first).then(b.total_cmp(a)));
+    evidence.discount(best_first.map(|(scored, _)| scored))?;
 
     let is_covered = |finding: &Finding| {
         is_exclusion[finding.dictionary as usize] && covered.contains(&finding.signals[..])

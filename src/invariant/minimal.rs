@@ -1,5 +1,6 @@
 //! `--keep minimal`: what makes each class a class, and the findings that follow from no others.
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Invariant, Statement};
@@ -17,6 +18,8 @@ pub struct Minimal<'a> {
     /// Whether each of `stated` is kept.
     pub needed: Vec<bool>,
     pub reducer: Reducer<'a>,
+    /// Each class's members, best name first.
+    preferred: HashMap<u32, Vec<u32>>,
 }
 
 impl<'a> Minimal<'a> {
@@ -35,20 +38,22 @@ impl<'a> Minimal<'a> {
             .filter(|stated| !stated.is_tautology())
             .collect_vec();
         let needed = reducer.needed(&[], &stated);
-        let mut minimal = Self { space, masks, definitions: Vec::new(), stated, needed, reducer };
+        let preferred =
+            space.classes.leaders().map(|leader| (leader, Self::by_preference(space, leader))).collect();
+        let mut minimal = Self { space, masks, definitions: Vec::new(), stated, needed, reducer, preferred };
         let is_mined = |&leader: &u32| {
             space.view.recording.signals[leader as usize].mined && masks.support(masks.cover([leader])) > 0
         };
         for leader in space.classes.leaders().filter(is_mined) {
             let (members, kind) =
-                (minimal.by_preference(leader), space.view.recording.signals[leader as usize].kind);
+                (&minimal.preferred[&leader], space.view.recording.signals[leader as usize].kind);
             let definitions = match *meanings.of(leader) {
                 Meaning::Fixed(ref value) => {
                     members.iter().filter_map(|&member| vocabulary.constant(member, value)).collect_vec()
                 }
                 Meaning::Column { column: root, negated, .. } => {
                     let to_root =
-                        (root != leader).then(|| ([minimal.by_preference(root)[0], members[0]], negated));
+                        (root != leader).then(|| ([minimal.preferred[&root][0], members[0]], negated));
                     let links = to_root
                         .into_iter()
                         .chain(members[1..].iter().map(|&member| ([members[0], member], false)));
@@ -64,18 +69,23 @@ impl<'a> Minimal<'a> {
         minimal
     }
 
-    /// A class's members, best name first. Ports, which are outermost and declared first, make the best.
-    fn by_preference(&self, leader: u32) -> Vec<u32> {
-        let depth = |&member: &u32| self.space.view.recording.signals[member as usize].scope.len();
-        self.space.classes.members(leader).iter().copied().sorted_by_key(depth).collect()
+    /// Ports, which are outermost and declared first, have the best names.
+    fn by_preference(space: Space<'_>, leader: u32) -> Vec<u32> {
+        let (signals, members) = (&space.view.recording.signals, space.classes.members(leader));
+        let leaves: HashSet<&str> = members.iter().map(|&member| signals[member as usize].leaf()).collect();
+        let key = |&member: &u32| {
+            let (leaf, depth) = (signals[member as usize].leaf(), signals[member as usize].scope.len());
+            // `dbg_valid` is a copy of `valid`.
+            (depth, leaf.match_indices('_').any(|(at, _)| leaves.contains(&leaf[at + 1..])))
+        };
+        members.iter().copied().sorted_by_cached_key(key).collect()
     }
 
     /// A finding over leaders as one over the best-named signals of their classes.
     pub fn named(&self, finding: &Finding) -> Finding {
-        let member = |(place, &leader): (usize, &u32)| match self.space.classes.members(leader) {
-            [only] => *only,
-            _ => self.by_preference(leader)
-                [finding.signals[..place].iter().filter(|&&earlier| earlier == leader).count()],
+        let member = |(place, &leader): (usize, &u32)| {
+            self.preferred[&leader]
+                [finding.signals[..place].iter().filter(|&&earlier| earlier == leader).count()]
         };
         self.space.catalog.canonical(Finding {
             signals: finding.signals.iter().enumerate().map(member).collect(),

@@ -1,14 +1,13 @@
 //! From what holds to what is reported: all of it, a minimal subset, or the likely part of that.
 
 mod all;
-mod evidence;
 mod families;
 mod likely;
 mod minimal;
 mod rank;
 
 pub use all::All;
-pub use likely::{Likely, THRESHOLD, likely};
+pub use likely::{Likely, likely};
 pub use minimal::Minimal;
 
 use std::sync::Arc;

@@ -59,7 +59,7 @@ pub fn rank(invariants: Vec<Invariant>, signals: &[Signal]) -> Vec<Invariant> {
     order.into_iter().map(|index| invariants[index].clone()).collect()
 }
 
-fn merit(invariant: &Invariant, signals: &[Signal]) -> f64 {
+pub fn merit(invariant: &Invariant, signals: &[Signal]) -> f64 {
     let own = invariant.signals.iter().map(|&signal| &signals[signal as usize]).collect_vec();
     let named = own.iter().map(|signal| words(signal.leaf()).collect_vec()).collect_vec();
     let is_related = |a: usize| {

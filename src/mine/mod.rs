@@ -9,11 +9,12 @@ use serde::Serialize;
 use crate::candidate::{Batch, Verdict};
 use crate::engine::{Engine, Scan};
 use crate::error::{Result, bail};
+use crate::evidence::{Evidence, Interest, Memo, excerpt};
 use crate::infer::{self, Inference, Limits};
 use crate::invariant::{All, Invariants, Minimal, likely};
 use crate::job::{Chosen, Input, Job, Sampling, Wanted};
 use crate::progress::Progress;
-use crate::search::{Catalog, Classes, Finding, Interest, Meanings, Space, Vocabulary, excerpt};
+use crate::search::{Catalog, Classes, Finding, Meanings, Space, Vocabulary};
 use crate::template::syntax::Functions;
 use crate::template::{self, Definition, Template};
 use crate::trace::{ColumnId, Shape, Summary, Table};
@@ -169,9 +170,9 @@ impl<'a> Miner<'a> {
                     templates,
                     keep,
                     |_, _| {},
-                    |minimal, excerpt| {
-                        let (invariants, left_out) = match excerpt {
-                            Some(excerpt) => likely(minimal, excerpt)
+                    |minimal, evidence| {
+                        let (invariants, left_out) = match evidence {
+                            Some(evidence) => likely(minimal, evidence)
                                 .map(|likely| (likely.invariants, likely.weak.len()))?,
                             None => {
                                 (minimal.kept().iter().map(|finding| minimal.invariant(finding)).collect(), 0)
@@ -263,7 +264,7 @@ impl<'a> Miner<'a> {
     }
 
     /// Mines one recording, and hands the minimal form of what `choose` leaves of it to `finish`.
-    /// For `likely`, that also gets the excerpt on which evidence is judged.
+    /// For `likely`, that also gets what judges evidence.
     pub fn with_minimal<T>(
         &mut self,
         input: &Input,
@@ -271,7 +272,7 @@ impl<'a> Miner<'a> {
         templates: Vec<Template>,
         keep: Keep,
         choose: impl FnOnce(&Catalog, &mut Vec<Finding>),
-        finish: impl FnOnce(&mut Minimal<'_>, Option<&Table>) -> Result<T>,
+        finish: impl FnOnce(&mut Minimal<'_>, Option<&Evidence<'_>>) -> Result<T>,
     ) -> Result<T> {
         let catalog = Catalog::new(templates, &recording.signals);
         let (view, vocabulary) = (self.view(input, recording, &catalog)?, Vocabulary::of(&catalog)?);
@@ -282,7 +283,9 @@ impl<'a> Miner<'a> {
             (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
 
         let excerpt = (keep == Keep::Likely).then(|| excerpt(space)).transpose()?;
-        let interest = Interest::new(space, &meanings, &masks, excerpt.as_ref());
+        let evidence =
+            excerpt.as_ref().map(|excerpt| Evidence::new(space, &masks, &vocabulary, excerpt)).transpose()?;
+        let interest = Interest::new(space, &meanings, evidence.as_ref());
 
         let mut findings = if self.search.no_inference {
             let mut findings =
@@ -291,11 +294,14 @@ impl<'a> Miner<'a> {
                 .iter_mut()
                 .flat_map(|finding| &mut finding.signals)
                 .for_each(|signal| *signal = classes.leader(*signal));
-            let mut machine = None;
+            findings.retain(|finding| {
+                masks.support(masks.cover(space.bind(finding).columns)) >= interest.least_support()
+            });
+            let mut memo = Memo::default();
             let wanted = findings
                 .into_iter()
-                .map(|finding| Ok(interest.wants(&mut machine, &finding)?.then_some(finding)));
-            wanted.flatten_ok().collect::<Result<_>>()?
+                .map(|finding| Ok(interest.wants(&mut memo, &finding)?.then_some(finding)));
+            interest.screen(wanted.flatten_ok().collect::<Result<_>>()?)?
         } else {
             self.find(space, &masks, Some(&interest))?
         };
@@ -305,7 +311,7 @@ impl<'a> Miner<'a> {
         choose(&catalog, &mut findings);
         self.job.progress.begin("reducing", None);
         let result =
-            finish(&mut Minimal::new(space, &masks, &vocabulary, &meanings, findings), excerpt.as_ref())?;
+            finish(&mut Minimal::new(space, &masks, &vocabulary, &meanings, findings), evidence.as_ref())?;
         masks.check().map(|()| result)
     }
 

@@ -2,15 +2,11 @@
 
 mod catalog;
 mod classes;
-mod excerpt;
-mod interest;
 mod meanings;
 mod reducer;
 
 pub use catalog::{Catalog, Dictionary, Finding};
 pub use classes::Classes;
-pub use excerpt::excerpt;
-pub use interest::Interest;
 pub use meanings::{Meanings, Vocabulary};
 pub use reducer::{Reducer, Stated};
 

@@ -128,9 +128,20 @@ impl Template {
         Ok(Fit { goal: mined.goal, kind, lowered, guard, terms, scale, tolerance: self.tolerance })
     }
 
-    /// What must be true for the rest of the formula to matter, if it starts with `->` or `|=>`.
-    pub fn guard(&self) -> Option<Self> {
-        split_guard(&self.expr).0.map(|guard| self.with(guard))
+    pub fn is_guarded(&self) -> bool {
+        split_guard(&self.expr).0.is_some()
+    }
+
+    /// If the formula starts with `->` or `|=>`: what must be true for the rest to matter, and that rest.
+    pub fn guard_and_body(&self, typed: &Typed) -> Option<(Lowered, Lowered)> {
+        let lower = |expr: &Arc<Expr>| {
+            let constants = typed.fit.as_ref().map_or(Kind::Integer, |fit| fit.kind);
+            let mut lowering = Lowering::new(&typed.kinds, constants, self.tolerance);
+            let root = lowering.boolean(expr).ok()?;
+            Some(lowering.finish(&[root]).0).filter(|part| !part.operands.is_empty())
+        };
+        let (guard, body) = split_guard(&self.expr);
+        Some((lower(&guard?)?, lower(body)?))
     }
 
     /// Another formula over the same variables, with no constant to mine.

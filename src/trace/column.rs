@@ -85,6 +85,15 @@ impl Values {
     }
 }
 
+/// A bit for each of the padded `values` that differs from the one before.
+fn differences<T: Copy + PartialEq>(values: &[T]) -> Vec<u64> {
+    let word = |(index, group): (usize, &[T; 64])| {
+        let first = u64::from(group[0] != values[(64 * index).saturating_sub(1)]);
+        (1..64).fold(first, |word, lane| word | u64::from(group[lane] != group[lane - 1]) << lane)
+    };
+    dispatch!(simd::level(), _ => values.as_chunks().0.iter().enumerate().map(word).collect())
+}
+
 /// A machine integer that a column can be made from.
 pub trait Integer: Pod + Ord + Default + Into<i128> {
     const BOUNDS: (Self, Self);
@@ -206,6 +215,21 @@ impl Column {
 
     pub fn unknown(len: usize) -> Self {
         Self::from_bits(len, Vec::new(), Some(Vec::new()))
+    }
+
+    /// The instants whose stored value differs from the one before, and the first.
+    pub fn changes(&self) -> Vec<u64> {
+        let mut changes = match_values!(&self.values,
+            Bits(words) => {
+                let carries = std::iter::once(0).chain(words.iter().map(|word| word >> 63));
+                words.iter().zip(carries).map(|(word, carry)| word ^ (word << 1 | carry)).collect()
+            },
+            Ints(ints) => differences(ints),
+            Real(reals) => differences(reals),
+        );
+        bits::truncate(&mut changes, self.len);
+        changes.iter_mut().take(1).for_each(|first| *first |= 1);
+        changes
     }
 
     pub fn len(&self) -> usize {

@@ -129,6 +129,7 @@ type ByHash = HashMap<u64, SmallVec<[Weak<Stored>; 1]>>;
 #[derive(Debug)]
 pub struct Store {
     budget: u64,
+    squeezes: bool,
     by_hash: Mutex<ByHash>,
     space: Arc<Space>,
 }
@@ -136,7 +137,12 @@ pub struct Store {
 impl Store {
     /// Half of `budget` bytes holds columns; the rest is for whoever reads or scans them.
     pub fn new(budget: u64) -> Self {
-        Self { budget, by_hash: Mutex::default(), space: Arc::default() }
+        Self { budget, squeezes: true, by_hash: Mutex::default(), space: Arc::default() }
+    }
+
+    /// For a small table that is read over and over: every column stays in memory as it is.
+    pub fn scratch() -> Self {
+        Self { squeezes: false, ..Self::new(u64::MAX) }
     }
 
     pub fn budget(&self) -> u64 {
@@ -160,7 +166,7 @@ impl Store {
             None => None,
         };
         let seed = column.len as u64 ^ mask.as_ref().map_or(0, |mask| (mask.id() + 1) << 32);
-        let squeezed = Squeezed::new(&column.values);
+        let squeezed = self.squeezes.then(|| Squeezed::new(&column.values)).flatten();
         let hash = match &squeezed {
             Some(Squeezed { marks, values }) => {
                 xxh3_64_with_seed(values.bytes(), xxh3_64_with_seed(bytemuck::cast_slice(marks), seed))

@@ -13,7 +13,7 @@ use crate::trace::{Chunk, ColumnId, Table};
 /// Numbers the instants at which some columns are all known. 0 is every instant.
 pub type Cover = u32;
 /// Columns with different masks, rising.
-type Key = SmallVec<[ColumnId; 4]>;
+pub type MaskSet = SmallVec<[ColumnId; 4]>;
 
 pub struct Masks<'a> {
     table: &'a Table,
@@ -24,9 +24,9 @@ pub struct Masks<'a> {
 
 #[derive(Default)]
 struct State {
-    covers: HashMap<Key, Cover>,
+    covers: HashMap<MaskSet, Cover>,
     /// The key and the support of each cover.
-    counted: Vec<(Key, u64)>,
+    counted: Vec<(MaskSet, u64)>,
     inclusions: HashMap<(Cover, Cover), bool>,
     /// Kept for [`Masks::check`], so that the prover's every step need not be fallible.
     failure: Option<Error>,
@@ -44,13 +44,22 @@ impl<'a> Masks<'a> {
             leaders: (0..table.kinds.len() as ColumnId).map(leader).collect(),
             state: Mutex::default(),
         };
-        masks.number(Key::new());
+        masks.number(MaskSet::new());
         masks
     }
 
+    /// Equal for columns that have the same masks among them. It takes no lock.
+    pub fn set(&self, columns: impl IntoIterator<Item = ColumnId>) -> MaskSet {
+        let mut set: MaskSet =
+            columns.into_iter().filter_map(|column| self.leaders[column as usize]).collect();
+        set.sort_unstable();
+        set.dedup();
+        set
+    }
+
     pub fn cover(&self, columns: impl IntoIterator<Item = ColumnId>) -> Cover {
-        let key: Key = columns.into_iter().filter_map(|column| self.leaders[column as usize]).collect();
-        if key.is_empty() { 0 } else { self.number(key) }
+        let set = self.set(columns);
+        if set.is_empty() { 0 } else { self.number(set) }
     }
 
     /// Whether there is an instant at which all of `columns` are known.
@@ -72,9 +81,7 @@ impl<'a> Masks<'a> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn number(&self, mut key: Key) -> Cover {
-        key.sort_unstable();
-        key.dedup();
+    fn number(&self, key: MaskSet) -> Cover {
         let State { covers, counted, failure, .. } = &mut *self.state();
         *covers.entry(key).or_insert_with_key(|key| {
             counted.push((key.clone(), self.count(key).map_err(|error| *failure = Some(error)).unwrap_or(0)));
@@ -82,7 +89,7 @@ impl<'a> Masks<'a> {
         })
     }
 
-    fn count(&self, key: &Key) -> Result<u64> {
+    fn count(&self, key: &MaskSet) -> Result<u64> {
         let mut total = 0;
         for block in &self.table.blocks {
             let masks: SmallVec<[&Chunk; 4]> =
@@ -108,7 +115,7 @@ impl Covers for Masks<'_> {
         if premise == 0 || premise == conclusion {
             return true;
         }
-        let both: Key = {
+        let both: MaskSet = {
             let state = self.state();
             if let Some(&known) = state.inclusions.get(&(premise, conclusion)) {
                 return known;
@@ -120,7 +127,7 @@ impl Covers for Masks<'_> {
                 .collect()
         };
         let enough = self.support(premise) >= self.support(conclusion);
-        let included = enough && self.support(self.number(both)) == self.support(conclusion);
+        let included = enough && self.support(self.cover(both)) == self.support(conclusion);
         self.state().inclusions.insert((premise, conclusion), included);
         included
     }

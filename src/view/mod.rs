@@ -5,7 +5,7 @@ mod derive;
 mod masks;
 mod recording;
 
-pub use masks::{Cover, Masks};
+pub use masks::{Cover, MaskSet, Masks};
 pub use recording::{Recording, SignalScope};
 
 use itertools::Itertools;

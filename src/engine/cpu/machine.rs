@@ -23,6 +23,8 @@ const LANE_BUDGET: usize = 1 << 21;
 pub struct Machine<'a> {
     kinds: &'a [Kind],
     columns: Vec<Option<Arc<Column>>>,
+    /// The chunk that each column came from.
+    sources: Vec<u64>,
     /// Whether each column's register stands for the current tile.
     current: Vec<bool>,
     tile: Range<usize>,
@@ -33,10 +35,22 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(table: &'a Table) -> Self {
-        let count = table.kinds.len();
+        Self::of_kinds(&table.kinds)
+    }
+
+    pub fn of_kinds(kinds: &'a [Kind]) -> Self {
+        let count = kinds.len();
         let registers = vec![Register::default(); count];
         let (columns, current) = (vec![None; count], vec![false; count]);
-        Self { kinds: &table.kinds, columns, current, tile: 0..0, registers, slots: Vec::new() }
+        Self {
+            kinds,
+            columns,
+            sources: vec![u64::MAX; count],
+            current,
+            tile: 0..0,
+            registers,
+            slots: Vec::new(),
+        }
     }
 
     /// The tiles of a block, for `registers` columns and nodes in use.
@@ -52,7 +66,12 @@ impl<'a> Machine<'a> {
 
     /// Takes up these columns of `block`, with all its instants as the tile.
     pub fn load(&mut self, block: &Block, columns: impl IntoIterator<Item = ColumnId>) -> Result<()> {
-        self.columns.fill(None);
+        // What this block shares with the last need not be expanded again.
+        for ((column, source), chunk) in self.columns.iter_mut().zip(&mut self.sources).zip(&block.chunks) {
+            if std::mem::replace(source, chunk.id()) != chunk.id() {
+                *column = None;
+            }
+        }
         for column in columns {
             if let unloaded @ None = &mut self.columns[column as usize] {
                 *unloaded = Some(block.chunks[column as usize].load()?);
@@ -60,6 +79,13 @@ impl<'a> Machine<'a> {
         }
         self.set_tile(0..block.len);
         Ok(())
+    }
+
+    /// Takes up columns of one length that belong to no table, with all their instants as the tile.
+    pub fn take_up(&mut self, columns: impl Iterator<Item = Arc<Column>>) {
+        self.columns.iter_mut().zip(columns).for_each(|(slot, column)| *slot = Some(column));
+        self.sources.fill(u64::MAX);
+        self.set_tile(0..self.columns[0].as_ref().map_or(0, |column| column.len()));
     }
 
     /// `tile` starts at a multiple of 64.
@@ -167,6 +193,13 @@ impl<'a> Machine<'a> {
                 .zip(void)
                 .for_each(|((word, bits), void)| *word &= (bits & !void) ^ flip);
         }
+    }
+
+    /// Runs the program, and sets `out` to the tile's instants at which it is known to be true.
+    pub fn successes(&mut self, program: &Program, candidate: Candidate<'_>, out: &mut Vec<u64>) {
+        self.run(program, candidate);
+        self.known(candidate.columns.iter().copied(), out);
+        self.retain(program.root(), true, out);
     }
 
     /// Runs the program, and sets `out` to the tile's instants that refute the candidate.

@@ -181,7 +181,15 @@ fn binary_integers<L: Buffered>(op: Binary, left: &Register, right: &Register, o
     if let Compare(comparison) = op {
         return lanes::compare(comparison, L::of(left), L::of(right), &mut out.bits);
     }
-    L::binary(op, L::of(left), L::of(right), L::of_mut(out));
+    // No processor divides vectors of integers.
+    let divisor = right.constant().and_then(|divisor| u64::try_from(divisor.to_int()?).ok());
+    match divisor.filter(|divisor| op == Remainder && divisor.is_power_of_two() && left.interval.low >= 0.0) {
+        Some(divisor) => {
+            let low_bits = L::truncate((divisor - 1).into());
+            lanes::map(L::of(left), L::of_mut(out), |int| int & low_bits);
+        }
+        None => L::binary(op, L::of(left), L::of(right), L::of_mut(out)),
+    }
     if out.interval.partial && matches!(op, Divide | Remainder | ShiftLeft | ShiftRight | Wrap | Signed) {
         lanes::void(op, L::of(right), &mut out.void);
     }

@@ -14,7 +14,9 @@ use crate::{bits, simd};
 /// The sides of an integer equation: one that reads `variable` alone, and one that does not read it.
 #[derive(Clone)]
 pub struct Sides {
-    variable: usize,
+    pub variable: usize,
+    /// Whether the formula reads the variable's width, which the other side then depends on.
+    pub reads_width: bool,
     /// The nodes that each side needs, ending in itself.
     own: Vec<NodeId>,
     other: Vec<NodeId>,
@@ -34,9 +36,26 @@ impl Sides {
         let (own, other) = [(a, b), (b, a)].into_iter().find(splits)?;
         Some(Self {
             variable,
+            reads_width: formula.parameters.contains(&Parameter::Width { variable }),
             own: formula.program.needed_for(&[own]),
             other: formula.program.needed_for(&[other]),
         })
+    }
+
+    /// The variable's side, with `signal` for it. Wide values are cut to 64 bits, which keeps equal ones equal.
+    pub fn own<'w>(&self, walker: &'w mut Walker<'_>, signal: u32) -> &'w [i64] {
+        self.evaluate(walker, &self.own, signal)
+    }
+
+    /// The other side, for a variable as wide as `signal`.
+    pub fn other<'w>(&self, walker: &'w mut Walker<'_>, signal: u32) -> &'w [i64] {
+        self.evaluate(walker, &self.other, signal)
+    }
+
+    fn evaluate<'w>(&self, walker: &'w mut Walker<'_>, side: &[NodeId], signal: u32) -> &'w [i64] {
+        walker.bind(self.variable, signal);
+        walker.update(side.iter().copied());
+        i64::of(walker.machine.register_as(side[side.len() - 1], Form::I64))
     }
 }
 
@@ -47,7 +66,6 @@ pub struct Equation {
     weights: Vec<i64>,
     /// A signal of each width, if the other side may read the variable's; else just one.
     by_width: Vec<u32>,
-    reads_width: bool,
 }
 
 impl Equation {
@@ -75,12 +93,14 @@ impl Equation {
         let weights = (0..len.next_multiple_of(64))
             .map(|instant| if bits::get(&index.window, instant) { rng.i64(..) | 1 } else { 0 })
             .collect();
-        let reads_width = formula.parameters.contains(&Parameter::Width { variable });
-        let by_width =
-            domain.iter().copied().unique_by(|&signal| reads_width.then(|| view.width(signal))).collect();
-        let mut equation = Self { sides, index, weights, by_width, reads_width };
+        let by_width = domain
+            .iter()
+            .copied()
+            .unique_by(|&signal| sides.reads_width.then(|| view.width(signal)))
+            .collect();
+        let mut equation = Self { sides, index, weights, by_width };
         for (position, (&signal, known)) in domain.iter().zip(&known).enumerate() {
-            let hash = equation.hash(view, walker, &equation.sides.own, signal);
+            let hash = equation.hash(view, equation.sides.own(walker, signal), signal);
             equation.index.insert(position, known, hash);
         }
         equation
@@ -98,7 +118,7 @@ impl Equation {
         let can_hash = self.index.is_covered_by(known);
         if can_hash {
             self.index.propose(
-                self.by_width.iter().map(|&signal| self.hash(view, walker, &self.sides.other, signal)),
+                self.by_width.iter().map(|&signal| self.hash(view, self.sides.other(walker, signal), signal)),
                 out,
             );
             out.sort_unstable();
@@ -107,12 +127,8 @@ impl Equation {
         can_hash
     }
 
-    /// Wide values are cut to 64 bits, which keeps equal ones equal.
-    fn hash(&self, view: &View<'_>, walker: &mut Walker<'_>, side: &[NodeId], signal: u32) -> u64 {
-        walker.bind(self.sides.variable, signal);
-        walker.update(side.iter().copied());
-        let values = i64::of(walker.machine.register_as(side[side.len() - 1], Form::I64));
-        let seed = if self.reads_width { view.width(signal).into() } else { 0 };
+    fn hash(&self, view: &View<'_>, values: &[i64], signal: u32) -> u64 {
+        let seed = if self.sides.reads_width { view.width(signal).into() } else { 0 };
         dispatch!(simd::level(), _ => values.iter().zip(&self.weights).fold(seed, |sum: i64, (value, weight)| sum.wrapping_add(value.wrapping_mul(*weight))))
             as u64
     }

@@ -6,26 +6,30 @@
 mod equation;
 mod flags;
 mod index;
+mod probes;
 mod walker;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Inference;
 use super::fit::Fitter;
-use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
+use crate::evidence::{Interest, Memo};
 use crate::progress::Progress;
-use crate::search::{Dictionary, Finding, Interest, Space};
-use crate::template::{Lowered, Variable};
+use crate::search::{Dictionary, Finding, Space};
+use crate::template::{Lowered, Typed, Variable};
 use crate::trace::Table;
 use crate::value::{Kind, Value};
-use crate::view::Masks;
+use crate::view::{MaskSet, Masks};
 use crate::{bits, parallel};
 use equation::{Equation, Sides};
 use flags::Flags;
+use probes::{GuardedEquation, Probes};
 use walker::{Walker, dependence};
 
 /// How to search one dictionary.
@@ -39,22 +43,27 @@ pub struct Plan<'a> {
     order: Vec<usize>,
     sides: Option<Sides>,
     solves_flag: bool,
+    /// If the last variable is a guard, and the one before can be solved for under it.
+    guarded: Option<GuardedEquation>,
 }
 
-enum Solver {
+enum Solver<'a> {
     Equation(Equation),
-    Flags(Flags),
+    Flags(Flags, Option<Probes<'a>>),
     OneByOne,
 }
 
 /// What a thread reuses from one binding to the next.
 struct Worker<'a> {
     walker: Walker<'a>,
+    /// For the body of a guarded equation.
+    body: Option<Walker<'a>>,
     flags: flags::Scratch,
     instants: Vec<u64>,
     proposed: Vec<usize>,
-    /// For [`Interest`], if it comes to need one.
-    spare: Option<Machine<'a>>,
+    memo: Memo<'a>,
+    /// Whether columns with these masks are known together often enough.
+    supported: HashMap<MaskSet, bool>,
 }
 
 impl<'a> Plan<'a> {
@@ -68,10 +77,9 @@ impl<'a> Plan<'a> {
                 .iter()
                 .filter(|operand| operand.variable == variable)
                 .map(|operand| operand.delay);
-            let is_ever_known =
-                |leader: u32| masks.overlap(delays.clone().map(|delay| space.view.column(leader, delay)));
             domain.retain(|&leader| {
-                is_ever_known(leader)
+                let cover = masks.cover(delays.clone().map(|delay| space.view.column(leader, delay)));
+                masks.support(cover) >= interest.map_or(1, Interest::least_support)
                     && interest.is_none_or(|interest| interest.wants_signal(index, variable, leader))
             });
             // Signals of one width come together, so that what reads the width is rarely redone.
@@ -80,22 +88,33 @@ impl<'a> Plan<'a> {
         let count = domains.len();
 
         // The order decides which of symmetric bindings is found, so every typing must share it.
-        let integers = template
-            .typed(&template.kinds(Kind::Integer))
-            .map_or_else(|| formula.clone(), |typed| typed.formula);
+        let integers =
+            template.typed(&template.kinds(Kind::Integer)).unwrap_or_else(|| dictionary.typed.clone());
         let is_plain = dictionary.typed.fit.is_none();
         let is_flag = |variable: usize| {
             is_plain && template.variables[variable] == Variable::Boolean && Flags::suits(formula, variable)
         };
         let sides =
             |formula: &Lowered, variable: usize| Sides::find(formula, count, variable).filter(|_| is_plain);
+        let guarded = |typed: &Typed, variable: usize| {
+            let (guard, body) = template.guard_and_body(typed)?;
+            let flag = guard.operands.iter().map(|operand| operand.variable).all_equal_value().ok()?;
+            let is_apart = is_flag(flag) && body.operands.iter().all(|operand| operand.variable != flag);
+            Some(GuardedEquation {
+                sides: sides(&body, variable).filter(|_| is_apart && variable != flag)?,
+                guard,
+                body,
+                flag,
+            })
+        };
         let inwardness = |&variable: &usize| {
             let is_free = !matches!(template.variables[variable], Variable::Pinned { .. });
-            let readers = || dependence(&integers, variable).iter().filter(|reads| reads.0).count();
+            let readers = || dependence(&integers.formula, variable).iter().filter(|reads| reads.0).count();
             is_free.then(|| {
                 (
-                    sides(&integers, variable).is_some(),
+                    sides(&integers.formula, variable).is_some(),
                     is_flag(variable),
+                    guarded(&integers, variable).is_some(),
                     Reverse(readers()),
                     Reverse(variable),
                 )
@@ -110,6 +129,10 @@ impl<'a> Plan<'a> {
             index,
             sides: sides(formula, last),
             solves_flag: is_flag(last),
+            guarded: count
+                .checked_sub(2)
+                .and_then(|depth| guarded(&dictionary.typed, order[depth]))
+                .filter(|it| it.flag == last),
             domains,
             order,
         }
@@ -132,7 +155,7 @@ impl<'a> Plan<'a> {
 
     /// The survivors. One whose constants the sample does not settle has none yet.
     /// `room` counts down how many more may be held.
-    pub fn run(&self, sample: &'a Table, room: &AtomicUsize, progress: &Progress) -> Result<Vec<Finding>> {
+    pub fn run(&'a self, sample: &'a Table, room: &AtomicUsize, progress: &Progress) -> Result<Vec<Finding>> {
         if self.domains.iter().any(Vec::is_empty) {
             return Ok(Vec::new());
         }
@@ -149,22 +172,27 @@ impl<'a> Plan<'a> {
                 &self.domains[last],
                 sample.blocks[0].len,
             )),
-            None if self.solves_flag => {
-                Solver::Flags(Flags::new(view, sample, formula, last, &self.domains[last])?)
-            }
+            None if self.solves_flag => Solver::Flags(
+                Flags::new(view, sample, formula, last, &self.domains[last])?,
+                self.probes(sample)?,
+            ),
             None => Solver::OneByOne,
         };
         // A task for each signal of the outermost variable that has a choice.
         let split =
             self.order[..self.order.len() - 1].iter().position(|&variable| self.domains[variable].len() > 1);
         let tasks = split.map_or(1, |depth| self.domains[self.order[depth]].len());
-        let worker = || {
-            walker().map(|walker| Worker {
-                walker,
-                flags: flags::Scratch::default(),
-                instants: Vec::new(),
-                proposed: Vec::new(),
-                spare: None,
+        let worker = || -> Result<Worker<'a>> {
+            let body = self.guarded.as_ref().map(|it| Walker::new(view, sample, &it.body, &self.domains));
+            let (flags, instants, proposed, memo, supported) = Default::default();
+            Ok(Worker {
+                walker: walker()?,
+                body: body.transpose()?,
+                flags,
+                instants,
+                proposed,
+                memo,
+                supported,
             })
         };
         let found = parallel::in_order(tasks, worker, |worker, task| {
@@ -185,10 +213,41 @@ impl<'a> Plan<'a> {
         Ok(found.into_iter().flatten().collect())
     }
 
+    fn probes(&'a self, sample: &'a Table) -> Result<Option<Probes<'a>>> {
+        let Some(equation) = &self.guarded else { return Ok(None) };
+        let may_pair = |flag: u32, signal: u32| {
+            let own =
+                equation.body.operands.iter().filter(|operand| operand.variable == equation.sides.variable);
+            let columns = own.map(|operand| self.space.view.column(signal, operand.delay));
+            let mut flags =
+                columns.filter_map(|column| self.interest?.varies_under(self.index, equation.flag, column));
+            flags.all(|flags| bits::get(flags, flag as usize))
+        };
+        Probes::new(self.space.view, sample, equation, &self.domains, may_pair).map(Some)
+    }
+
+    /// The signals worth trying for the variable at `depth`, which is not the last.
+    fn choices(&self, depth: usize, solver: &Solver<'_>, worker: &mut Worker<'a>) -> Result<Cow<'_, [u32]>> {
+        let (variable, Worker { walker, body, memo, .. }) = (self.order[depth], worker);
+        let (Solver::Flags(_, Some(probes)), Some(body), &[flag]) = (solver, body, &self.order[depth + 1..])
+        else {
+            return Ok(self.domains[variable][..].into());
+        };
+        for &outer in &self.order[..depth] {
+            if body.signals[outer] != walker.signals[outer] {
+                body.bind(outer, walker.signals[outer]);
+            }
+        }
+        let wanted = self
+            .interest
+            .map(|interest| interest.flags(memo, self.index, &walker.signals, flag, Some(variable)));
+        Ok(probes.propose(body, wanted.transpose()?.flatten()).into())
+    }
+
     fn descend(
         &self,
         depth: usize,
-        solver: &Solver,
+        solver: &Solver<'_>,
         worker: &mut Worker<'a>,
         found: &mut Vec<Finding>,
         room: &AtomicUsize,
@@ -196,45 +255,35 @@ impl<'a> Plan<'a> {
         let (variable, dictionary) = (self.order[depth], self.dictionary());
         let outer = &self.order[..depth];
         if !dictionary.comes_first(&worker.walker.signals, outer)
-            || !self.masks.overlap(worker.walker.columns_of(outer))
+            || !self.is_supported(&worker.walker, outer, &mut worker.supported)
         {
             return Ok(());
         }
         if depth + 1 < self.order.len() {
-            for &signal in &self.domains[variable] {
+            for &signal in &*self.choices(depth, solver, worker)? {
                 worker.walker.bind(variable, signal);
                 self.descend(depth + 1, solver, worker, found, room)?;
             }
             return Ok(());
         }
-        let (Worker { walker, flags, instants, proposed, spare }, domain, before) =
+        let (Worker { walker, flags, instants, proposed, memo, supported, .. }, domain, before) =
             (worker, &self.domains[variable], found.len());
-        let is_wanted = |walker: &Walker<'_>| {
-            self.interest.is_none_or(|interest| interest.wants_together(self.index, &walker.signals))
+        let wanted = match self.interest.filter(|_| dictionary.typed.kinds[variable] == Kind::Boolean) {
+            Some(interest) if !interest.wants_together(self.index, &walker.signals) => return Ok(()),
+            Some(interest) => interest.flags(memo, self.index, &walker.signals, variable, None)?,
+            None => None,
         };
+        if wanted.is_some_and(|wanted| bits::first(wanted).is_none()) {
+            return Ok(());
+        }
+        let is_wanted =
+            |position: usize| wanted.is_none_or(|wanted| bits::get(wanted, domain[position] as usize));
         match solver {
-            Solver::Flags(solver) => {
-                let wanted = self
-                    .interest
-                    .filter(|_| is_wanted(walker))
-                    .map(|interest| interest.active(self.index, &walker.signals, variable));
-                let active = wanted.transpose()?.flatten();
-                if !is_wanted(walker) || active.as_ref().is_some_and(|active| bits::first(active).is_none()) {
-                    return Ok(());
-                }
-                solver.solve(
-                    walker,
-                    flags,
-                    |position| {
-                        active.as_ref().is_none_or(|active| bits::get(active, domain[position] as usize))
-                    },
-                    proposed,
-                );
-            }
+            Solver::Flags(solver, _) => solver.solve(walker, flags, is_wanted, proposed),
             Solver::Equation(solver) if solver.propose(self.space.view, walker, instants, proposed) => {}
             _ => {
                 proposed.clear();
-                proposed.extend(0..domain.len());
+                proposed.extend((0..domain.len()).filter(|&position| is_wanted(position)));
             }
         }
         for &position in &*proposed {
@@ -242,16 +291,15 @@ impl<'a> Plan<'a> {
             if !dictionary.comes_first(&walker.signals, &self.order) || !self.space.admits(&walker.signals) {
                 continue;
             }
-            let is_solved = matches!(solver, Solver::Flags(_));
+            let is_solved = matches!(solver, Solver::Flags(..));
             let constants = if is_solved { Some(Box::default()) } else { self.test(walker, instants) };
-            let Some(constants) = constants.filter(|_| self.masks.overlap(walker.columns_of(&self.order)))
+            let Some(constants) = constants.filter(|_| self.is_supported(walker, &self.order, supported))
             else {
                 continue;
             };
             let finding =
                 Finding { dictionary: self.index as u32, signals: walker.signals.clone(), constants };
-            let wants = if is_solved { Interest::needs_whole_guard } else { Interest::wants };
-            if self.interest.map_or(Ok(true), |interest| wants(interest, spare, &finding))? {
+            if self.interest.map_or(Ok(true), |interest| interest.wants(memo, &finding))? {
                 found.push(finding);
             }
         }
@@ -264,6 +312,19 @@ impl<'a> Plan<'a> {
             );
         }
         Ok(())
+    }
+
+    /// Whether the columns of `variables` are known together at enough instants.
+    fn is_supported(
+        &self,
+        walker: &Walker<'_>,
+        variables: &[usize],
+        seen: &mut HashMap<MaskSet, bool>,
+    ) -> bool {
+        let (masks, least) = (self.masks, self.interest.map_or(1, Interest::least_support));
+        let set = masks.set(walker.columns_of(variables));
+        set.is_empty()
+            || *seen.entry(set).or_insert_with_key(|set| masks.support(masks.cover(set.clone())) >= least)
     }
 
     /// `None` if the sample refutes the binding, else the constants that it settles.

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Space;
 use crate::error::Result;
+use crate::search::Space;
 use crate::trace::{Store, Table};
 
 /// Instants in an excerpt, at most, and values over all its columns.
@@ -15,7 +15,7 @@ const STRETCHES: u64 = 16;
 /// One block with the view's columns, of which only the leaders' are known. It depends on the
 /// instants alone, and not on how they were cut into blocks.
 pub fn excerpt(space: Space<'_>) -> Result<Table> {
-    let (source, columns, store) = (&space.view.table, space.columns(), Store::new(u64::MAX));
+    let (source, columns, store) = (&space.view.table, space.columns(), Store::scratch());
     let (instants, room) = (source.instants(), (VALUES / columns.len().max(1) as u64).clamp(4096, INSTANTS));
     let (count, length) = if instants <= room { (1, instants) } else { (STRETCHES, room / STRETCHES) };
     let starts = (0..count).map(|index| index * (instants - length) / (count - 1).max(1));

@@ -1,0 +1,288 @@
+//! The failures that come of moving one signal in time against the others, among the instants at
+//! which a formula is tested. That keeps the signal's own habits and breaks its ties.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{Evidence, THRESHOLD, runs, scatter};
+use crate::candidate::Candidate;
+use crate::engine::cpu::Machine;
+use crate::error::Result;
+use crate::search::Finding;
+use crate::template::{Binary, Comparison, Fit, Goal, Lowered, Op, Program};
+use crate::trace::{Column, ColumnId};
+use crate::value::{Kind, Value};
+use crate::view::{Bound, Signals, View};
+use crate::{bits, parallel};
+
+/// How far signals are moved, as shares of the window: irrational, so that no period lines up.
+const MOVES: [f64; 3] = [0.381_966, 0.707_107, 0.141_593];
+/// The windows that are tried in turn, until one shows enough failures to scale up from.
+const WINDOWS: [usize; 3] = [256, 4096, usize::MAX];
+const WHOLE: usize = WINDOWS.len() - 1;
+const STRETCHES: usize = 8;
+const ENOUGH: u64 = 16;
+/// Random values for a formula of one signal.
+const DRAWS: usize = 512;
+/// A bound or a member of a set that was met less often than this may just be the rarest seen so far.
+const MEETINGS: f64 = 5.0;
+/// Findings in one task, at most.
+const SHARE: usize = 1024;
+
+/// A column at the instants of a window, and where it changes.
+struct Lane {
+    values: Arc<Column>,
+    changes: Vec<u64>,
+    moved: [OnceCell<Box<Lane>>; MOVES.len()],
+}
+
+impl Lane {
+    fn new(values: Arc<Column>) -> Self {
+        Self { changes: values.changes(), values, moved: Default::default() }
+    }
+
+    fn moved(&self, way: usize) -> &Self {
+        self.moved[way].get_or_init(|| {
+            let (values, len) = (&*self.values, self.values.len());
+            let offset = (MOVES[way] * len as f64) as usize;
+            Box::new(Self::new(Arc::new(Column::join(&[(values, offset..len), (values, 0..offset)]))))
+        })
+    }
+
+    fn is_constant(&self) -> bool {
+        self.values.summary().constant().is_some()
+    }
+}
+
+/// The instants at which some findings are tested, and windows on them.
+struct Trial<'a> {
+    evidence: &'a Evidence<'a>,
+    tested: Vec<u64>,
+    instants: Vec<usize>,
+    windows: [OnceCell<Vec<usize>>; WHOLE],
+    lanes: RefCell<HashMap<(usize, ColumnId), Rc<Lane>>>,
+}
+
+/// `findings` are over leaders.
+pub fn weigh(evidence: &Evidence<'_>, findings: &[&Finding]) -> Result<Vec<f64>> {
+    let Evidence { space, guards, masks, .. } = evidence;
+    let alike = runs(findings, |finding| {
+        let guard = guards.of(finding.dictionary as usize).map(|guarded| {
+            let flags = guarded.guard.operands.iter().map(|operand| finding.signals[operand.variable]);
+            (guarded.number, flags.collect::<Signals>())
+        });
+        (guard, masks.set(space.bind(finding).columns))
+    });
+    let shares = alike.iter().flat_map(|run| run.chunks(SHARE)).collect_vec();
+    let machines = || (Machine::new(guards.excerpt), HashMap::default());
+    let found = parallel::in_order(shares.len(), machines, |(whole, by_dictionary), share| {
+        let tested = evidence.tested(whole, findings[shares[share][0]])?;
+        let instants = bits::positions(&tested);
+        let trial =
+            Trial { evidence, tested, instants, windows: Default::default(), lanes: RefCell::default() };
+        let weigh = |&at: &usize| {
+            let (finding, dictionary) = (findings[at], findings[at].dictionary as usize);
+            let formula = &space.dictionary(finding).typed.formula;
+            let body = guards.of(dictionary).map_or(formula, |guarded| &guarded.body);
+            let machine =
+                by_dictionary.entry(dictionary).or_insert_with(|| Machine::of_kinds(&body.program.inputs));
+            Ok((at, trial.score(machine, body, finding)?))
+        };
+        shares[share].iter().map(weigh).collect()
+    })?;
+    Ok(scatter(findings.len(), found))
+}
+
+impl Trial<'_> {
+    fn score(&self, machine: &mut Machine<'_>, body: &Lowered, finding: &Finding) -> Result<f64> {
+        let Evidence { space, guards, can_equate, .. } = self.evidence;
+        let (bound, program) = (space.view.bind(body, &finding.signals, &finding.constants), &body.program);
+        let (typed, count) = (&space.dictionary(finding).typed, self.instants.len() as f64);
+        let is_guarded = guards.of(finding.dictionary as usize).is_some();
+        if self.instants.is_empty() {
+            return Ok(0.0);
+        }
+        let is_fixed = |column: &ColumnId| {
+            guards.excerpt.blocks[0].chunks[*column as usize].summary().constant().is_some()
+        };
+        if !is_guarded && body.operands.len() < 3 && bound.columns.iter().all(is_fixed) {
+            // Nothing moves, so chance has no say. A constant that lasts is still worth knowing.
+            return Ok((count / 2.0).min(THRESHOLD));
+        }
+        let mut score = f64::INFINITY;
+        if let Some(fit) =
+            typed.fit.as_ref().filter(|fit| matches!(fit.goal, Goal::AtMost | Goal::AtLeast | Goal::Set))
+        {
+            score = self.meetings(finding, fit)? * THRESHOLD / MEETINGS;
+        }
+        if let [column] = bound.columns[..] {
+            if is_guarded {
+                return Ok(score);
+            }
+            let chance = chance_of_failing(space.view, finding.signals[0], program, &bound.parameters);
+            return Ok(score.min(chance * bits::count(&self.lane(WHOLE, column)?.changes) as f64));
+        }
+        if self.has_idle_flag(program, &bound)? || *can_equate && self.restates_equality(program, &bound)? {
+            return Ok(0.0);
+        }
+        // A formula of one signal at several instants has those moved against each other.
+        let is_of_one = body.operands.iter().map(|operand| operand.variable).all_equal();
+        let group = |input: usize| if is_of_one { input } else { body.operands[input].variable };
+        let groups = (0..bound.columns.len()).map(group).dedup().collect_vec();
+        // Formulas of three numbers are legion, and what is rare in them is not worth a whole pass each.
+        let last = WHOLE
+            - usize::from(typed.formula.operands.len() >= 3 && !program.inputs.contains(&Kind::Boolean));
+        for &moved in &groups[..if groups.len() == 2 { 1 } else { groups.len() }] {
+            if score >= THRESHOLD {
+                score = score.min(self.harm(machine, program, &bound, last, |input| group(input) == moved)?);
+            }
+        }
+        Ok(score)
+    }
+
+    /// The failures over all tested instants when some inputs are moved, judged on windows up to `last`.
+    fn harm(
+        &self,
+        machine: &mut Machine<'_>,
+        program: &Program,
+        bound: &Bound,
+        last: usize,
+        is_moved: impl Fn(usize) -> bool,
+    ) -> Result<f64> {
+        let mut window = 0;
+        loop {
+            let (lanes, len) = (self.lanes(window, bound)?, WINDOWS[window].min(self.instants.len()));
+            let is_last = window == last || len == self.instants.len();
+            let (mut failures, mut tries) = (0, 0);
+            let is_idle =
+                (0..lanes.len()).filter(|&input| is_moved(input)).all(|input| lanes[input].is_constant());
+            while !is_idle && failures < 4 * ENOUGH && tries < if is_last { MOVES.len() } else { 1 } {
+                let lanes = lanes.iter().enumerate();
+                let lanes =
+                    lanes.map(|(input, lane)| if is_moved(input) { lane.moved(tries) } else { &**lane });
+                failures += count_where(machine, program, &bound.parameters, &lanes.collect_vec(), false);
+                tries += 1;
+            }
+            if is_last || failures >= ENOUGH {
+                return Ok(failures as f64 / tries.max(1) as f64 * self.instants.len() as f64 / len as f64);
+            }
+            window += 1;
+        }
+    }
+
+    /// Whether some flag has one value wherever the formula is tested.
+    fn has_idle_flag(&self, program: &Program, bound: &Bound) -> Result<bool> {
+        for (&column, _) in
+            bound.columns.iter().zip(&program.inputs).filter(|(_, kind)| **kind == Kind::Boolean)
+        {
+            let flag = self.evidence.guards.excerpt.blocks[0].chunks[column as usize].load()?;
+            let ones = bits::count_both(bytemuck::cast_slice(flag.values().bytes()), &self.tested);
+            if ones == 0 || ones == self.instants.len() as u64 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the first number just equals another, as `u == max(v, w)` does while `v` always wins.
+    fn restates_equality(&self, program: &Program, bound: &Bound) -> Result<bool> {
+        let is_equality =
+            matches!(program.nodes[program.root()].op, Op::Binary(Binary::Compare(Comparison::Equal), ..));
+        let mut numbers =
+            bound.columns.iter().zip(&program.inputs).filter(|(_, kind)| **kind == Kind::Integer);
+        let Some((&first, _)) = numbers.next().filter(|_| !is_equality || program.nodes.len() > 3) else {
+            return Ok(false);
+        };
+        for (&other, _) in numbers {
+            let are_equal = |window| -> Result<bool> {
+                Ok(self.lane(window, first)?.values == self.lane(window, other)?.values)
+            };
+            if are_equal(0)? && are_equal(1)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// How often the term arrived at the rarest of the mined values.
+    fn meetings(&self, finding: &Finding, fit: &Fit) -> Result<f64> {
+        let mut program = (*fit.lowered.program).clone();
+        let mut bound = self.evidence.space.view.bind(&fit.lowered, &finding.signals, &[]);
+        program.push(Op::Parameter(bound.parameters.len()), fit.kind);
+        program.push(
+            Op::Binary(Binary::Compare(Comparison::Equal), fit.terms[0], program.root()),
+            Kind::Boolean,
+        );
+        if let Some(guard) = fit.guard {
+            program.push(Op::Binary(Binary::And, guard, program.root()), Kind::Boolean);
+        }
+        let (lanes, mut machine) = (self.lanes(WHOLE, &bound)?, Machine::of_kinds(&program.inputs));
+        let lanes = lanes.iter().map(|lane| &**lane).collect_vec();
+        let met = |value: &Value| {
+            bound.parameters.push(value.clone());
+            let met = count_where(&mut machine, &program, &bound.parameters, &lanes, true);
+            bound.parameters.pop();
+            met
+        };
+        Ok(finding.constants.iter().map(met).min().unwrap_or(0) as f64)
+    }
+
+    fn lanes(&self, window: usize, bound: &Bound) -> Result<Vec<Rc<Lane>>> {
+        bound.columns.iter().map(|&column| self.lane(window, column)).collect()
+    }
+
+    fn lane(&self, window: usize, column: ColumnId) -> Result<Rc<Lane>> {
+        let count = self.instants.len();
+        let window = if WINDOWS[window] >= count { WHOLE } else { window };
+        if let Some(lane) = self.lanes.borrow().get(&(window, column)) {
+            return Ok(lane.clone());
+        }
+        let stretches = || {
+            let length = WINDOWS[window] / STRETCHES;
+            let starts = (0..STRETCHES).map(|index| index * (count - length) / (STRETCHES - 1));
+            starts.flat_map(|start| &self.instants[start..start + length]).copied().collect()
+        };
+        let instants = self.windows.get(window).map_or(&self.instants, |cell| cell.get_or_init(stretches));
+        let values = self.evidence.guards.excerpt.blocks[0].chunks[column as usize].load()?;
+        let values = if instants.len() == values.len() { values } else { Arc::new(values.pick(instants)) };
+        Ok(self.lanes.borrow_mut().entry((window, column)).or_insert(Rc::new(Lane::new(values))).clone())
+    }
+}
+
+/// At how many of the instants where some lane changes the program is `wanted`.
+fn count_where(
+    machine: &mut Machine<'_>,
+    program: &Program,
+    parameters: &[Value],
+    lanes: &[&Lane],
+    wanted: bool,
+) -> u64 {
+    let columns = (0..lanes.len() as ColumnId).collect_vec();
+    machine.take_up(lanes.iter().map(|lane| lane.values.clone()));
+    machine.run(program, Candidate { columns: &columns, parameters });
+    let mut found = bits::union(lanes[0].values.len(), lanes.iter().map(|lane| &lane.changes[..]));
+    machine.retain(program.root(), wanted, &mut found);
+    bits::count(&found)
+}
+
+/// The share of random values that break a formula of one signal. They are drawn from its declared
+/// type, or else from a range three times as wide as the one seen.
+fn chance_of_failing(view: &View<'_>, signal: u32, program: &Program, parameters: &[Value]) -> f64 {
+    let (declared, mut rng) = (&view.recording.signals[signal as usize], Rng::with_seed(0));
+    let Some((low, high)) = view.table.summary(signal).range else { return 0.0 };
+    let int = |value: &Value| value.to_int().and_then(|int| i128::try_from(int).ok()).unwrap_or(0);
+    let mut draw = || match (declared.kind, declared.width) {
+        (Kind::Boolean, _) => Value::Bool(rng.bool()),
+        (Kind::Real, _) => Value::Real(
+            low.to_real().max(-1e300) + (high.to_real() - low.to_real()).min(1e300) * (3.0 * rng.f64() - 1.0),
+        ),
+        (_, Some(width)) => Value::int(rng.i128(0..1 << width) - (i128::from(declared.signed) << width >> 1)),
+        (_, None) => Value::int(rng.i128(2 * int(&low) - int(&high)..=2 * int(&high) - int(&low))),
+    };
+    (0..DRAWS).filter(|_| !program.holds(&[draw()], parameters)).count() as f64 / DRAWS as f64
+}
