@@ -114,11 +114,10 @@ const OPERATORS: &str = include_str!("fixtures/operators.txt");
 /// Each failing formula with its instant.
 type Failures = BTreeSet<(String, u64)>;
 
-/// A sandbox whose `calm.vcd` satisfies every operator's formula, as `armed` guards them all.
+/// A sandbox whose `calm.vcd` satisfies every operator's formula, as `armed` is low in it.
 fn operands() -> Sandbox {
-    let (sandbox, guarded) =
-        (Sandbox::new(), OPERATORS.lines().map(|formula| format!("armed -> {formula}\n")));
-    sandbox.write("tb.v", include_str!("fixtures/operands.v")).write("all.tpl", guarded.collect::<String>());
+    let sandbox = Sandbox::new();
+    sandbox.write("tb.v", include_str!("fixtures/operands.v")).write("all.tpl", OPERATORS);
     icarus(&sandbox, "tb.v", "+vcd=calm.vcd");
     sandbox
 }

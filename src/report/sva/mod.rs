@@ -10,6 +10,7 @@ mod wiring;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -18,6 +19,7 @@ use crate::invariant::Invariant;
 use crate::mine::{Mined, Section};
 use crate::read::Unknown;
 use crate::spelling::Speller;
+use crate::template::syntax::{Expr, Function, Head};
 use crate::template::{self, Lowered, Parameter, Template};
 use crate::trace::{Shape, Signal};
 use crate::value::{Kind, Value};
@@ -199,6 +201,33 @@ impl Module<'_> {
 
     /// `None` if it cannot be said exactly.
     fn assertion(&mut self, invariant: &Invariant, speller: &Speller<'_>) -> Option<Assertion> {
+        Some(Assertion {
+            test: self.exclusion(invariant).or_else(|| self.members(invariant))?,
+            message: harmless(&speller.formula(&invariant.statement.pattern, &invariant.signals)),
+            skipped_unknowns: invariant
+                .signals
+                .iter()
+                .any(|&signal| self.section.has_unknowns[signal as usize]),
+        })
+    }
+
+    /// A `onehot0` of flags, as a count of those known to be high. Its members would be all their pairs.
+    fn exclusion(&mut self, Invariant { statement, signals, .. }: &Invariant) -> Option<String> {
+        let (Head::Call(Function::Onehot0), flags @ [_, _, ..]) =
+            (&statement.expr.head, &statement.expr.args[..])
+        else {
+            return None;
+        };
+        let signal = |flag: &Arc<Expr>| {
+            if let Head::Variable(variable) = flag.head { Some(signals[variable]) } else { None }
+        };
+        let flags: Vec<u32> = flags.iter().map(signal).collect::<Option<_>>()?;
+        let mut highs = flags.into_iter().map(|flag| format!("({} === 1'b1)", self.copy(flag, 0)));
+        Some(format!("{} <= 1", highs.join("\n        + ")))
+    }
+
+    /// The conjunction of a family's members, or the formula alone.
+    fn members(&mut self, invariant: &Invariant) -> Option<String> {
         let pin = |&signal: &u32| (signal as usize, self.signal(signal).kind);
         let formula = Template::pinned(
             invariant.statement.expr.clone(),
@@ -210,17 +239,9 @@ impl Module<'_> {
             let (skips, value) = self.translate(&member.concrete().ok()?, &invariant.signals, HISTORY)?;
             tests.push(skips.into_iter().chain([value]).join(" || "));
         }
-        let test = match &tests[..] {
+        Some(match &tests[..] {
             [only] => only.clone(),
             members => members.iter().map(|test| format!("({test})")).join("\n        && "),
-        };
-        Some(Assertion {
-            test,
-            message: harmless(&speller.formula(&invariant.statement.pattern, &invariant.signals)),
-            skipped_unknowns: invariant
-                .signals
-                .iter()
-                .any(|&signal| self.section.has_unknowns[signal as usize]),
         })
     }
 }
