@@ -155,6 +155,14 @@ fn every_failing_test_vector_is_listed_by_its_label() {
 }
 
 #[test]
+fn many_violations_share_the_rows_that_are_listed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "n\n".to_owned() + &"2\n".repeat(6000)).write("rules.txt", "n > 2\n".repeat(20));
+    let text = mangrove(&sandbox, "check t.csv -i rules.txt").exits(1).stdout;
+    assert_eq!([text.matches("  at instant").count(), text.matches("and 1,000 more").count()], [100_000, 20]);
+}
+
+#[test]
 fn program_points_are_saved_and_checked_apart() {
     let sandbox = Sandbox::new();
     let trace = include_str!("../fuzz/seeds/daikon/calls.dtrace");

@@ -21,6 +21,8 @@ use failures::Describer;
 
 /// How many of a table's failing rows are listed, unless the caller says.
 const DEFAULT_LISTED: usize = 10_000;
+/// And how many over all formulas, so that a table which breaks thousands cannot fill the memory.
+const LISTED_IN_ALL: usize = 100_000;
 
 /// An instant at which a formula is false.
 #[derive(Clone, Debug, Serialize)]
@@ -164,7 +166,8 @@ pub fn check<'a>(
         let failed =
             failed.map(|(position, _)| position).sorted().map(|position| &members[position]).collect_vec();
         let holds_tests = recording.shape == Shape::Table && recording.point.is_none();
-        let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED } else { 0 });
+        let share = LISTED_IN_ALL / failed.chunk_by(|a, b| a.entry == b.entry).count().max(1);
+        let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED.min(share) } else { 0 });
         checked
             .violations
             .extend(Describer { view: &view, recording: index, entries, listed }.describe(&failed)?);

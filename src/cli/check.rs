@@ -37,7 +37,7 @@ pub struct Args {
     /// The format of the result [default: from the extension of -o, else text]
     #[arg(long)]
     format: Option<Format>,
-    /// List up to this many failing instants of each violation [default: 10000 for a table, else only the first]
+    /// List up to this many failing instants of each violation [default: up to 10000 for a table, else only the first]
     #[arg(long, value_name = "N")]
     list: Option<usize>,
     #[command(flatten)]
