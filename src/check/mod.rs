@@ -16,7 +16,7 @@ use crate::saved::{Entry, Saved};
 use crate::template::{Lowered, Program};
 use crate::trace::Shape;
 use crate::value::Value;
-use crate::view::{Bound, Masks, Recording, Signals, View, pinned_signals};
+use crate::view::{Bound, Masks, Recording, View, pinned_signals};
 use failures::Describer;
 
 /// How many of a table's failing rows are listed, unless the caller says.
@@ -115,7 +115,8 @@ impl Checked<'_> {
 struct Member {
     entry: usize,
     formula: Lowered,
-    signals: Signals,
+    /// Those of the whole family, which its members share.
+    signals: Arc<[u32]>,
 }
 
 /// Reads just the signals that the formulas name. `sampling` overrides what was saved with them.
@@ -206,7 +207,7 @@ fn members(input: &Input, recording: &Recording, entries: &[Entry]) -> Result<Ve
             continue;
         }
         let formula = definition.resolve(&scope, input.sampling.tolerance())?;
-        let signals = pinned_signals(&formula);
+        let signals: Arc<[u32]> = Arc::from(&pinned_signals(&formula)[..]);
         for part in &recording.parts {
             if let Some(&signal) = part.missing.iter().find(|&&missing| signals.contains(&(missing as u32))) {
                 bail!(
