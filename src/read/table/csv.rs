@@ -39,6 +39,14 @@ pub fn read_csv(
     columns.header_line = Some(dialect.header_line);
     columns.name(dialect.headings.clone())?;
     let wanted = columns.wanted();
+    let is_signal = |column: usize| wanted[column] && Some(column) != columns.time;
+    if let Some(&(column, bits)) = dialect.doubts.iter().find(|(column, _)| is_signal(*column)) {
+        let name = &dialect.headings[column].name;
+        columns.warnings.push(format!(
+            "{file}: `{name}` looks binary, but is read as decimal; head such a column `logic [{}:0] {name}` or `int {name}`",
+            bits - 1
+        ));
+    }
     let unusual = match dialect.delimiter {
         b' ' => Some("spaces separate its cells"),
         _ => dialect.headings.iter().any(|heading| heading.binary).then_some("a column is in binary digits"),

@@ -11,6 +11,7 @@ use crate::read::limits::{LONG_LINE, LONG_NAME, NAME, TOKEN};
 use crate::read::source::Source;
 use crate::read::text::{count_lines, decode};
 use crate::read::{Delimiter, ReadOptions, Unknown};
+use crate::value::Kind;
 
 /// The sample is this many lines, as far as [`SAMPLE_BYTES`] or the first two reach.
 const SAMPLE_LINES: u64 = 200;
@@ -20,6 +21,8 @@ pub struct Dialect {
     pub delimiter: u8,
     pub notation: Notation,
     pub headings: Vec<Heading>,
+    /// The untyped columns whose digits may be binary, and how many each cell has.
+    pub doubts: Vec<(usize, usize)>,
     pub header_line: u64,
     /// The line on which the rows start.
     pub line: u64,
@@ -80,7 +83,17 @@ impl Dialect {
         tracing::debug!("{file}: {notation:?}");
         source.consume(header.end.min(held));
         let row_bytes = (sample.len() - header.end) / rows.len().max(1);
-        Ok(Self { delimiter, notation, headings, header_line, line: above + header.lines.1 + 1, row_bytes })
+        let untyped = headings.iter().positions(|heading| heading.kind == Kind::Boolean);
+        let doubts = untyped.filter_map(|column| Some((column, padded_bits(rows, column)?))).collect();
+        Ok(Self {
+            delimiter,
+            notation,
+            headings,
+            doubts,
+            header_line,
+            line: above + header.lines.1 + 1,
+            row_bytes,
+        })
     }
 }
 
@@ -198,15 +211,25 @@ fn headings(header: &Record, rows: &[Record]) -> Vec<Heading> {
     while headings.pop_if(|last| last.name.is_empty()).is_some() {}
     for (column, heading) in headings.iter_mut().enumerate() {
         // As many digits as the declared bits can only be binary.
-        let is_bits = |cell: &[u8]| {
-            Some(cell.len() as u32) == heading.width && cell.iter().all(|digit| b"01xXzZ".contains(digit))
-        };
-        let mut cells = rows
-            .iter()
-            .filter_map(|row| row.cells.get(column))
-            .filter(|cell| Notation::default().read(cell) != Cell::Unknown)
-            .peekable();
-        heading.binary = heading.width > Some(1) && cells.peek().is_some() && cells.all(|cell| is_bits(cell));
+        heading.binary =
+            heading.width > Some(1) && bit_count(rows, column) == heading.width.map(|width| width as usize);
     }
     headings
+}
+
+/// The length of a column's known cells, if they are all bits and equally long.
+fn bit_count(rows: &[Record], column: usize) -> Option<usize> {
+    let cells = rows.iter().filter_map(|row| row.cells.get(column));
+    let known = cells.filter(|cell| Notation::default().read(cell) != Cell::Unknown);
+    let mut lengths =
+        known.map(|cell| cell.iter().all(|digit| b"01xXzZ".contains(digit)).then_some(cell.len()));
+    lengths.all_equal_value().ok()?
+}
+
+/// The same, if some cell has a leading zero, as `%b` prints, and some would be another number in binary.
+fn padded_bits(rows: &[Record], column: usize) -> Option<usize> {
+    let count = bit_count(rows, column)?;
+    let cells = || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| cell.len() == count);
+    (cells().any(|cell| cell[0] == b'0') && cells().any(|cell| cell[..count - 1].contains(&b'1')))
+        .then_some(count)
 }

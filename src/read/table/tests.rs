@@ -96,6 +96,12 @@ fn what_is_ambiguous_names_the_flag_that_settles_it() {
     assert_eq!(content("7,8\n1,2\n", "--header-line 1"), "7 b: 1\n8 i: 2");
     assert_says("by,me\na,b\n1,2\n3,4\n", "", "or give --header-line 2");
     assert_eq!(content("by,me\na,b\n1,2\n", "--header-line 2"), "a b: 1\nb i: 2");
+    assert_says(
+        "a,n\n0,0011\n1,1010\n",
+        "",
+        "`n` looks binary, but is read as decimal; head such a column `logic [3:0] n`",
+    );
+    assert_eq!(content("int n,m\n0011,10\n1010,11\n", ""), "n i: 11 1010\nm i: 10 11");
     assert_eq!(content("a,b;c\n1,5;2\n", "--delimiter semicolon"), "a,b r: 1.5\nc i: 2");
 }
 
