@@ -41,6 +41,10 @@ fn the_format_is_told_from_the_content_of_a_file_or_a_pipe() {
         assert_eq!(piped(&sandbox, &["convert", "-"], &gzip(text.as_bytes())).text(), "v0,v1\n1,7\n2,8\n");
     }
     piped(&sandbox, &["convert", "-"], b"a\n1\n2\noops\n").refuses("standard input:4: column 1");
+    for command in ["mine", "convert"] {
+        let source = b"module top;\nendmodule\n";
+        piped(&sandbox, &[command, "-"], source).refuses("no boolean or numeric signal");
+    }
     sandbox.run(&["convert", "missing.vcd"]).refuses("cannot read missing.vcd");
 }
 

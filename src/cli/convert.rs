@@ -51,6 +51,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             &mut Functions::default(),
         )?;
         announce(&input);
+        input.require_signals()?;
         let Some(recording) = input.recordings.iter().find(|recording| recording.point == args.point) else {
             bail!(
                 "{}: --point must name one of a Daikon trace's program points, which `mangrove info` lists",

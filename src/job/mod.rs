@@ -64,6 +64,16 @@ impl Input {
             || !self.recordings.iter().any(|other| has_all(&other.scope()))
     }
 
+    /// A file of the wrong kind reads as a table of text, which must not pass for one with nothing to find.
+    pub fn require_signals(&self) -> Result<()> {
+        match self.recordings.first() {
+            Some(first) if self.recordings.iter().all(|recording| recording.signals.is_empty()) => {
+                bail!("{}: no boolean or numeric signal is selected", first.parts[0].path)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// At a program point that lacks a signal of `--reset` or `--when`, it is unknown, which leaves no instant.
     fn drop_points_without_conditions(&mut self) {
         let has_conditions = |recording: &Recording| {
@@ -99,13 +109,13 @@ impl Job {
         progress: Progress,
         work: impl FnOnce(&Self) -> Result<T> + Send,
     ) -> Result<T> {
+        let budget = resources.memory.unwrap_or_else(default_memory);
         // Formulas are walked recursively, up to their limit of depth.
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(resources.threads.unwrap_or(0).into())
+            .num_threads(resources.threads.map_or_else(|| default_threads(budget), usize::from))
             .stack_size(16 << 20)
             .build();
         let pool = pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?;
-        let budget = resources.memory.unwrap_or_else(default_memory);
         tracing::info!(
             "{} threads, {} MiB of memory, {} vectors",
             pool.current_num_threads(),
@@ -129,6 +139,14 @@ impl Job {
     fn asked_engine(&self) -> Processor {
         match self.resources.engine {
             Processor::Auto if self.resources.adapter.is_some() => Processor::Gpu,
+            asked => asked,
+        }
+    }
+
+    /// Beside the CPU engine the GPU parser gains least, and merely loading a driver takes tens of MiB.
+    fn asked_parser(&self) -> Processor {
+        match self.resources.parser {
+            Processor::Auto if self.resources.engine == Processor::Cpu => Processor::Cpu,
             asked => asked,
         }
     }
@@ -188,7 +206,7 @@ impl Job {
         };
 
         let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
-        let device = self.device_for("parser", self.resources.parser, bytes >= PARSER_THRESHOLD)?;
+        let device = self.device_for("parser", self.asked_parser(), bytes >= PARSER_THRESHOLD)?;
         let parser = device.map(|gpu| GpuParser::new(&gpu, self.resources.parser == Processor::Gpu));
         // Columns that the GPU engine may scan stay on the device, within its share of the budget.
         let room = if self.asked_engine() == Processor::Cpu { 0 } else { self.store.budget() / 4 };
@@ -218,6 +236,12 @@ impl Job {
         input.drop_points_without_conditions();
         Ok(input)
     }
+}
+
+/// One a core, but each works in a few MiB of its own, which a small budget cannot give to many.
+fn default_threads(budget: u64) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores.min(6 + (budget >> 24).min(1024) as usize)
 }
 
 /// Half of what is free, on the machine or in its container.

@@ -75,7 +75,7 @@ pub struct Resources {
     /// Use the GPU adapter whose name holds this text
     #[arg(long, value_name = "NAME")]
     pub adapter: Option<String>,
-    /// CPU threads [default: one a core]
+    /// CPU threads [default: one a core, or fewer under a small --memory]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
     /// Memory for the trace, as in 512M or 8G; the rest spills to a temporary file [default: half of what is free]

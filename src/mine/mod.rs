@@ -159,6 +159,7 @@ impl<'a> Miner<'a> {
     }
 
     pub fn mine<'i>(mut self, input: &'i Input, keep: Keep) -> Result<Mined<'i>> {
+        input.require_signals()?;
         let (started, mut sections) = (Instant::now(), Vec::new());
         for recording in &input.recordings {
             let templates = self.templates(input, recording)?;
