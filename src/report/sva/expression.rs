@@ -34,13 +34,14 @@ struct Writer {
     signed: bool,
 }
 
-/// `None` if SystemVerilog cannot say it exactly. Adds to `popcounts` the width of a function that it calls.
+/// The operands of its outermost `||`, or the one expression. `None` if SystemVerilog cannot say it
+/// exactly. Adds to `popcounts` the width of a function that it calls.
 pub fn expression(
     program: &Program,
     operands: &[Operand],
     parameters: &[Value],
     popcounts: &mut BTreeSet<u32>,
-) -> Option<String> {
+) -> Option<Vec<String>> {
     let range = |input: usize| match (program.inputs[input], &operands[input]) {
         (Kind::Integer, &Operand { width, signed, .. }) => {
             let low = -(i128::from(signed) << width >> 1);
@@ -154,11 +155,14 @@ pub fn expression(
         parts.push(Part { value, defined });
     }
     let root = parts.pop()?;
-    both([root.defined, Some(root.value)])
+    match (root.defined, &program.nodes[program.root()].op) {
+        (None, &Op::Binary(Binary::Or, a, b)) => Some(vec![parts[a].value.clone(), parts[b].value.clone()]),
+        (defined, _) => both([defined, Some(root.value)]).map(|whole| vec![whole]),
+    }
 }
 
 /// `!!a` is not Verilog. All else that [`expression`] writes is a name or in brackets.
-pub fn not(condition: &str) -> String {
+fn not(condition: &str) -> String {
     condition.strip_prefix('!').map_or_else(|| format!("!{condition}"), str::to_owned)
 }
 

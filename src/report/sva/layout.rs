@@ -107,7 +107,8 @@ fn concurrent(
         }
     })?;
     writeln!(out, "  end\n")?;
-    assert_all(out, assertions, |number, test| {
+    assert_all(out, assertions, |number, ways| {
+        let test = ways.join("\n        || ");
         format!("  invariant_{number}: assert property (@({event}) mangrove_tested |->\n      ({test}))")
     })
 }
@@ -151,7 +152,8 @@ fn immediate(
     )?;
     remember(out, signals, |name, _| name.to_owned())?;
     writeln!(out, "    if (mangrove_tested) begin")?;
-    assert_all(out, assertions, |_, test| format!("      assert ({test})"))?;
+    writeln!(out, "      // a ? 1'b1 : b stands for a || b, which Icarus would evaluate whole.")?;
+    assert_all(out, assertions, |_, ways| format!("      assert ({})", ways.join(" ? 1'b1\n        : ")))?;
     writeln!(out, "    end\n  end")
 }
 
@@ -181,15 +183,15 @@ fn remember(
     Ok(())
 }
 
-/// `statement` is given the assertion's number and its test.
+/// `statement` is given the assertion's number and its ways to pass.
 fn assert_all(
     out: &mut dyn Write,
     assertions: &[Assertion],
-    statement: impl Fn(usize, &str) -> String,
+    statement: impl Fn(usize, &[String]) -> String,
 ) -> io::Result<()> {
     let write = |out: &mut dyn Write, (assertion, number): (&Assertion, usize)| {
-        let Assertion { test, message, .. } = assertion;
-        writeln!(out, "{}\n        `MANGROVE_ELSE(\"violated: {message}\");", statement(number, test))
+        let Assertion { ways, message, .. } = assertion;
+        writeln!(out, "{}\n        `MANGROVE_ELSE(\"violated: {message}\");", statement(number, ways))
     };
     let (partial, whole): (Vec<_>, Vec<_>) =
         assertions.iter().zip(1..).partition(|(assertion, _)| assertion.skipped_unknowns);

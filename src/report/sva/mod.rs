@@ -24,7 +24,7 @@ use crate::template::{self, Lowered, Parameter, Template};
 use crate::trace::{Shape, Signal};
 use crate::value::{Kind, Value};
 use crate::view::{Conditions, Recording, pinned_signals};
-use expression::{Operand, expression, not};
+use expression::{Operand, expression};
 use identifiers::{Identifiers, harmless};
 use wiring::Wiring;
 
@@ -120,8 +120,17 @@ struct Module<'a> {
     assertions: Vec<Assertion>,
 }
 
+/// A formula in SystemVerilog.
+struct Translation {
+    /// It is true if any of these is.
+    ways: Vec<String>,
+    /// It is not to be tested if any of these is true.
+    skips: Vec<String>,
+}
+
 struct Assertion {
-    test: String,
+    /// It passes if any of these is true. The likeliest and cheapest come first.
+    ways: Vec<String>,
     message: String,
     /// Whether it was mined from signals with unknown values.
     skipped_unknowns: bool,
@@ -149,13 +158,8 @@ impl Module<'_> {
         copy_name(stem, delay)
     }
 
-    /// When the formula is not to be tested, and the formula. `counter` says how far back it may read.
-    fn translate(
-        &mut self,
-        formula: &Lowered,
-        signals: &[u32],
-        counter: &str,
-    ) -> Option<(Vec<String>, String)> {
+    /// `counter` says how far back the formula may read.
+    fn translate(&mut self, formula: &Lowered, signals: &[u32], counter: &str) -> Option<Translation> {
         let operand = |read: &template::Operand| {
             let (width, signed) = self.width(signals[read.variable]);
             Operand { name: self.copy(signals[read.variable], read.delay), width, signed }
@@ -168,7 +172,7 @@ impl Module<'_> {
             Parameter::Mined(_) => None,
         };
         let widths: Vec<Value> = formula.parameters.iter().map(width).collect::<Option<_>>()?;
-        let value = expression(&formula.program, &operands, &widths, &mut self.popcounts)?;
+        let ways = expression(&formula.program, &operands, &widths, &mut self.popcounts)?;
 
         let depth = formula.operands.iter().map(|operand| operand.delay).max().filter(|&depth| depth > 0);
         let mut skips = Vec::from_iter(depth.map(|depth| format!("{counter} < {depth}")));
@@ -180,7 +184,7 @@ impl Module<'_> {
             // NaN is a real's unknown.
             skips.extend(reals.iter().map(|(name, _)| format!("!({name} <= 0.0 || {name} > 0.0)")));
         }
-        Some((skips, value))
+        Some(Translation { ways, skips })
     }
 
     fn choose_instants(&mut self, Conditions { reset, when }: &Conditions) -> Result<()> {
@@ -191,18 +195,19 @@ impl Module<'_> {
 
     /// True where the formula's signals are known and it is as `wanted`.
     fn condition(&mut self, formula: &Template, wanted: bool, counter: &str) -> Result<String> {
-        let Some((skips, value)) = self.translate(&formula.concrete()?, &pinned_signals(formula), counter)
+        let Some(Translation { ways, skips }) =
+            self.translate(&formula.concrete()?, &pinned_signals(formula), counter)
         else {
             bail!("SystemVerilog cannot say `{}` exactly", formula.name)
         };
-        let value = if wanted { value } else { not(&value) };
+        let value = format!("{}({})", if wanted { "" } else { "!" }, ways.join(" || "));
         Ok(skips.iter().map(|skip| format!("!({skip})")).chain([value]).join(" && "))
     }
 
     /// `None` if it cannot be said exactly.
     fn assertion(&mut self, invariant: &Invariant, speller: &Speller<'_>) -> Option<Assertion> {
         Some(Assertion {
-            test: self.exclusion(invariant).or_else(|| self.members(invariant))?,
+            ways: self.exclusion(invariant).map(|count| vec![count]).or_else(|| self.ways(invariant))?,
             message: harmless(&speller.formula(&invariant.statement.pattern, &invariant.signals)),
             skipped_unknowns: invariant
                 .signals
@@ -226,23 +231,26 @@ impl Module<'_> {
         Some(format!("{} <= 1", highs.join("\n        + ")))
     }
 
-    /// The conjunction of a family's members, or the formula alone.
-    fn members(&mut self, invariant: &Invariant) -> Option<String> {
+    /// The formula is true, or else each member of it is true or skipped.
+    fn ways(&mut self, invariant: &Invariant) -> Option<Vec<String>> {
         let pin = |&signal: &u32| (signal as usize, self.signal(signal).kind);
         let formula = Template::pinned(
             invariant.statement.expr.clone(),
             invariant.signals.iter().map(pin),
             self.tolerance,
         );
-        let mut tests = Vec::new();
-        for member in formula.members() {
-            let (skips, value) = self.translate(&member.concrete().ok()?, &invariant.signals, HISTORY)?;
-            tests.push(skips.into_iter().chain([value]).join(" || "));
+        let mut translate =
+            |formula: &Template| self.translate(&formula.concrete().ok()?, &invariant.signals, HISTORY);
+        let (Translation { mut ways, skips }, members) = (translate(&formula)?, formula.members());
+        if members.len() == 1 {
+            ways.extend((!skips.is_empty()).then(|| skips.join(" || ")));
+        } else {
+            let members: Vec<Translation> = members.iter().map(translate).collect::<Option<_>>()?;
+            let passes =
+                |member: &Translation| format!("({})", member.ways.iter().chain(&member.skips).join(" || "));
+            ways.push(members.iter().map(passes).join("\n        && "));
         }
-        Some(match &tests[..] {
-            [only] => only.clone(),
-            members => members.iter().map(|test| format!("({test})")).join("\n        && "),
-        })
+        Some(ways)
     }
 }
 
