@@ -305,10 +305,27 @@ fn explain_finds_a_reported_formula_in_other_words() {
 #[test]
 fn explain_says_why_a_true_formula_is_left_out() {
     assert_explains("count < 12", &[], &["follows from:\n  count <= 8\n"]);
+    assert_explains("in_data != 256", &[], &["follows from:\n  in_data <= 255  (itself left out"]);
     assert_explains("head == head", &[], &["true of any values"]);
     assert_explains("in_data <= 255", &[], &["too little evidence"]);
     assert_explains("tail == wrap(head + count, 3)", &[], &["no template has its form"]);
     assert_explains("count <= 8", &["--exclude", "count"], &["--exclude leaves out count"]);
+}
+
+#[test]
+fn explain_gives_the_rank_that_mine_does() {
+    let sandbox = fifo();
+    let mined = mangrove(&sandbox, "mine pass.vcd --clock clk --reset rst").text().replace("tb.dut.", "");
+    let formulas: Vec<&str> = mined.lines().skip(1).collect();
+    assert!(formulas.len() > 10);
+    for (formula, rank) in formulas.iter().zip(1..) {
+        let text =
+            sandbox.run(&["explain", "pass.vcd", "--clock", "clk", "--reset", "rst", "--", formula]).text();
+        assert!(
+            text.ends_with(&format!("number {rank} of {}:\n  {formula}\n", formulas.len())),
+            "{formula}: {text}"
+        );
+    }
 }
 
 #[test]

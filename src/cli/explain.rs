@@ -8,12 +8,15 @@ use super::{Outcome, console, output};
 use crate::check::Violation;
 use crate::error::{Result, bail};
 use crate::evidence::THRESHOLD;
-use crate::explain::{Explanation, Part, Standing, explain};
+use crate::explain::{Explanation, Part, Premise, Standing, explain};
 use crate::inert;
 use crate::mine::{Miner, Search};
 use crate::report::violations::{values, when};
 use crate::report::{counted, grouped};
 use crate::template::Definition;
+
+/// Premises shown, at most.
+const PREMISES: usize = 12;
 
 #[derive(Debug, clap::Args)]
 #[command(override_usage = "mangrove explain [OPTIONS] <TRACE>... <FORMULA>")]
@@ -94,7 +97,7 @@ fn standing(Part { point, members, standing }: &Part) -> Vec<Paragraph> {
         Standing::Follows(premises) if premises.is_empty() => {
             ("because it is true of any values.".into(), vec![])
         }
-        Standing::Follows(premises) => ("because it follows from:".into(), premises.clone()),
+        Standing::Follows(premises) => ("because it follows from:".into(), listed(premises)),
         Standing::Weak { evidence } => {
             let chance = format!("chance alone would have broken it about {}", counted(*evidence, "time"));
             (format!("for too little evidence: {chance}, and {THRESHOLD} are needed."), vec![])
@@ -107,4 +110,12 @@ fn standing(Part { point, members, standing }: &Part) -> Vec<Paragraph> {
         }
     };
     vec![(format!("{is} left out {reason}"), items)]
+}
+
+fn listed(premises: &[Premise]) -> Vec<String> {
+    let line = |Premise { formula, is_weak }: &Premise| {
+        format!("{formula}{}", if *is_weak { "  (itself left out, for too little evidence)" } else { "" })
+    };
+    let more = premises.len().checked_sub(PREMISES).filter(|&more| more > 0);
+    premises.iter().take(PREMISES).map(line).chain(more.map(|more| format!("and {more} more"))).collect()
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::Standing;
+use super::{Premise, Standing};
 use crate::error::Result;
 use crate::evidence::{Evidence, THRESHOLD};
 use crate::invariant::{Invariant, Likely, Minimal, likely};
@@ -13,9 +14,6 @@ use crate::search::{Finding, Stated};
 use crate::spelling::Speller;
 use crate::template::members;
 use crate::template::syntax::{Expr, Pattern};
-
-/// Premises shown, at most.
-const PREMISES: usize = 12;
 
 pub struct Judge<'a, 'm> {
     minimal: &'a Minimal<'m>,
@@ -55,8 +53,8 @@ impl<'a, 'm> Judge<'a, 'm> {
         if let Some(standing) = found.and_then(|found| self.listed(&found, rider)) {
             return Ok(standing);
         }
-        if let Some(premises) = &self.premises[twin.unwrap_or(stated.len() + index)] {
-            return Ok(self.follows(rider, premises));
+        if let Some(premises) = self.grounds(twin.unwrap_or(stated.len() + index)) {
+            return Ok(self.follows(rider, &premises));
         }
         let signals = &self.minimal.space.view.recording.signals;
         let skipped = self.read_by(rider).into_iter().find(|&signal| !signals[signal as usize].mined);
@@ -120,17 +118,31 @@ impl<'a, 'm> Judge<'a, 'm> {
         })
     }
 
-    fn follows(&self, rider: &Stated, premises: &[u32]) -> Standing {
-        // The other riders are no part of what was mined.
-        let mined = premises
-            .iter()
-            .map(|&premise| premise as usize)
-            .filter(|&premise| premise < self.minimal.stated.len());
-        let premises = mined.map(|premise| self.named(premise)).collect_vec();
+    /// The kept findings that a finding or a rider follows from, through any that are implied in turn.
+    fn grounds(&self, conclusion: usize) -> Option<Vec<usize>> {
+        let (mut pending, mut seen) = (self.premises[conclusion].clone()?, HashSet::default());
+        let mut grounds = Vec::new();
+        while let Some(premise) = pending.pop() {
+            match &self.premises[premise as usize] {
+                _ if !seen.insert(premise) => {}
+                Some(further) => pending.extend(further),
+                None => grounds.push(premise as usize),
+            }
+        }
+        grounds.sort_unstable();
+        // Another rider is no part of what was mined.
+        grounds.iter().all(|&ground| ground < self.minimal.stated.len()).then_some(grounds)
+    }
+
+    fn follows(&self, rider: &Stated, premises: &[usize]) -> Standing {
+        let premises = premises.iter().map(|&premise| self.named(premise)).collect_vec();
         let others = premises.iter().flat_map(|premise| &premise.signals).copied().collect_vec();
-        let definitions = self.definitions(&self.read_by(rider), &others);
-        let all = premises.iter().map(|premise| self.spell(premise)).chain(definitions);
-        Standing::Follows(all.unique().take(PREMISES).collect())
+        let weak = |premise: &Invariant| matches!(self.listed(premise, rider), Some(Standing::Weak { .. }));
+        let stated =
+            premises.iter().map(|premise| Premise { formula: self.spell(premise), is_weak: weak(premise) });
+        let definitions = self.definitions(&self.read_by(rider), &others).into_iter();
+        let all = stated.chain(definitions.map(|formula| Premise { formula, is_weak: false }));
+        Standing::Follows(all.unique().collect())
     }
 
     /// The definitions that fix any of `own`, or tie it to another of them or of `others`.

@@ -49,7 +49,7 @@ pub enum Standing {
         given: Vec<String>,
     },
     /// With no premise, it is true of any values.
-    Follows(Vec<String>),
+    Follows(Vec<Premise>),
     Weak {
         evidence: u64,
     },
@@ -57,6 +57,13 @@ pub enum Standing {
     NotSelected(String),
     /// It is not among the templates' instances and follows from none of them.
     NoTemplate,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Premise {
+    pub formula: String,
+    /// Whether it is itself left out, for too little evidence.
+    pub is_weak: bool,
 }
 
 pub fn explain(job: &Job, miner: &mut Miner<'_>, input: &Input, formula: &Definition) -> Result<Explanation> {
