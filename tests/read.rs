@@ -187,7 +187,8 @@ fn each_limit_is_met_and_then_refused() {
 #[test]
 fn each_limit_on_a_formula_is_met_and_then_refused() {
     let when = |formula: &str| capped("a\n1\n1\n", &["--when", formula]);
-    let limits: [(usize, fn(usize) -> String, &str); _] = [
+    type Formula = fn(usize) -> String;
+    let limits: [(usize, Formula, &str); _] = [
         (256, |depth| format!("{}a{}", "(".repeat(depth), ")".repeat(depth)), "256 levels"),
         (256, |depth| format!("a{}", " && a".repeat(depth)), "256 levels"),
         (1024, |delay| format!("past(past(a), {})", delay - 1), "1024 instants at most"),

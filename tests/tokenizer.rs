@@ -61,3 +61,13 @@ fn a_malformed_token_is_named_with_its_place() {
         .run(&["mine", "t.mangrove", "--parser", "gpu"])
         .refuses("t.mangrove:3: column 2: `5q` is not a number");
 }
+
+#[test]
+fn the_cpu_engine_takes_the_cpu_parser_unless_told_otherwise() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "a,b\n1,2\n");
+    let log = |flags: &[&str]| sandbox.run(&[&["info", "t.csv", "-v"], flags].concat()).exits(0).stderr;
+    assert!(log(&[]).contains("the parser is the CPU: the job is too small"));
+    assert!(log(&["--engine", "cpu"]).contains("the parser is the CPU: it was asked for"));
+    assert!(log(&["--engine", "cpu", "--parser", "gpu"]).contains("the parser is the GPU"));
+}
