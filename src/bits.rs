@@ -1,5 +1,7 @@
 //! Bit sets as plain words: bit `i` is bit `i % 64` of word `i / 64`.
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 
 use crate::simd;
@@ -85,16 +87,26 @@ pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize>
     })
 }
 
-/// The same, all at once, which is several times faster.
-pub fn positions(bits: &[u64]) -> Vec<usize> {
-    let mut positions = Vec::with_capacity(count(bits) as usize);
-    for (index, &word) in bits.iter().enumerate() {
-        let mut rest = word;
-        while rest != 0 {
-            positions.push(index * 64 + rest.trailing_zeros() as usize);
-            rest &= rest - 1;
+/// The positions of the set bits whose ranks lie in `stretches`, which rise and do not overlap.
+pub fn select(bits: &[u64], stretches: impl Iterator<Item = Range<usize>>) -> Vec<usize> {
+    let (mut positions, mut index, mut before) = (Vec::new(), 0, 0);
+    dispatch!(simd::level(), _ => for stretch in stretches {
+        positions.reserve(stretch.len());
+        while let Some(&word) = bits.get(index) {
+            let after = before + word.count_ones() as usize;
+            let mut rest = word;
+            for rank in if after > stretch.start { before..after.min(stretch.end) } else { 0..0 } {
+                if rank >= stretch.start {
+                    positions.push(index * 64 + rest.trailing_zeros() as usize);
+                }
+                rest &= rest - 1;
+            }
+            if after >= stretch.end {
+                break;
+            }
+            (index, before) = (index + 1, after);
         }
-    }
+    });
     positions
 }
 
@@ -110,7 +122,10 @@ mod tests {
             let (first, second) = (collect(a.iter().copied()), collect(b.iter().copied()));
             let set: Vec<usize> = (0..len).filter(|&at| a[at]).collect();
             assert_eq!(ones(first.iter().copied()).collect::<Vec<_>>(), set);
-            assert_eq!((positions(&first), count(&first)), (set.clone(), set.len() as u64));
+            assert_eq!(count(&first), set.len() as u64);
+            let stretches = [1..3, 3..4, 9..40, 50..900];
+            let chosen = stretches.iter().cloned().flatten().filter_map(|rank| set.get(rank).copied());
+            assert_eq!(select(&first, stretches.iter().cloned()), chosen.collect::<Vec<_>>());
             let both = set.iter().filter(|&&at| b[at]).count() as u64;
             assert_eq!((count_both(&first, &second), meet(&first, &second)), (both, both > 0));
             assert_eq!(

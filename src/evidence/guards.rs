@@ -20,19 +20,23 @@ pub struct Guarded {
     pub number: usize,
 }
 
+/// By column of numbers: the flags, as set bits, under which it takes more than one value.
+pub type Varying = HashMap<ColumnId, Vec<u64>>;
+
 /// A guard of one flag, worked out for every flag.
 pub struct Switch {
     pub variable: usize,
     /// By leader: the instants at which the guard is known and on.
     pub on: HashMap<u32, Vec<u64>>,
-    /// By column of numbers: the leaders, as set bits, under which it takes more than one value.
-    pub varies_under: HashMap<ColumnId, Vec<u64>>,
+    pub varies_under: Varying,
 }
 
 pub struct Guards<'a> {
     pub excerpt: &'a Table,
     /// The leaders that are booleans.
     pub flags: Vec<u32>,
+    /// The other leaders' columns, at every delay.
+    pub numbers: Vec<ColumnId>,
     /// By column: the instants where it differs from the one before, and how many they are.
     pub changes: HashMap<ColumnId, (Vec<u64>, u64)>,
     by_dictionary: Vec<Option<Guarded>>,
@@ -50,7 +54,9 @@ impl<'a> Guards<'a> {
             Ok((column, (changes, count)))
         };
         let changes = space.columns().into_par_iter().map(changes).collect::<Result<_>>()?;
-        let mut guards = Self { excerpt, flags, changes, by_dictionary: Vec::new(), switches: Vec::new() };
+        let mut numbers = space.columns();
+        numbers.retain(|column| !is_flag(column));
+        let mut guards = Self { excerpt, flags, numbers, changes, by_dictionary: Vec::new(), switches: Vec::new() };
         let mut distinct = Vec::new();
         for dictionary in &space.catalog.dictionaries {
             let parts = space.catalog.templates[dictionary.template].guard_and_body(&dictionary.typed);
@@ -98,26 +104,34 @@ impl<'a> Guards<'a> {
             (flag, on)
         };
         let on: HashMap<u32, Vec<u64>> = self.flags.iter().map(when_on).collect();
-        let varies_under = |column: ColumnId| {
-            let values = self.excerpt.blocks[0].chunks[column as usize].load()?;
-            let mut flags = vec![0; bits::words(space.view.recording.signals.len())];
-            if values.summary().constant().is_none() {
-                let varying = on.iter().filter(|(_, on)| varies(&values, on));
-                varying.for_each(|(&flag, _)| bits::set(&mut flags, flag as usize));
-            }
-            Ok((column, flags))
+        let varying = |&column: &ColumnId| {
+            self.varying(space, column, on.iter().map(|(&flag, on)| (flag, bits::ones(on.iter().copied()))))
         };
-        let mut numbers = space.columns();
-        numbers.retain(|&column| self.excerpt.kinds[column as usize] != Kind::Boolean);
-        let varies_under = numbers.into_par_iter().map(varies_under).collect::<Result<_>>()?;
+        let varies_under = self.numbers.par_iter().map(varying).collect::<Result<_>>()?;
         Ok(Some(Switch { variable, on, varies_under }))
+    }
+
+    /// An entry of [`Varying`], from each flag's instants.
+    pub fn varying(
+        &self,
+        space: Space<'_>,
+        column: ColumnId,
+        instants: impl Iterator<Item = (u32, impl Iterator<Item = usize>)>,
+    ) -> Result<(ColumnId, Vec<u64>)> {
+        let values = self.excerpt.blocks[0].chunks[column as usize].load()?;
+        let mut flags = vec![0; bits::words(space.view.recording.signals.len())];
+        for (flag, instants) in instants.filter(|_| values.summary().constant().is_none()) {
+            if varies(&values, instants) {
+                bits::set(&mut flags, flag as usize);
+            }
+        }
+        Ok((column, flags))
     }
 }
 
 /// Whether the column has more than one value at those of `instants` where it is known.
-fn varies(column: &Column, instants: &[u64]) -> bool {
-    let known = |(at, word): (usize, &u64)| word & column.known().map_or(!0, |known| known[at]);
-    let instants = bits::ones(instants.iter().enumerate().map(known));
+fn varies(column: &Column, instants: impl Iterator<Item = usize>) -> bool {
+    let instants = instants.filter(|&at| column.is_known(at));
     !match_values!(column.values(),
         Bits(words) => instants.map(|at| bits::get(words, at)).all_equal(),
         Ints(ints) => instants.map(|at| ints[at]).all_equal(),

@@ -3,11 +3,12 @@
 //! `minimal` has no use for a formula that one constant makes true. `likely` has none, besides, for
 //! one that can gather no evidence, and a design has millions of those.
 
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::guards::{Guarded, Guards};
+use super::guards::{Guarded, Guards, Varying};
 use super::{Evidence, THRESHOLD};
 use crate::bits;
 use crate::engine::cpu::Machine;
@@ -15,40 +16,63 @@ use crate::error::Result;
 use crate::logic::Meaning;
 use crate::search::{Finding, Meanings, Space};
 use crate::template::Operand;
-use crate::trace::ColumnId;
+use crate::trace::{ColumnId, Table};
 use crate::value::Kind;
 use crate::view::{MaskSet, Signals};
 
 /// A guard that is on at fewer instants than this has too little evidence.
-const ACTIVE_INSTANTS: u64 = 8;
+const ACTIVE_INSTANTS: usize = 8;
 
-/// A guard, the free variable and its delays, the guard's other signals, and the other operands' masks.
-type Situation = (usize, usize, Signals, Signals, MaskSet);
-type Active = HashMap<Situation, Arc<[u64]>>;
+/// A mask that hides a smaller share of the instants than this is passed over, which spares the
+/// cache the many that differ only in how a trace starts.
+const SPARSE: f64 = 0.05;
+/// Where masks narrow a guard, this many of its instants tell whether a number varies.
+const SPREAD: usize = 64;
+
+/// A guard, the free variable, the guard's other signals, and the other operands' sparse masks.
+type Situation = (usize, usize, Signals, MaskSet);
+type Cache = HashMap<Situation, Arc<Active>>;
+
+/// What a situation leaves to the free variable.
+struct Active {
+    /// As set bits: the flags with which the guard is on often enough.
+    flags: Vec<u64>,
+    /// Empty if there is no mask.
+    varies_under: Varying,
+}
 
 pub struct Interest<'a> {
     space: Space<'a>,
     meanings: &'a Meanings,
     /// Present for `likely`.
     evidence: Option<&'a Evidence<'a>>,
-    active: Mutex<Active>,
+    /// By column.
+    is_sparse: Vec<bool>,
+    active: Mutex<Cache>,
 }
 
 /// What one thread remembers, so that it seldom takes a lock.
 #[derive(Default)]
 pub struct Memo<'a> {
-    active: Active,
+    active: Cache,
     machine: Option<Machine<'a>>,
     flags: Vec<u64>,
 }
 
 impl<'a> Interest<'a> {
     pub fn new(space: Space<'a>, meanings: &'a Meanings, evidence: Option<&'a Evidence<'a>>) -> Self {
-        Self { space, meanings, evidence, active: Mutex::default() }
+        let chunks = evidence.iter().flat_map(|evidence| &evidence.excerpt().blocks[0].chunks);
+        let is_sparse = chunks.map(|chunk| (chunk.summary().known as f64) < (1.0 - SPARSE) * chunk.len() as f64).collect();
+        Self { space, meanings, evidence, is_sparse, active: Mutex::default() }
     }
 
     fn guarded(&self, dictionary: usize) -> Option<(&'a Evidence<'a>, &'a Guarded)> {
         self.evidence.and_then(|evidence| Some((evidence, evidence.guards.of(dictionary)?)))
+    }
+
+    /// Present for `likely`.
+    pub fn excerpt(&self) -> Option<&'a Table> {
+        self.evidence.map(Evidence::excerpt)
     }
 
     /// The fewest instants at which a candidate's operands must all be known.
@@ -100,31 +124,27 @@ impl<'a> Interest<'a> {
         let situation: Situation = (
             guarded.number,
             variable,
-            operands
-                .iter()
-                .filter(|operand| !is_other(operand))
-                .map(|operand| operand.delay as u32)
-                .collect(),
             guarded.guard.operands.iter().filter(is_other).map(|operand| signals[operand.variable]).collect(),
-            masks.set(others.clone()),
+            masks.set(others.clone().filter(|&column| self.is_sparse[column as usize])),
         );
-        memo.flags.clear();
-        match memo.active.get(&situation) {
-            Some(active) => memo.flags.extend_from_slice(active),
-            None => {
+        let active = match memo.active.entry(situation) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
                 let shared = || self.active.lock().unwrap_or_else(PoisonError::into_inner);
-                let known = shared().get(&situation).cloned();
-                let active = match known {
-                    Some(active) => active,
-                    None => self.active(guards, guarded, &situation, signals, &mut memo.machine)?,
-                };
-                shared().insert(situation.clone(), active.clone());
-                memo.flags.extend_from_slice(&active);
-                memo.active.insert(situation, active);
+                let known = shared().get(new.key()).cloned();
+                let active = known.map_or_else(|| self.active(guards, guarded, new.key(), signals, &mut memo.machine), Ok)?;
+                shared().insert(new.key().clone(), active.clone());
+                new.insert(active)
             }
-        }
-        for flags in others.filter_map(|column| self.varies_under(dictionary, variable, column)) {
-            bits::retain(&mut memo.flags, flags);
+        };
+        memo.flags.clone_from(&active.flags);
+        for column in others {
+            if let Some(flags) = self.varies_under(dictionary, variable, column) {
+                bits::retain(&mut memo.flags, flags);
+                // With a variable unbound, masks may be missing, and other instants would be looked at.
+                let narrower = active.varies_under.get(&column).filter(|_| unbound.is_none());
+                bits::retain(&mut memo.flags, narrower.map_or(&[], Vec::as_slice));
+            }
         }
         Ok(Some(&memo.flags))
     }
@@ -138,15 +158,14 @@ impl<'a> Interest<'a> {
         switch.varies_under.get(&column).map(Vec::as_slice)
     }
 
-    /// The flags with which the guard is on often enough where all operands are known.
     fn active(
         &self,
         guards: &Guards<'a>,
         guarded: &Guarded,
-        &(_, variable, ref delays, _, ref masks): &Situation,
+        &(_, variable, _, ref masks): &Situation,
         signals: &[u32],
         machine: &mut Option<Machine<'a>>,
-    ) -> Result<Arc<[u64]>> {
+    ) -> Result<Arc<Active>> {
         let (view, block) = (self.space.view, &guards.excerpt.blocks[0]);
         let machine = match machine {
             Some(machine) => machine,
@@ -157,32 +176,32 @@ impl<'a> Interest<'a> {
             let column = self.led(column);
             bits::retain(&mut known, block.chunks[column as usize].load()?.known().unwrap_or(&[]));
         }
-        let (mut signals, mut on, mut own) = (signals.to_vec(), Vec::new(), Vec::new());
-        let mut active = vec![0; bits::words(view.recording.signals.len())];
+        let (mut signals, mut on, mut spread) = (signals.to_vec(), Vec::new(), Vec::new());
+        let (mut flags, switch) = (vec![0; bits::words(view.recording.signals.len())], guards.switch(guarded));
+        let is_narrowed = !masks.is_empty() && switch.is_some_and(|switch| switch.variable == variable);
         for &flag in &guards.flags {
             signals[variable] = flag;
-            let on = match guards.switch(guarded) {
-                Some(switch) => &switch.on[&signals[switch.variable]],
+            match switch {
+                Some(switch) => on.clone_from(&switch.on[&signals[switch.variable]]),
                 None => {
                     let guard = &guarded.guard;
                     machine.successes(&guard.program, view.bind(guard, &signals, &[]).candidate(), &mut on);
-                    &on
                 }
-            };
-            // The guard's own instants already leave out where it is unknown.
-            let unread = delays.iter().map(|&delay| delay as usize);
-            let unread =
-                unread.filter(|&delay| !guarded.guard.operands.contains(&Operand { variable, delay }));
-            own.clear();
-            if unread.clone().next().is_some() {
-                machine.known(unread.map(|delay| view.column(flag, delay)), &mut own);
             }
-            let tested = (0..on.len()).map(|at| on[at] & known[at] & own.get(at).unwrap_or(&!0));
-            if bits::ones(tested).nth(ACTIVE_INSTANTS as usize - 1).is_some() {
-                bits::set(&mut active, flag as usize);
+            bits::retain(&mut on, &known);
+            let count = bits::count(&on) as usize;
+            if count >= ACTIVE_INSTANTS {
+                bits::set(&mut flags, flag as usize);
+                if is_narrowed {
+                    let ranks = (0..count).step_by(count.div_ceil(SPREAD));
+                    spread.push((flag, bits::select(&on, ranks.map(|rank| rank..rank + 1))));
+                }
             }
         }
-        Ok(active.into())
+        let instants = || spread.iter().map(|(flag, instants)| (*flag, instants.iter().copied()));
+        let numbers = guards.numbers.iter().filter(|_| is_narrowed);
+        let varies_under = numbers.map(|&column| guards.varying(self.space, column, instants())).collect::<Result<_>>()?;
+        Ok(Arc::new(Active { flags, varies_under }))
     }
 
     /// The column of the same delay that the excerpt has for a signal: its leader's.

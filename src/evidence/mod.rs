@@ -15,13 +15,17 @@ mod overlap;
 pub use excerpt::excerpt;
 pub use interest::{Interest, Memo};
 
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::search::{Finding, Space, Vocabulary};
 use crate::trace::Table;
 use crate::value::Kind;
-use crate::view::Masks;
+use crate::view::{Masks, Signals};
 use guards::Guards;
 
 /// The violations that chance must be expected to give, for their absence to mean something.
@@ -36,6 +40,8 @@ pub struct Evidence<'a> {
     guards: Guards<'a>,
     /// Whether some template says that two integers are equal.
     can_equate: bool,
+    /// The scores of the findings that passed the screen, by dictionary and leaders.
+    screened: Mutex<HashMap<(u32, Signals), f64>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -46,13 +52,21 @@ impl<'a> Evidence<'a> {
         excerpt: &'a Table,
     ) -> Result<Self> {
         let can_equate = vocabulary.relation([0, 0], Kind::Integer, false).is_some();
-        Ok(Self { space, masks, guards: Guards::new(space, excerpt)?, can_equate })
+        Ok(Self { space, masks, guards: Guards::new(space, excerpt)?, can_equate, screened: Mutex::default() })
+    }
+
+    pub fn excerpt(&self) -> &'a Table {
+        self.guards.excerpt
     }
 
     /// The score of each finding. One below the threshold may be too high, and a false finding may get 0.
     pub fn weigh(&self, findings: &[Finding]) -> Result<Vec<f64>> {
         let findings = findings.iter().map(|finding| self.led(finding)).collect_vec();
-        self.weigh_leaders(&findings)
+        let screened = self.screened.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = |finding: &Finding| screened.get(&(finding.dictionary, finding.signals.clone())).copied();
+        let others = findings.iter().filter(|finding| known(finding).is_none()).cloned().collect_vec();
+        let mut others = self.weigh_leaders(&others)?.into_iter();
+        Ok(findings.iter().filter_map(|finding| known(finding).or_else(|| others.next())).collect())
     }
 
     /// Drops the findings of many operands that have too little evidence. Most do, and they would
@@ -61,20 +75,20 @@ impl<'a> Evidence<'a> {
         let (screened, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| {
             self.space.dictionary(finding).typed.formula.operands.len() >= SCREENED_OPERANDS
         });
+        let screened = screened.into_iter().map(|finding| self.space.catalog.canonical(finding)).collect_vec();
         let scores = self.weigh_leaders(&screened)?;
-        kept.extend(
-            screened
-                .into_iter()
-                .zip(scores)
-                .filter_map(|(finding, score)| (score >= THRESHOLD).then_some(finding)),
-        );
+        let mut known = self.screened.lock().unwrap_or_else(PoisonError::into_inner);
+        for (finding, score) in screened.into_iter().zip(scores).filter(|(_, score)| *score >= THRESHOLD) {
+            known.insert((finding.dictionary, finding.signals.clone()), score);
+            kept.push(finding);
+        }
         Ok(kept)
     }
 
-    /// The excerpt has only the leaders' columns.
+    /// The excerpt has only the leaders' columns, and a score must not depend on the spelling.
     fn led(&self, finding: &Finding) -> Finding {
         let signals = finding.signals.iter().map(|&signal| self.space.classes.leader(signal));
-        Finding { signals: signals.collect(), ..finding.clone() }
+        self.space.catalog.canonical(Finding { signals: signals.collect(), ..finding.clone() })
     }
 
     fn weigh_leaders(&self, findings: &[Finding]) -> Result<Vec<f64>> {
@@ -104,7 +118,6 @@ impl<'a> Evidence<'a> {
 
 /// Positions among `items`, in runs that share a key.
 fn runs<T: Sync, K: Ord + Send>(items: &[T], key: impl Fn(&T) -> K + Sync + Send) -> Vec<Vec<usize>> {
-    use rayon::prelude::*;
     let mut keyed: Vec<(K, usize)> = items.par_iter().map(key).zip(0..items.len()).collect();
     keyed.par_sort_unstable();
     keyed.chunk_by(|a, b| a.0 == b.0).map(|run| run.iter().map(|(_, at)| *at).collect()).collect()

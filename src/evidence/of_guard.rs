@@ -18,6 +18,8 @@ use crate::{bits, parallel};
 
 /// Bodies that one task evaluates, tile by tile.
 const SHARE: usize = 32;
+/// Among this many candidates, luck seldom takes one past the threshold.
+const FEW_TRIES: f64 = 250.0;
 
 /// Findings that differ only in their guards' flags.
 struct Group<'a> {
@@ -111,6 +113,7 @@ impl Evidence<'_> {
         // The flags that can be cut loose alone, as positions among the guard's operands.
         let loose = guard.operands.iter().positions(|operand| reads[&operand.variable] == 1);
         let loose = loose.filter(|_| guard.operands.len() > 1).collect_vec();
+        let allowance = self.allowance(group);
         let (mut risks, mut on, mut known) = (HashMap::default(), Vec::new(), Vec::new());
         let weigh = |&(at, finding): &(usize, &Finding)| {
             let (bound, mut score) = (self.space.view.bind(guard, &finding.signals, &[]), f64::INFINITY);
@@ -127,9 +130,9 @@ impl Evidence<'_> {
                     risk.meetings(Tally { instants: count as f64, fresh }, summary.known)
                 };
                 score = score
-                    .min(meetings(if_false, summary.known - summary.ones) + meetings(if_true, summary.ones));
+                    .min(meetings(if_false, summary.known - summary.ones) + meetings(if_true, summary.ones) - allowance);
                 if score < THRESHOLD {
-                    return (at, score);
+                    return (at, score.max(0.0));
                 }
             }
             machine.successes(&guard.program, bound.candidate(), &mut on);
@@ -145,9 +148,18 @@ impl Evidence<'_> {
             let len = bits::count_both(&known, &group.known);
             bits::retain(&mut known, &group.broken);
             let on = Tally::of(&on, &self.any_changes(bound.columns.iter().copied()));
-            (at, score.min(Tally::of(&known, &changes).meetings(on, len)).max(0.0))
+            (at, score.min(Tally::of(&known, &changes).meetings(on, len) - allowance).max(0.0))
         };
         group.findings.iter().map(weigh).collect()
+    }
+
+    /// What is taken off a score because so many guards were tried that some would pass by luck.
+    /// A relation among several signals is no such luck: each of its instants is strong evidence.
+    fn allowance(&self, Group { guarded: Guarded { guard, body, .. }, .. }: &Group<'_>) -> f64 {
+        let flags = guard.operands.iter().map(|operand| operand.variable).dedup().count();
+        let tries = (self.guards.flags.len() as f64).powi(flags as i32 + 1);
+        let is_of_one = body.operands.iter().map(|operand| operand.variable).all_equal();
+        if is_of_one { 3.0 * (tries / FEW_TRIES).ln().max(0.0) } else { 0.0 }
     }
 
     /// Where the formula would fail if one input of its guard were always false, and always true.

@@ -63,8 +63,8 @@ impl Lane {
 struct Trial<'a> {
     evidence: &'a Evidence<'a>,
     tested: Vec<u64>,
-    instants: Vec<usize>,
-    windows: [OnceCell<Vec<usize>>; WHOLE],
+    count: usize,
+    windows: [OnceCell<Vec<usize>>; WINDOWS.len()],
     lanes: RefCell<HashMap<(usize, ColumnId), Rc<Lane>>>,
 }
 
@@ -82,9 +82,9 @@ pub fn weigh(evidence: &Evidence<'_>, findings: &[&Finding]) -> Result<Vec<f64>>
     let machines = || (Machine::new(guards.excerpt), HashMap::default());
     let found = parallel::in_order(shares.len(), machines, |(whole, by_dictionary), share| {
         let tested = evidence.tested(whole, findings[shares[share][0]])?;
-        let instants = bits::positions(&tested);
+        let count = bits::count(&tested) as usize;
         let trial =
-            Trial { evidence, tested, instants, windows: Default::default(), lanes: RefCell::default() };
+            Trial { evidence, tested, count, windows: Default::default(), lanes: RefCell::default() };
         let weigh = |&at: &usize| {
             let (finding, dictionary) = (findings[at], findings[at].dictionary as usize);
             let formula = &space.dictionary(finding).typed.formula;
@@ -102,9 +102,9 @@ impl Trial<'_> {
     fn score(&self, machine: &mut Machine<'_>, body: &Lowered, finding: &Finding) -> Result<f64> {
         let Evidence { space, guards, can_equate, .. } = self.evidence;
         let (bound, program) = (space.view.bind(body, &finding.signals, &finding.constants), &body.program);
-        let (typed, count) = (&space.dictionary(finding).typed, self.instants.len() as f64);
+        let (typed, count) = (&space.dictionary(finding).typed, self.count as f64);
         let is_guarded = guards.of(finding.dictionary as usize).is_some();
-        if self.instants.is_empty() {
+        if self.count == 0 {
             return Ok(0.0);
         }
         let is_fixed = |column: &ColumnId| {
@@ -134,9 +134,14 @@ impl Trial<'_> {
         let is_of_one = body.operands.iter().map(|operand| operand.variable).all_equal();
         let group = |input: usize| if is_of_one { input } else { body.operands[input].variable };
         let groups = (0..bound.columns.len()).map(group).dedup().collect_vec();
-        // Formulas of three numbers are legion, and what is rare in them is not worth a whole pass each.
-        let last = WHOLE
-            - usize::from(typed.formula.operands.len() >= 3 && !program.inputs.contains(&Kind::Boolean));
+        // Formulas of several numbers are legion, and what is rare in them is not worth a pass each.
+        let is_legion = typed.formula.operands.len() >= 3 && !program.inputs.contains(&Kind::Boolean);
+        let lanes = self.lanes(0, &bound)?;
+        let is_busy = bits::count(&changes(lanes.iter().map(|lane| &**lane))) >= 4 * ENOUGH;
+        let last = if is_legion { usize::from(!is_guarded || !is_busy || groups.len() < 3) } else { WHOLE };
+        if last == 0 && lanes.iter().any(|lane| lane.is_constant()) {
+            return Ok(0.0);
+        }
         for &moved in &groups[..if groups.len() == 2 { 1 } else { groups.len() }] {
             if score >= THRESHOLD {
                 score = score.min(self.harm(machine, program, &bound, last, |input| group(input) == moved)?);
@@ -156,8 +161,8 @@ impl Trial<'_> {
     ) -> Result<f64> {
         let mut window = 0;
         loop {
-            let (lanes, len) = (self.lanes(window, bound)?, WINDOWS[window].min(self.instants.len()));
-            let is_last = window == last || len == self.instants.len();
+            let (lanes, len) = (self.lanes(window, bound)?, WINDOWS[window].min(self.count));
+            let is_last = window == last || len == self.count;
             let (mut failures, mut tries) = (0, 0);
             let is_idle =
                 (0..lanes.len()).filter(|&input| is_moved(input)).all(|input| lanes[input].is_constant());
@@ -169,7 +174,7 @@ impl Trial<'_> {
                 tries += 1;
             }
             if is_last || failures >= ENOUGH {
-                return Ok(failures as f64 / tries.max(1) as f64 * self.instants.len() as f64 / len as f64);
+                return Ok(failures as f64 / tries.max(1) as f64 * self.count as f64 / len as f64);
             }
             window += 1;
         }
@@ -182,7 +187,7 @@ impl Trial<'_> {
         {
             let flag = self.evidence.guards.excerpt.blocks[0].chunks[column as usize].load()?;
             let ones = bits::count_both(bytemuck::cast_slice(flag.values().bytes()), &self.tested);
-            if ones == 0 || ones == self.instants.len() as u64 {
+            if ones == 0 || ones == self.count as u64 {
                 return Ok(true);
             }
         }
@@ -237,21 +242,27 @@ impl Trial<'_> {
     }
 
     fn lane(&self, window: usize, column: ColumnId) -> Result<Rc<Lane>> {
-        let count = self.instants.len();
+        let count = self.count;
         let window = if WINDOWS[window] >= count { WHOLE } else { window };
         if let Some(lane) = self.lanes.borrow().get(&(window, column)) {
             return Ok(lane.clone());
         }
-        let stretches = || {
-            let length = WINDOWS[window] / STRETCHES;
-            let starts = (0..STRETCHES).map(|index| index * (count - length) / (STRETCHES - 1));
-            starts.flat_map(|start| &self.instants[start..start + length]).copied().collect()
+        let instants = || {
+            let (stretches, length) = if window == WHOLE { (1, count) } else { (STRETCHES, WINDOWS[window] / STRETCHES) };
+            let starts = (0..stretches).map(|index| index * (count - length) / (STRETCHES - 1));
+            bits::select(&self.tested, starts.map(|start| start..start + length))
         };
-        let instants = self.windows.get(window).map_or(&self.instants, |cell| cell.get_or_init(stretches));
-        let values = self.evidence.guards.excerpt.blocks[0].chunks[column as usize].load()?;
-        let values = if instants.len() == values.len() { values } else { Arc::new(values.pick(instants)) };
+        let mut values = self.evidence.guards.excerpt.blocks[0].chunks[column as usize].load()?;
+        if window != WHOLE || count < values.len() {
+            values = Arc::new(values.pick(self.windows[window].get_or_init(instants)));
+        }
         Ok(self.lanes.borrow_mut().entry((window, column)).or_insert(Rc::new(Lane::new(values))).clone())
     }
+}
+
+/// The instants at which any of the lanes changes.
+fn changes<'a>(lanes: impl Iterator<Item = &'a Lane> + Clone) -> Vec<u64> {
+    bits::union(lanes.clone().next().map_or(0, |lane| lane.values.len()), lanes.map(|lane| &lane.changes[..]))
 }
 
 /// At how many of the instants where some lane changes the program is `wanted`.
@@ -265,7 +276,7 @@ fn count_where(
     let columns = (0..lanes.len() as ColumnId).collect_vec();
     machine.take_up(lanes.iter().map(|lane| lane.values.clone()));
     machine.run(program, Candidate { columns: &columns, parameters });
-    let mut found = bits::union(lanes[0].values.len(), lanes.iter().map(|lane| &lane.changes[..]));
+    let mut found = changes(lanes.iter().copied());
     machine.retain(program.root(), wanted, &mut found);
     bits::count(&found)
 }

@@ -24,7 +24,7 @@ use crate::evidence::Interest;
 use crate::progress::Progress;
 use crate::search::{Catalog, Finding, Meanings, Reducer, Space};
 use crate::template::Interval;
-use crate::trace::{ColumnId, Summary};
+use crate::trace::{ColumnId, Summary, Table};
 use crate::view::Masks;
 use settle::Settler;
 use sieve::Plan;
@@ -109,8 +109,9 @@ impl Inference<'_> {
         }
         tracing::info!("ranges prove {} survivors, and leave {}", proved.len(), open.len());
 
-        if view.table.instants() <= length as u64 {
-            // On so few instants a scan costs less than a proof.
+        // On few instants a scan costs less than a proof, and little of what has evidence follows from the rest.
+        let few = self.interest.and_then(Interest::excerpt).map_or(length as u64, Table::instants);
+        if view.table.instants() <= few {
             proved.extend(scan_all(space, engine, open, &mut tally, self.progress)?);
         } else {
             let meanings = Meanings::new(view, classes, |column| summaries[&column].clone(), None)?;
@@ -147,8 +148,9 @@ impl Inference<'_> {
         let mut survivors = Vec::new();
         for (plan, dictionary) in plans.iter().zip(&catalog.dictionaries) {
             let room = AtomicUsize::new(self.limits.survivors.saturating_sub(survivors.len()));
+            let long = self.interest.and_then(Interest::excerpt).filter(|_| plan.wants_long_sample());
             let (unfitted, mut found): (Vec<_>, Vec<_>) = plan
-                .run(&sample, &room, self.progress)?
+                .run(long.unwrap_or(&sample), &room, self.progress)?
                 .into_iter()
                 .partition(|finding| dictionary.typed.fit.is_some() && finding.constants.is_empty());
             let sieved = unfitted.len() + found.len();

@@ -44,7 +44,7 @@ pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> 
     let signals = &space.view.recording.signals;
     let (families, covered) = families::exclusions(&invariants.split_off(kept.len()), signals, THRESHOLD);
 
-    let merits = invariants.iter().map(|invariant| rank::merit(invariant, signals)).collect_vec();
+    let merits = invariants.iter().map(|invariant| rank::merit(invariant, space)).collect_vec();
     let scores =
         kept.iter().zip(invariants.iter_mut().map(|invariant| invariant.evidence.get_or_insert(0.0)));
     let best_first = scores
@@ -62,5 +62,5 @@ pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> 
         .map(|(_, invariant)| invariant);
     let (strong, weak): (Vec<_>, Vec<_>) = alone.partition(|invariant| invariant.evidence >= Some(THRESHOLD));
     let merged = families.into_iter().chain(families::stabilities(strong)).collect();
-    Ok(Likely { invariants: rank::rank(merged, signals), weak })
+    Ok(Likely { invariants: rank::rank(merged, space), weak })
 }

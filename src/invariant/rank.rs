@@ -10,15 +10,19 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Invariant;
-use crate::trace::Signal;
+use crate::search::Space;
 
 /// Evidence past this is no more convincing.
-const CERTAIN: f64 = 2000.0;
+const CERTAIN: f64 = 4000.0;
 /// The weights, in doublings of evidence.
 const RELATED_NAMES: f64 = 5.0;
+const SHARED_SIGNALS: f64 = 1.5;
+const WORD: f64 = 0.8;
+const OPERATOR: f64 = 0.15;
+const SELDOM_KNOWN: f64 = 2.5;
 const SAME_SIGNAL_TWICE: f64 = 8.0;
-const UNEQUAL_WIDTHS: f64 = 1.0;
-const REPEATED_TEMPLATE: f64 = 1.5;
+const UNEQUAL_WIDTHS: f64 = 3.0;
+const REPEATED_TEMPLATE: f64 = 1.2;
 const REPEATED_SIGNAL: f64 = 0.6;
 
 /// The words of a name: `mem_rdata` and `memRdata` are `mem`, `rdata`.
@@ -30,9 +34,9 @@ pub fn words(name: &str) -> impl Iterator<Item = String> {
     humps.map(|word| String::from_utf8_lossy(word).to_lowercase())
 }
 
-pub fn rank(invariants: Vec<Invariant>, signals: &[Signal]) -> Vec<Invariant> {
-    let merits = invariants.iter().map(|invariant| merit(invariant, signals)).collect_vec();
-    let (mut templates, mut mentions) = (HashMap::<&str, f64>::default(), vec![0.0f64; signals.len()]);
+pub fn rank(invariants: Vec<Invariant>, space: Space<'_>) -> Vec<Invariant> {
+    let merits = invariants.iter().map(|invariant| merit(invariant, space)).collect_vec();
+    let (mut templates, mut mentions) = (HashMap::<&str, f64>::default(), vec![0.0f64; space.view.recording.signals.len()]);
     // Scores only fall, so a stale one is an upper bound, and is refreshed when it reaches the top.
     let fixed = |score: f64| (score * 16.0) as i64;
     let mut queue: BinaryHeap<_> =
@@ -59,25 +63,33 @@ pub fn rank(invariants: Vec<Invariant>, signals: &[Signal]) -> Vec<Invariant> {
     order.into_iter().map(|index| invariants[index].clone()).collect()
 }
 
-pub fn merit(invariant: &Invariant, signals: &[Signal]) -> f64 {
-    let own = invariant.signals.iter().map(|&signal| &signals[signal as usize]).collect_vec();
+/// The score of an invariant on its own.
+pub fn merit(invariant: &Invariant, Space { view, classes, .. }: Space<'_>) -> f64 {
+    let own = invariant.signals.iter().map(|&signal| &view.recording.signals[signal as usize]).collect_vec();
     let named = own.iter().map(|signal| words(signal.leaf()).collect_vec()).collect_vec();
-    let is_related = |a: usize| {
-        (0..own.len()).any(|b| {
-            a != b && own[a].scope == own[b].scope && named[a].iter().any(|word| named[b].contains(word))
-        })
+    let mean = |score: &dyn Fn(usize) -> f64| (0..own.len()).map(score).sum::<f64>() / own.len() as f64;
+    // Sharing the first word, as the signals of one interface do, counts more than sharing another.
+    let kinship = |a: usize, b: usize| match named[a].iter().position(|word| named[b].contains(word)) {
+        None => 0.0,
+        Some(0) if named[a][0] == named[b][0] => 1.0,
+        Some(_) => 0.7,
     };
-    let related = if own.len() == 1 {
-        0.7
-    } else {
-        (0..own.len()).filter(|&a| is_related(a)).count() as f64 / own.len() as f64
+    let closest = |a: usize| {
+        let others = (0..own.len()).filter(|&b| a != b && own[a].scope == own[b].scope);
+        others.map(|b| kinship(a, b)).fold(if own.len() == 1 { 0.8 } else { 0.0 }, f64::max)
     };
-    // A port and its wire, or a signal and its debugging copy, are equal by construction.
-    let is_copy = matches!(own[..], [a, b] if a.leaf().ends_with(b.leaf()) || b.leaf().ends_with(a.leaf()))
-        && invariant.statement.expr.size() == 3;
-    let has_unequal_widths =
-        !own.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
-    invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2() + RELATED_NAMES * related
+    // A port has a name on each side.
+    let is_shared = |at: usize| f64::from(classes.members(classes.leader(invariant.signals[at])).len() > 1);
+    let is_copy = own.len() == 2 && invariant.signals.iter().map(|&signal| classes.leader(signal)).all_equal();
+    let has_unequal_widths = !own.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
+    let operators = (invariant.statement.expr.size() - own.len()) as f64;
+
+    invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2()
+        + RELATED_NAMES * mean(&closest)
+        + SHARED_SIGNALS * mean(&is_shared)
+        - WORD * mean(&|at| named[at].len().min(5) as f64)
+        - OPERATOR * operators.min(6.0)
+        - SELDOM_KNOWN * (1.0 - invariant.support as f64 / view.table.instants() as f64)
         - SAME_SIGNAL_TWICE * f64::from(is_copy)
-        - UNEQUAL_WIDTHS * f64::from(has_unequal_widths)
+        - UNEQUAL_WIDTHS * f64::from(has_unequal_widths && operators <= 1.0)
 }

@@ -163,7 +163,11 @@ impl<'a> Knowledge<'a> {
     /// Whether the claim follows from what was learnt and tested wherever it was.
     pub fn implies(&mut self, statements: &Statements, claim: &Claim, cover: u32) -> bool {
         claim.clauses.iter().all(|clause| {
-            self.propagates(statements, clause, cover) || self.chains(statements, clause, cover)
+            // Bounds come last, so that they are named as premises only if they are needed.
+            let has_difference = clause.iter().any(|&(term, _)| statements.difference(term).is_some());
+            self.propagates(statements, clause, cover, false)
+                || self.chains(statements, clause, cover)
+                || has_difference && self.propagates(statements, clause, cover, true)
         })
     }
 
@@ -205,12 +209,12 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Supposes the clause false, and looks for a contradiction among the facts on its own terms.
-    fn propagates(&mut self, statements: &Statements, clause: &Clause, cover: u32) -> bool {
+    fn propagates(&mut self, statements: &Statements, clause: &Clause, cover: u32, with_bounds: bool) -> bool {
         let (mut used, count) = (SmallVec::<[u32; 8]>::new(), clause.len());
         let mut domains: SmallVec<[Set; 3]> = SmallVec::new();
         for &literal in clause {
             let supposed = statements.set(Statements::negation(literal).1);
-            let bounds = self.bounds_of_difference(statements, literal.0, cover, &mut used);
+            let bounds = with_bounds.then(|| self.bounds_of_difference(statements, literal.0, cover, &mut used)).flatten();
             domains.push(bounds.map_or_else(|| supposed.clone(), |bounds| bounds.intersection(supposed)));
         }
         let subsets = if count <= MAX_PROPAGATED { 1..1u64 << count } else { u64::MAX - 1..u64::MAX };

@@ -122,6 +122,13 @@ impl Fitter {
             .map(|&term| &i64::of(machine.register(term))[..])
             .collect();
         let mut lanes = bits::ones(active.iter().copied());
+        // An offset, the commonest equation by far, fails without any exact arithmetic.
+        if let (Self::Exact(_), &[offsets, _]) = (&*self, &narrow[..])
+            && machine.register(fit.terms[1]).constant().is_some()
+            && !bits::ones(active.iter().copied()).map(|lane| offsets[lane]).all_equal()
+        {
+            return *self = Self::Failed;
+        }
         while let Some(lane) = if is_narrow { self.next_news(&narrow, &mut lanes) } else { lanes.next() } {
             let row: SmallVec<[Value; 5]> =
                 fit.terms.iter().map(|&term| machine.register(term).value(lane)).collect();

@@ -14,13 +14,15 @@ use crate::view::View;
 
 /// Failing instants to try on all signals together, before trying each that is left on all instants.
 const PROBES: usize = 24;
+/// A sample of more words than this is in the order of the trace.
+const LONG: usize = 256;
 
 pub struct Flags {
     variable: usize,
     /// For each assignment of the variable's operands: per signal, the instants where it has that.
     by_signal: Vec<Vec<Vec<u64>>>,
-    /// The same, transposed: per instant, the signals.
-    by_instant: Vec<Vec<Vec<u64>>>,
+    /// The same, transposed: per instant, a row of words for the signals.
+    by_instant: Vec<Vec<u64>>,
     index: Index,
 }
 
@@ -55,7 +57,8 @@ impl Flags {
                 .collect_vec(),
         );
         let mut by_signal = vec![vec![bits::full(block.len); domain.len()]; 1 << delays.len()];
-        let mut by_instant = vec![vec![vec![0; bits::words(domain.len())]; block.len]; by_signal.len()];
+        let row = bits::words(domain.len());
+        let mut by_instant = vec![vec![0; row * block.len]; by_signal.len()];
         for (assignment, (by_signal, by_instant)) in by_signal.iter_mut().zip(&mut by_instant).enumerate() {
             for (position, (instants, &signal)) in by_signal.iter_mut().zip(domain).enumerate() {
                 for (bit, &delay) in delays.iter().enumerate() {
@@ -68,7 +71,7 @@ impl Flags {
                     bits::retain(instants, column.known().unwrap_or(&[]));
                 }
                 bits::ones(instants.iter().copied())
-                    .for_each(|instant| bits::set(&mut by_instant[instant], position));
+                    .for_each(|instant| bits::set(&mut by_instant[row * instant..], position));
             }
         }
         let known = by_signal[0]
@@ -112,11 +115,13 @@ impl Flags {
                 scratch.alive.clear();
                 scratch.alive.resize(bits::words(count), !0);
                 for (failures, by_instant) in failures.iter().zip(&self.by_instant) {
-                    for instant in bits::ones(failures.iter().copied()).take(PROBES) {
+                    // Neighbouring instants are alike, so a long sample gives one from each word.
+                    let stride = if failures.len() > LONG { |word: &u64| word & word.wrapping_neg() } else { |word: &u64| *word };
+                    for instant in bits::ones(failures.iter().map(stride)).take(PROBES) {
                         scratch
                             .alive
                             .iter_mut()
-                            .zip(&by_instant[instant])
+                            .zip(&by_instant[bits::words(count) * instant..])
                             .for_each(|(alive, refuted)| *alive &= !refuted);
                     }
                 }
@@ -134,7 +139,7 @@ impl Flags {
             .collect();
         out.retain(|&position| {
             failing.iter().all(|(failures, by_signal)| {
-                failures.iter().zip(&by_signal[position]).all(|(a, b)| a & b == 0)
+                failures.chunks(32).zip(by_signal[position].chunks(32)).all(|(a, b)| !bits::meet(a, b))
             })
         });
     }

@@ -142,6 +142,14 @@ impl<'a> Plan<'a> {
         &self.space.catalog.dictionaries[self.index]
     }
 
+    /// Whether the sample would seldom see the guard on, while more instants cost little: the guard
+    /// has several flags, and the inner loops run over nothing else.
+    pub fn wants_long_sample(&self) -> bool {
+        let (dictionary, catalog) = (self.dictionary(), self.space.catalog);
+        let is_flag = |&variable: &usize| dictionary.typed.kinds[variable] == Kind::Boolean;
+        self.solves_flag && self.order.len() >= 3 && self.order[1..].iter().all(is_flag) && catalog.templates[dictionary.template].is_guarded()
+    }
+
     /// About how many evaluations on the sample the search takes.
     pub fn work(&self) -> f64 {
         let sizes = self.order.iter().map(|&variable| self.domains[variable].len() as f64).collect_vec();

@@ -66,7 +66,7 @@ impl<'a> Probes<'a> {
             let bound = view.bind(guard, &vec![signal; flag + 1], &[]);
             machine.load(block, bound.columns.iter().copied())?;
             machine.successes(&guard.program, bound.candidate(), &mut on);
-            flags.push((signal, bits::positions(&on)));
+            flags.push((signal, bits::ones(on.iter().copied()).collect()));
         }
         let (domain, mut walker) = (&domains[sides.variable][..], Walker::new(view, sample, body, domains)?);
         let (mut racks, mut start, mut known) = (Vec::new(), 0, Vec::new());
