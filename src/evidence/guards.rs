@@ -56,7 +56,8 @@ impl<'a> Guards<'a> {
         let changes = space.columns().into_par_iter().map(changes).collect::<Result<_>>()?;
         let mut numbers = space.columns();
         numbers.retain(|column| !is_flag(column));
-        let mut guards = Self { excerpt, flags, numbers, changes, by_dictionary: Vec::new(), switches: Vec::new() };
+        let mut guards =
+            Self { excerpt, flags, numbers, changes, by_dictionary: Vec::new(), switches: Vec::new() };
         let mut distinct = Vec::new();
         for dictionary in &space.catalog.dictionaries {
             let parts = space.catalog.templates[dictionary.template].guard_and_body(&dictionary.typed);

@@ -27,7 +27,7 @@ const ACTIVE_INSTANTS: usize = 8;
 /// cache the many that differ only in how a trace starts.
 const SPARSE: f64 = 0.05;
 /// Where masks narrow a guard, this many of its instants tell whether a number varies.
-const SPREAD: usize = 64;
+const SPREAD: usize = 48;
 
 /// A guard, the free variable, the guard's other signals, and the other operands' sparse masks.
 type Situation = (usize, usize, Signals, MaskSet);
@@ -62,7 +62,9 @@ pub struct Memo<'a> {
 impl<'a> Interest<'a> {
     pub fn new(space: Space<'a>, meanings: &'a Meanings, evidence: Option<&'a Evidence<'a>>) -> Self {
         let chunks = evidence.iter().flat_map(|evidence| &evidence.excerpt().blocks[0].chunks);
-        let is_sparse = chunks.map(|chunk| (chunk.summary().known as f64) < (1.0 - SPARSE) * chunk.len() as f64).collect();
+        let is_sparse = chunks
+            .map(|chunk| (chunk.summary().known as f64) < (1.0 - SPARSE) * chunk.len() as f64)
+            .collect();
         Self { space, meanings, evidence, is_sparse, active: Mutex::default() }
     }
 
@@ -132,7 +134,10 @@ impl<'a> Interest<'a> {
             Entry::Vacant(new) => {
                 let shared = || self.active.lock().unwrap_or_else(PoisonError::into_inner);
                 let known = shared().get(new.key()).cloned();
-                let active = known.map_or_else(|| self.active(guards, guarded, new.key(), signals, &mut memo.machine), Ok)?;
+                let active = known.map_or_else(
+                    || self.active(guards, guarded, new.key(), signals, &mut memo.machine),
+                    Ok,
+                )?;
                 shared().insert(new.key().clone(), active.clone());
                 new.insert(active)
             }
@@ -177,7 +182,8 @@ impl<'a> Interest<'a> {
             bits::retain(&mut known, block.chunks[column as usize].load()?.known().unwrap_or(&[]));
         }
         let (mut signals, mut on, mut spread) = (signals.to_vec(), Vec::new(), Vec::new());
-        let (mut flags, switch) = (vec![0; bits::words(view.recording.signals.len())], guards.switch(guarded));
+        let (mut flags, switch) =
+            (vec![0; bits::words(view.recording.signals.len())], guards.switch(guarded));
         let is_narrowed = !masks.is_empty() && switch.is_some_and(|switch| switch.variable == variable);
         for &flag in &guards.flags {
             signals[variable] = flag;
@@ -198,9 +204,21 @@ impl<'a> Interest<'a> {
                 }
             }
         }
-        let instants = || spread.iter().map(|(flag, instants)| (*flag, instants.iter().copied()));
-        let numbers = guards.numbers.iter().filter(|_| is_narrowed);
-        let varies_under = numbers.map(|&column| guards.varying(self.space, column, instants())).collect::<Result<_>>()?;
+        let varying = |(&column, anywhere): (&ColumnId, &Vec<u64>)| {
+            let spread = spread.iter().filter(|(flag, _)| bits::get(anywhere, *flag as usize));
+            guards.varying(
+                self.space,
+                column,
+                spread.map(|(flag, instants)| (*flag, instants.iter().copied())),
+            )
+        };
+        let mask = |column: ColumnId| block.chunks[column as usize].mask();
+        let may_be_asked = |(column, _): &(&ColumnId, _)| {
+            !self.is_sparse[**column as usize]
+                || masks.iter().any(|&other| mask(self.led(other)) == mask(**column))
+        };
+        let numbers = switch.iter().filter(|_| is_narrowed).flat_map(|switch| &switch.varies_under);
+        let varies_under = numbers.filter(may_be_asked).map(varying).collect::<Result<_>>()?;
         Ok(Arc::new(Active { flags, varies_under }))
     }
 

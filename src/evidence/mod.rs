@@ -52,7 +52,13 @@ impl<'a> Evidence<'a> {
         excerpt: &'a Table,
     ) -> Result<Self> {
         let can_equate = vocabulary.relation([0, 0], Kind::Integer, false).is_some();
-        Ok(Self { space, masks, guards: Guards::new(space, excerpt)?, can_equate, screened: Mutex::default() })
+        Ok(Self {
+            space,
+            masks,
+            guards: Guards::new(space, excerpt)?,
+            can_equate,
+            screened: Mutex::default(),
+        })
     }
 
     pub fn excerpt(&self) -> &'a Table {
@@ -75,7 +81,8 @@ impl<'a> Evidence<'a> {
         let (screened, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| {
             self.space.dictionary(finding).typed.formula.operands.len() >= SCREENED_OPERANDS
         });
-        let screened = screened.into_iter().map(|finding| self.space.catalog.canonical(finding)).collect_vec();
+        let screened =
+            screened.into_iter().map(|finding| self.space.catalog.canonical(finding)).collect_vec();
         let scores = self.weigh_leaders(&screened)?;
         let mut known = self.screened.lock().unwrap_or_else(PoisonError::into_inner);
         for (finding, score) in screened.into_iter().zip(scores).filter(|(_, score)| *score >= THRESHOLD) {

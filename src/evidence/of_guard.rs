@@ -129,8 +129,10 @@ impl Evidence<'_> {
                 let meetings = |risk: Tally, count: u64| {
                     risk.meetings(Tally { instants: count as f64, fresh }, summary.known)
                 };
-                score = score
-                    .min(meetings(if_false, summary.known - summary.ones) + meetings(if_true, summary.ones) - allowance);
+                score = score.min(
+                    meetings(if_false, summary.known - summary.ones) + meetings(if_true, summary.ones)
+                        - allowance,
+                );
                 if score < THRESHOLD {
                     return (at, score.max(0.0));
                 }

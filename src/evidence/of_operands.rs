@@ -83,8 +83,7 @@ pub fn weigh(evidence: &Evidence<'_>, findings: &[&Finding]) -> Result<Vec<f64>>
     let found = parallel::in_order(shares.len(), machines, |(whole, by_dictionary), share| {
         let tested = evidence.tested(whole, findings[shares[share][0]])?;
         let count = bits::count(&tested) as usize;
-        let trial =
-            Trial { evidence, tested, count, windows: Default::default(), lanes: RefCell::default() };
+        let trial = Trial { evidence, tested, count, windows: Default::default(), lanes: RefCell::default() };
         let weigh = |&at: &usize| {
             let (finding, dictionary) = (findings[at], findings[at].dictionary as usize);
             let formula = &space.dictionary(finding).typed.formula;
@@ -172,6 +171,9 @@ impl Trial<'_> {
                     lanes.map(|(input, lane)| if is_moved(input) { lane.moved(tries) } else { &**lane });
                 failures += count_where(machine, program, &bound.parameters, &lanes.collect_vec(), false);
                 tries += 1;
+                if failures == 0 && len >= WINDOWS[0] && last != WHOLE {
+                    break;
+                }
             }
             if is_last || failures >= ENOUGH {
                 return Ok(failures as f64 / tries.max(1) as f64 * self.count as f64 / len as f64);
@@ -248,7 +250,8 @@ impl Trial<'_> {
             return Ok(lane.clone());
         }
         let instants = || {
-            let (stretches, length) = if window == WHOLE { (1, count) } else { (STRETCHES, WINDOWS[window] / STRETCHES) };
+            let (stretches, length) =
+                if window == WHOLE { (1, count) } else { (STRETCHES, WINDOWS[window] / STRETCHES) };
             let starts = (0..stretches).map(|index| index * (count - length) / (STRETCHES - 1));
             bits::select(&self.tested, starts.map(|start| start..start + length))
         };

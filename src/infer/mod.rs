@@ -148,9 +148,8 @@ impl Inference<'_> {
         let mut survivors = Vec::new();
         for (plan, dictionary) in plans.iter().zip(&catalog.dictionaries) {
             let room = AtomicUsize::new(self.limits.survivors.saturating_sub(survivors.len()));
-            let long = self.interest.and_then(Interest::excerpt).filter(|_| plan.wants_long_sample());
             let (unfitted, mut found): (Vec<_>, Vec<_>) = plan
-                .run(long.unwrap_or(&sample), &room, self.progress)?
+                .run(&sample, &room, self.progress)?
                 .into_iter()
                 .partition(|finding| dictionary.typed.fit.is_some() && finding.constants.is_empty());
             let sieved = unfitted.len() + found.len();

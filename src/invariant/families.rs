@@ -17,7 +17,7 @@ const MAX_MEMBERS: usize = 128;
 /// Covers exclusions, each of two signals, with `onehot0` families of three or more.
 ///
 /// A pair with too little evidence of its own joins a family only with signals named alike, and only
-/// if the family as a whole has enough. Gives the families, and the pairs that they cover.
+/// if such pairs together have enough. Gives the families, and the pairs that they cover.
 pub fn exclusions(
     pairs: &[Invariant],
     signals: &[Signal],
@@ -55,7 +55,10 @@ pub fn exclusions(
             let inside = members.iter().array_combinations().map(|[&a, &b]| [a, b]).collect_vec();
             let fresh = inside.iter().filter(|pair| !covered.contains(*pair)).count();
             let total: f64 = inside.iter().map(|pair| evidence(edges[pair])).sum();
-            if members.len() >= 3 && 2 * fresh > inside.len() && total >= threshold * members.len() as f64 {
+            let weak = inside.iter().map(|pair| evidence(edges[pair])).filter(|&score| score < threshold);
+            let is_convincing = total >= threshold * members.len() as f64
+                && weak.reduce(|a, b| a + b).is_none_or(|sum| sum >= 2.0 * threshold);
+            if members.len() >= 3 && 2 * fresh > inside.len() && is_convincing {
                 let like = &edges[&inside[0]].statement.expr;
                 let expr = like.with(Head::Call(Function::Onehot0), variables(like, 0..members.len()));
                 let support = inside.iter().map(|pair| edges[pair].support).min().unwrap_or(0);

@@ -36,7 +36,8 @@ pub fn words(name: &str) -> impl Iterator<Item = String> {
 
 pub fn rank(invariants: Vec<Invariant>, space: Space<'_>) -> Vec<Invariant> {
     let merits = invariants.iter().map(|invariant| merit(invariant, space)).collect_vec();
-    let (mut templates, mut mentions) = (HashMap::<&str, f64>::default(), vec![0.0f64; space.view.recording.signals.len()]);
+    let (mut templates, mut mentions) =
+        (HashMap::<&str, f64>::default(), vec![0.0f64; space.view.recording.signals.len()]);
     // Scores only fall, so a stale one is an upper bound, and is refreshed when it reaches the top.
     let fixed = |score: f64| (score * 16.0) as i64;
     let mut queue: BinaryHeap<_> =
@@ -80,8 +81,10 @@ pub fn merit(invariant: &Invariant, Space { view, classes, .. }: Space<'_>) -> f
     };
     // A port has a name on each side.
     let is_shared = |at: usize| f64::from(classes.members(classes.leader(invariant.signals[at])).len() > 1);
-    let is_copy = own.len() == 2 && invariant.signals.iter().map(|&signal| classes.leader(signal)).all_equal();
-    let has_unequal_widths = !own.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
+    let is_copy =
+        own.len() == 2 && invariant.signals.iter().map(|&signal| classes.leader(signal)).all_equal();
+    let has_unequal_widths =
+        !own.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
     let operators = (invariant.statement.expr.size() - own.len()) as f64;
 
     invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2()

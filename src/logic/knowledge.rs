@@ -209,12 +209,20 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Supposes the clause false, and looks for a contradiction among the facts on its own terms.
-    fn propagates(&mut self, statements: &Statements, clause: &Clause, cover: u32, with_bounds: bool) -> bool {
+    fn propagates(
+        &mut self,
+        statements: &Statements,
+        clause: &Clause,
+        cover: u32,
+        with_bounds: bool,
+    ) -> bool {
         let (mut used, count) = (SmallVec::<[u32; 8]>::new(), clause.len());
         let mut domains: SmallVec<[Set; 3]> = SmallVec::new();
         for &literal in clause {
             let supposed = statements.set(Statements::negation(literal).1);
-            let bounds = with_bounds.then(|| self.bounds_of_difference(statements, literal.0, cover, &mut used)).flatten();
+            let bounds = with_bounds
+                .then(|| self.bounds_of_difference(statements, literal.0, cover, &mut used))
+                .flatten();
             domains.push(bounds.map_or_else(|| supposed.clone(), |bounds| bounds.intersection(supposed)));
         }
         let subsets = if count <= MAX_PROPAGATED { 1..1u64 << count } else { u64::MAX - 1..u64::MAX };

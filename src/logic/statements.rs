@@ -122,8 +122,10 @@ impl Statements {
         ranked.sort_unstable();
         ranked.dedup();
         // Widths would multiply the shapes of programs that have no use for them.
-        let cuts =
-            program.nodes.iter().any(|node| matches!(node.op, Op::Binary(Binary::Wrap | Binary::Signed, ..)));
+        let cuts = program
+            .nodes
+            .iter()
+            .any(|node| matches!(node.op, Op::Binary(Binary::Wrap | Binary::Signed | Binary::Remainder, ..)));
         let bind = |meaning: &Meaning| match *meaning {
             Meaning::Fixed(ref value) => Binding::Fixed(value.clone()),
             Meaning::Column { column, negated, bits } => Binding::Variable {

@@ -349,7 +349,17 @@ impl Translator {
             return Some(Number::folded(op.apply(&a, &b)));
         }
         let is = |term: &Term, int: u8| term.value(kind) == Some(Value::int(int).widen(kind));
+        let divisor = b.value(kind).and_then(|divisor| u64::try_from(divisor.to_int()?).ok());
         match op {
+            // On an unsigned signal, `x % 4` is `x[1:0]`.
+            Remainder
+                if let Some(divisor) =
+                    divisor.filter(|divisor| *divisor > 1 && divisor.is_power_of_two())
+                    && kind == Kind::Integer
+                    && self.fits(a, &Term::constant(64), 0) =>
+            {
+                return self.binary(Wrap, kind, a, &Term::constant(divisor.ilog2()), false);
+            }
             Min => return self.either(&a.plus(-1, b), a, b),
             Max => return self.either(&a.plus(-1, b), b, a),
             Add | Subtract | BitOr | BitXor | ShiftLeft | ShiftRight if is(b, 0) => {

@@ -294,7 +294,9 @@ impl Column {
     /// The values at `indices`.
     pub fn pick(&self, indices: &[usize]) -> Self {
         let pick_bits = |words: &[u64]| -> Vec<u64> {
-            let word = |group: &[usize]| group.iter().rev().fold(0, |word, &index| word << 1 | u64::from(bits::get(words, index)));
+            let word = |group: &[usize]| {
+                group.iter().rev().fold(0, |word, &index| word << 1 | u64::from(bits::get(words, index)))
+            };
             indices.chunks(64).map(word).collect()
         };
         let known = self.known().map(pick_bits);

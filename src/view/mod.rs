@@ -44,7 +44,7 @@ pub struct View<'a> {
 }
 
 /// A candidate that owns its columns and parameters.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bound {
     pub columns: SmallVec<[ColumnId; 6]>,
     pub parameters: SmallVec<[Value; 2]>,

@@ -114,7 +114,7 @@ impl Equation {
         known: &mut Vec<u64>,
         out: &mut Vec<usize>,
     ) -> bool {
-        walker.known(Some(self.sides.variable), known);
+        walker.known(&[self.sides.variable], known);
         let can_hash = self.index.is_covered_by(known);
         if can_hash {
             self.index.propose(

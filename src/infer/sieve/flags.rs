@@ -86,6 +86,28 @@ impl Flags {
         Ok(Self { variable, by_signal, by_instant, index })
     }
 
+    /// Sets `out` to the positions in the domain for which the formula holds on the sample whatever
+    /// the flag `other` is. That variable must be bound anew afterwards.
+    pub fn solve_without(
+        &self,
+        other: usize,
+        walker: &mut Walker<'_>,
+        scratch: &mut Scratch,
+        out: &mut Vec<usize>,
+    ) {
+        walker.known(&[self.variable, other], &mut scratch.known);
+        walker.assume(other, 0);
+        self.solve_where_known(walker, scratch, |_| true, out);
+        let when_false = std::mem::take(out);
+        walker.assume(other, 1);
+        self.solve_where_known(walker, scratch, |position| when_false.contains(&position), out);
+    }
+
+    /// Whether the formula held in the last solution whatever the variable was.
+    pub fn was_idle(&self, scratch: &Scratch) -> bool {
+        scratch.failures[..self.by_signal.len()].iter().all(|failures| bits::first(failures).is_none())
+    }
+
     /// Sets `out` to the wanted positions in the domain for which the formula holds on the sample.
     pub fn solve(
         &self,
@@ -94,7 +116,17 @@ impl Flags {
         is_wanted: impl Fn(usize) -> bool,
         out: &mut Vec<usize>,
     ) {
-        walker.known(Some(self.variable), &mut scratch.known);
+        walker.known(&[self.variable], &mut scratch.known);
+        self.solve_where_known(walker, scratch, is_wanted, out);
+    }
+
+    fn solve_where_known(
+        &self,
+        walker: &mut Walker<'_>,
+        scratch: &mut Scratch,
+        is_wanted: impl Fn(usize) -> bool,
+        out: &mut Vec<usize>,
+    ) {
         let failures = &mut scratch.failures[..self.by_signal.len()];
         for (assignment, failures) in failures.iter_mut().enumerate() {
             failures.clone_from(&scratch.known);
@@ -116,7 +148,11 @@ impl Flags {
                 scratch.alive.resize(bits::words(count), !0);
                 for (failures, by_instant) in failures.iter().zip(&self.by_instant) {
                     // Neighbouring instants are alike, so a long sample gives one from each word.
-                    let stride = if failures.len() > LONG { |word: &u64| word & word.wrapping_neg() } else { |word: &u64| *word };
+                    let stride = if failures.len() > LONG {
+                        |word: &u64| word & word.wrapping_neg()
+                    } else {
+                        |word: &u64| *word
+                    };
                     for instant in bits::ones(failures.iter().map(stride)).take(PROBES) {
                         scratch
                             .alive

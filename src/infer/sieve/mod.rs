@@ -61,6 +61,9 @@ struct Worker<'a> {
     flags: flags::Scratch,
     instants: Vec<u64>,
     proposed: Vec<usize>,
+    /// On the excerpt: where the last flag's signals hold even without the guard's other flag. A flag
+    /// that makes no difference has no evidence.
+    without_second: Option<Vec<usize>>,
     memo: Memo<'a>,
     /// Whether columns with these masks are known together often enough.
     supported: HashMap<MaskSet, bool>,
@@ -142,12 +145,21 @@ impl<'a> Plan<'a> {
         &self.space.catalog.dictionaries[self.index]
     }
 
-    /// Whether the sample would seldom see the guard on, while more instants cost little: the guard
-    /// has several flags, and the inner loops run over nothing else.
-    pub fn wants_long_sample(&self) -> bool {
-        let (dictionary, catalog) = (self.dictionary(), self.space.catalog);
-        let is_flag = |&variable: &usize| dictionary.typed.kinds[variable] == Kind::Boolean;
-        self.solves_flag && self.order.len() >= 3 && self.order[1..].iter().all(is_flag) && catalog.templates[dictionary.template].is_guarded()
+    /// The excerpt, if the search should run on that. The sample would seldom see a guard of two flags
+    /// on, and more instants cost little when the inner loops run over just those flags.
+    fn long_sample(&self) -> Option<&'a Table> {
+        let (typed, catalog) = (&self.dictionary().typed, self.space.catalog);
+        let (guard, _) = catalog.templates[self.dictionary().template].guard_and_body(typed)?;
+        let is_guard = |&variable: &usize| {
+            let reads = |formula: &Lowered| {
+                formula.operands.iter().filter(|operand| operand.variable == variable).count()
+            };
+            reads(&guard) == 1 && reads(&typed.formula) == 1
+        };
+        let is_of_flags = guard.program.nodes.iter().all(|node| node.kind == Kind::Boolean);
+        let suits =
+            self.solves_flag && is_of_flags && self.order.len() == 3 && self.order[1..].iter().all(is_guard);
+        self.interest?.excerpt().filter(|_| suits)
     }
 
     /// About how many evaluations on the sample the search takes.
@@ -167,7 +179,8 @@ impl<'a> Plan<'a> {
         if self.domains.iter().any(Vec::is_empty) {
             return Ok(Vec::new());
         }
-        let (view, typed) = (self.space.view, &self.dictionary().typed);
+        let (view, typed, long) = (self.space.view, &self.dictionary().typed, self.long_sample());
+        let sample = long.unwrap_or(sample);
         let formula = typed.fit.as_ref().map_or(&typed.formula, |fit| &fit.lowered);
         let walker = || Walker::new(view, sample, formula, &self.domains);
         let last = self.order[self.order.len() - 1];
@@ -201,6 +214,7 @@ impl<'a> Plan<'a> {
                 proposed,
                 memo,
                 supported,
+                without_second: long.map(|_| Vec::new()),
             })
         };
         let found = parallel::in_order(tasks, worker, |worker, task| {
@@ -268,14 +282,20 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         if depth + 1 < self.order.len() {
+            if let (Solver::Flags(solver, _), Some(idle), 1) = (solver, &mut worker.without_second, depth) {
+                solver.solve_without(variable, &mut worker.walker, &mut worker.flags, idle);
+            }
             for &signal in &*self.choices(depth, solver, worker)? {
                 worker.walker.bind(variable, signal);
                 self.descend(depth + 1, solver, worker, found, room)?;
             }
             return Ok(());
         }
-        let (Worker { walker, flags, instants, proposed, memo, supported, .. }, domain, before) =
-            (worker, &self.domains[variable], found.len());
+        let (
+            Worker { walker, flags, instants, proposed, memo, supported, without_second, .. },
+            domain,
+            before,
+        ) = (worker, &self.domains[variable], found.len());
         let wanted = match self.interest.filter(|_| dictionary.typed.kinds[variable] == Kind::Boolean) {
             Some(interest) if !interest.wants_together(self.index, &walker.signals) => return Ok(()),
             Some(interest) => interest.flags(memo, self.index, &walker.signals, variable, None)?,
@@ -284,10 +304,17 @@ impl<'a> Plan<'a> {
         if wanted.is_some_and(|wanted| bits::first(wanted).is_none()) {
             return Ok(());
         }
-        let is_wanted =
-            |position: usize| wanted.is_none_or(|wanted| bits::get(wanted, domain[position] as usize));
+        let is_wanted = |position: usize| {
+            wanted.is_none_or(|wanted| bits::get(wanted, domain[position] as usize))
+                && without_second.as_ref().is_none_or(|idle| !idle.contains(&position))
+        };
         match solver {
-            Solver::Flags(solver, _) => solver.solve(walker, flags, is_wanted, proposed),
+            Solver::Flags(solver, _) => {
+                solver.solve(walker, flags, is_wanted, proposed);
+                if without_second.is_some() && solver.was_idle(flags) {
+                    return Ok(());
+                }
+            }
             Solver::Equation(solver) if solver.propose(self.space.view, walker, instants, proposed) => {}
             _ => {
                 proposed.clear();
@@ -338,7 +365,7 @@ impl<'a> Plan<'a> {
     /// `None` if the sample refutes the binding, else the constants that it settles.
     fn test(&self, walker: &mut Walker<'_>, instants: &mut Vec<u64>) -> Option<Box<[Value]>> {
         let Some(fit) = &self.dictionary().typed.fit else {
-            walker.known(None, instants);
+            walker.known(&[], instants);
             walker.retain_failures(instants);
             return bits::first(instants).is_none().then(Box::default);
         };

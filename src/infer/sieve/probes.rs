@@ -92,7 +92,7 @@ impl<'a> Probes<'a> {
     /// `walker` is the body's, with the other variables bound.
     pub fn propose(&self, walker: &mut Walker<'_>, wanted: Option<&[u64]>) -> Vec<u32> {
         let (sides, mut known, mut proposed) = (&self.equation.sides, Vec::new(), Vec::new());
-        walker.known(Some(sides.variable), &mut known);
+        walker.known(&[sides.variable], &mut known);
         let is_wanted = |(flag, _): &(u32, _)| wanted.is_none_or(|wanted| bits::get(wanted, *flag as usize));
         let open = self.flags.iter().positions(is_wanted).collect_vec();
         for Rack { positions, rows, wanted } in self.racks.iter().filter(|_| !open.is_empty()) {

@@ -128,12 +128,12 @@ impl<'a> Walker<'a> {
             .map(|(_, &column)| column)
     }
 
-    /// Sets `out` to the instants at which the columns of all variables but `except` are known.
-    pub fn known(&self, except: Option<usize>, out: &mut Vec<u64>) {
+    /// Sets `out` to the instants at which the columns of all variables but those in `except` are known.
+    pub fn known(&self, except: &[usize], out: &mut Vec<u64>) {
         let operands = self.formula.operands.iter().zip(&self.bound.columns);
         self.machine.known(
             operands
-                .filter(|(operand, _)| Some(operand.variable) != except)
+                .filter(|(operand, _)| !except.contains(&operand.variable))
                 .map(|(_, &column): (_, &ColumnId)| column),
             out,
         );
