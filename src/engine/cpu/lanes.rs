@@ -25,6 +25,8 @@ pub trait Lane:
     fn truncate(int: i128) -> Self;
     fn unary(op: Unary, a: &[Self], out: &mut Vec<Self>);
     fn binary(op: Binary, a: &[Self], b: &[Self], out: &mut Vec<Self>);
+    /// The low `count` bits, which are fewer than the lane's and at least one, perhaps read as signed.
+    fn cut(a: &[Self], count: u32, is_signed: bool, out: &mut Vec<Self>);
 }
 
 macro_rules! lanes {
@@ -42,6 +44,11 @@ macro_rules! lanes {
                     Unary::BitNot => map(a, out, |a| !a),
                     _ => map(a, out, |a| a.count_ones() as Self),
                 }
+            }
+
+            fn cut(a: &[Self], count: u32, is_signed: bool, out: &mut Vec<Self>) {
+                let (mask, sign): (Self, Self) = (!(-1 << count), Self::from(is_signed) << (count - 1));
+                map(a, out, |a| ((a & mask) ^ sign).wrapping_sub(sign));
             }
 
             fn binary(op: Binary, a: &[Self], b: &[Self], out: &mut Vec<Self>) {

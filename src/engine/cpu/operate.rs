@@ -3,7 +3,7 @@
 use super::lanes::{self, Lane};
 use super::register::{Buffered, Form, Register, with_lane};
 use crate::bits;
-use crate::template::{Binary, Interval, Op, Unary};
+use crate::template::{Binary, Comparison, Interval, Op, Unary};
 use crate::value::{Kind, Value};
 
 /// Computes `op`, whose operands are positions in `registers`, into `out`.
@@ -46,6 +46,18 @@ impl Step<'_> {
             Kind::Real => Form::Real,
         };
         parts.map(form).fold(form((self.kind, self.interval)), Form::max)
+    }
+
+    /// A form whose bits tell two integers apart, though it may not hold them: `u32` values are
+    /// equal just if they are as `i32`. Computed operands stay as they are, which costs less.
+    fn telling_form(&self, a: usize, b: usize) -> Form {
+        let (a, b) = (&self.registers[a], &self.registers[b]);
+        match a.interval.high.max(b.interval.high) - a.interval.low.min(b.interval.low) {
+            _ if a.is_computed() || b.is_computed() => Form::I64,
+            ..65_536.0 => Form::I16,
+            ..4_294_967_296.0 => Form::I32,
+            _ => Form::I64,
+        }
     }
 
     /// Readies the operands in `form`, and the result in that or, for a boolean, as bits.
@@ -103,6 +115,7 @@ impl Step<'_> {
         let form = match self.common_form(&[a, b]) {
             Form::Real if rounds(a) || rounds(b) => Form::Big,
             form if form < Form::Real && op == Binary::Power => Form::Big,
+            form @ (Form::I32 | Form::I64) if op == Binary::Compare(Comparison::Equal) => form.min(self.telling_form(a, b)),
             form => form,
         };
         self.begin(form, &[a, b]);
@@ -181,13 +194,15 @@ fn binary_integers<L: Buffered>(op: Binary, left: &Register, right: &Register, o
     if let Compare(comparison) = op {
         return lanes::compare(comparison, L::of(left), L::of(right), &mut out.bits);
     }
-    // No processor divides vectors of integers.
-    let divisor = right.constant().and_then(|divisor| u64::try_from(divisor.to_int()?).ok());
-    match divisor.filter(|divisor| op == Remainder && divisor.is_power_of_two() && left.interval.low >= 0.0) {
-        Some(divisor) => {
-            let low_bits = L::truncate((divisor - 1).into());
-            lanes::map(L::of(left), L::of_mut(out), |int| int & low_bits);
-        }
+    // Vectors have no division, and those of 64-bit lanes often no signed shift.
+    let constant = right.constant().and_then(|constant| u64::try_from(constant.to_int()?).ok());
+    let low_bits = constant.and_then(|constant| match op {
+        Wrap | Signed => Some(constant),
+        Remainder if constant.is_power_of_two() && left.interval.low >= 0.0 => Some(constant.ilog2().into()),
+        _ => None,
+    });
+    match low_bits.filter(|count| (1..8 * size_of::<L>() as u64).contains(count)) {
+        Some(count) => L::cut(L::of(left), count as u32, op == Signed, L::of_mut(out)),
         None => L::binary(op, L::of(left), L::of(right), L::of_mut(out)),
     }
     if out.interval.partial && matches!(op, Divide | Remainder | ShiftLeft | ShiftRight | Wrap | Signed) {

@@ -160,6 +160,10 @@ impl Register {
         if let Origin::Constant(value) = &self.origin { Some(value) } else { None }
     }
 
+    pub fn is_computed(&self) -> bool {
+        matches!(self.origin, Origin::Computed(_))
+    }
+
     pub fn is_void(&self, lane: usize) -> bool {
         !self.void.is_empty() && bits::get(&self.void, lane)
     }
