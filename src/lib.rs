@@ -13,7 +13,6 @@
 //!
 //! The `mangrove` command does all this and more; its manual is in the repository's `docs/`.
 #![cfg_attr(not(feature = "unstable"), warn(missing_docs))]
-#![allow(dead_code, unused_imports)]
 
 mod api;
 mod audit;

@@ -98,6 +98,9 @@ fn standing(Part { point, members, standing }: &Part) -> Vec<Paragraph> {
             ("because it is true of any values.".into(), vec![])
         }
         Standing::Follows(premises) => ("because it follows from:".into(), listed(premises)),
+        Standing::Repeats(better) => {
+            ("because in this trace it adds next to nothing to:".into(), better.clone())
+        }
         Standing::Weak { evidence } => {
             let chance = format!("chance alone would have broken it about {}", counted(*evidence, "time"));
             (format!("for too little evidence: {chance}, and {THRESHOLD} are needed."), vec![])
@@ -114,7 +117,10 @@ fn standing(Part { point, members, standing }: &Part) -> Vec<Paragraph> {
 
 fn listed(premises: &[Premise]) -> Vec<String> {
     let line = |Premise { formula, is_weak }: &Premise| {
-        format!("{formula}{}", if *is_weak { "  (itself left out, for too little evidence)" } else { "" })
+        format!(
+            "{formula}{}",
+            if *is_weak { "  (itself left out, for too little evidence of its own)" } else { "" }
+        )
     };
     let more = premises.len().checked_sub(PREMISES).filter(|&more| more > 0);
     premises.iter().take(PREMISES).map(line).chain(more.map(|more| format!("and {more} more"))).collect()

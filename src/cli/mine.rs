@@ -144,7 +144,10 @@ fn summarize(mined: &Mined<'_>, hidden: usize) {
         );
     }
     if weak > 0 {
-        lines.push(format!("left out {} with too little evidence; --keep minimal shows them", grouped(weak)));
+        lines.push(format!(
+            "left out {} with too little evidence of their own; `mangrove explain` tells why one is missing",
+            grouped(weak)
+        ));
     }
     console::note(lines.join("\n"));
 }

@@ -2,9 +2,11 @@
 
 pub mod cpu;
 pub mod gpu;
+#[cfg(any(test, feature = "unstable"))]
 mod reference;
 
 pub use cpu::Cpu;
+#[cfg(any(test, feature = "unstable"))]
 pub use reference::Reference;
 
 use crate::candidate::{Batch, Verdict};

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use foldhash::HashMap;
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::{Evidence, THRESHOLD, runs, scatter};
 use crate::candidate::Candidate;
@@ -21,7 +22,7 @@ use crate::view::{Bound, Signals, View};
 use crate::{bits, parallel};
 
 /// How far signals are moved, as shares of the window: irrational, so that no period lines up.
-const MOVES: [f64; 3] = [0.381_966, 0.707_107, 0.141_593];
+const MOVES: [f64; 3] = [0.381_966, 0.732_051, 0.141_593];
 /// The windows that are tried in turn, until one shows enough failures to scale up from.
 const WINDOWS: [usize; 3] = [256, 4096, usize::MAX];
 const WHOLE: usize = WINDOWS.len() - 1;
@@ -31,19 +32,25 @@ const ENOUGH: u64 = 16;
 const DRAWS: usize = 512;
 /// A bound or a member of a set that was met less often than this may just be the rarest seen so far.
 const MEETINGS: f64 = 5.0;
+/// A larger lane is made anew each time, to bound memory.
+const KEPT_BYTES: usize = 32 << 10;
 /// Findings in one task, at most.
 const SHARE: usize = 1024;
 
 /// A column at the instants of a window, and where it changes.
 struct Lane {
     values: Arc<Column>,
-    changes: Vec<u64>,
+    changes: OnceCell<Vec<u64>>,
     moved: [OnceCell<Box<Lane>>; MOVES.len()],
 }
 
 impl Lane {
     fn new(values: Arc<Column>) -> Self {
-        Self { changes: values.changes(), values, moved: Default::default() }
+        Self { values, changes: OnceCell::new(), moved: Default::default() }
+    }
+
+    fn changes(&self) -> &[u64] {
+        self.changes.get_or_init(|| self.values.changes())
     }
 
     fn moved(&self, way: usize) -> &Self {
@@ -79,8 +86,8 @@ pub fn weigh(evidence: &Evidence<'_>, findings: &[&Finding]) -> Result<Vec<f64>>
         (guard, masks.set(space.bind(finding).columns))
     });
     let shares = alike.iter().flat_map(|run| run.chunks(SHARE)).collect_vec();
-    let machines = || (Machine::new(guards.excerpt), HashMap::default());
-    let found = parallel::in_order(shares.len(), machines, |(whole, by_dictionary), share| {
+    let machines = || (Machine::new(guards.excerpt), (usize::MAX, Machine::of_kinds(&[])));
+    let found = parallel::in_order(shares.len(), machines, |(whole, (latest, machine)), share| {
         let tested = evidence.tested(whole, findings[shares[share][0]])?;
         let count = bits::count(&tested) as usize;
         let trial = Trial { evidence, tested, count, windows: Default::default(), lanes: RefCell::default() };
@@ -88,8 +95,9 @@ pub fn weigh(evidence: &Evidence<'_>, findings: &[&Finding]) -> Result<Vec<f64>>
             let (finding, dictionary) = (findings[at], findings[at].dictionary as usize);
             let formula = &space.dictionary(finding).typed.formula;
             let body = guards.of(dictionary).map_or(formula, |guarded| &guarded.body);
-            let machine =
-                by_dictionary.entry(dictionary).or_insert_with(|| Machine::of_kinds(&body.program.inputs));
+            if std::mem::replace(latest, dictionary) != dictionary {
+                *machine = Machine::of_kinds(&body.program.inputs);
+            }
             Ok((at, trial.score(machine, body, finding)?))
         };
         shares[share].iter().map(weigh).collect()
@@ -124,9 +132,13 @@ impl Trial<'_> {
                 return Ok(score);
             }
             let chance = chance_of_failing(space.view, finding.signals[0], program, &bound.parameters);
-            return Ok(score.min(chance * bits::count(&self.lane(WHOLE, column)?.changes) as f64));
+            return Ok(score.min(chance * bits::count(self.lane(WHOLE, column)?.changes()) as f64));
         }
-        if self.has_idle_flag(program, &bound)? || *can_equate && self.restates_equality(program, &bound)? {
+        let lanes = self.lanes(0, &bound)?;
+        if self.has_idle_flag(program, &bound)?
+            || is_refuted(machine, program, &bound.parameters, &lanes)
+            || *can_equate && self.restates_equality(program, &bound)?
+        {
             return Ok(0.0);
         }
         // A formula of one signal at several instants has those moved against each other.
@@ -135,7 +147,6 @@ impl Trial<'_> {
         let groups = (0..bound.columns.len()).map(group).dedup().collect_vec();
         // Formulas of several numbers are legion, and what is rare in them is not worth a pass each.
         let is_legion = typed.formula.operands.len() >= 3 && !program.inputs.contains(&Kind::Boolean);
-        let lanes = self.lanes(0, &bound)?;
         let is_busy = bits::count(&changes(lanes.iter().map(|lane| &**lane))) >= 4 * ENOUGH;
         let last = if is_legion { usize::from(!is_guarded || !is_busy || groups.len() < 3) } else { WHOLE };
         if last == 0 && lanes.iter().any(|lane| lane.is_constant()) {
@@ -259,13 +270,40 @@ impl Trial<'_> {
         if window != WHOLE || count < values.len() {
             values = Arc::new(values.pick(self.windows[window].get_or_init(instants)));
         }
-        Ok(self.lanes.borrow_mut().entry((window, column)).or_insert(Rc::new(Lane::new(values))).clone())
+        let is_small = values.values().bytes().len() <= KEPT_BYTES;
+        let lane = Rc::new(Lane::new(values));
+        self.lanes.borrow_mut().extend(is_small.then(|| ((window, column), lane.clone())));
+        Ok(lane)
     }
 }
 
 /// The instants at which any of the lanes changes.
 fn changes<'a>(lanes: impl Iterator<Item = &'a Lane> + Clone) -> Vec<u64> {
-    bits::union(lanes.clone().next().map_or(0, |lane| lane.values.len()), lanes.map(|lane| &lane.changes[..]))
+    bits::union(lanes.clone().next().map_or(0, |lane| lane.values.len()), lanes.map(Lane::changes))
+}
+
+fn run(
+    machine: &mut Machine<'_>,
+    program: &Program,
+    parameters: &[Value],
+    lanes: impl Iterator<Item = Arc<Column>>,
+) {
+    let columns: SmallVec<[ColumnId; 6]> = (0..program.inputs.len() as ColumnId).collect();
+    machine.take_up(lanes);
+    machine.run(program, Candidate { columns: &columns, parameters });
+}
+
+/// The sieve lets many false formulas through when their result has few bits.
+fn is_refuted(
+    machine: &mut Machine<'_>,
+    program: &Program,
+    parameters: &[Value],
+    lanes: &[Rc<Lane>],
+) -> bool {
+    run(machine, program, parameters, lanes.iter().map(|lane| lane.values.clone()));
+    let mut failures = bits::full(lanes[0].values.len());
+    machine.retain(program.root(), false, &mut failures);
+    bits::first(&failures).is_some()
 }
 
 /// At how many of the instants where some lane changes the program is `wanted`.
@@ -276,9 +314,7 @@ fn count_where(
     lanes: &[&Lane],
     wanted: bool,
 ) -> u64 {
-    let columns = (0..lanes.len() as ColumnId).collect_vec();
-    machine.take_up(lanes.iter().map(|lane| lane.values.clone()));
-    machine.run(program, Candidate { columns: &columns, parameters });
+    run(machine, program, parameters, lanes.iter().map(|lane| lane.values.clone()));
     let mut found = changes(lanes.iter().copied());
     machine.retain(program.root(), wanted, &mut found);
     bits::count(&found)

@@ -7,18 +7,22 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{Evidence, THRESHOLD};
-use crate::bits;
 use crate::engine::cpu::Machine;
 use crate::error::Result;
 use crate::search::Finding;
 use crate::template::Program;
 use crate::trace::ColumnId;
 use crate::view::Bound;
+use crate::{bits, parallel};
 
 /// A finding that is new at a smaller share of its instants than this adds nothing.
 const NEW_SHARE: f64 = 0.25;
 /// Nor does a guard that widens what is known of the very same body by less than this.
 const WIDENING: f64 = 0.03;
+/// Findings whose instants are held at once.
+const BATCH: usize = 256;
+/// The findings that one is said to repeat, at most.
+const NAMED: usize = 8;
 
 /// What findings have in common when one can stand in for another.
 #[derive(PartialEq, Eq, Hash)]
@@ -45,40 +49,59 @@ impl Evidence<'_> {
         Ok(tested)
     }
 
-    /// Lowers the scores of findings, which come best first, to what each adds to those before it.
-    pub fn discount<'f>(&self, findings: impl Iterator<Item = (&'f Finding, &'f mut f64)>) -> Result<()> {
-        let (mut machine, mut explained) =
-            (Machine::new(self.guards.excerpt), HashMap::<Topic, Vec<u64>>::default());
-        let len = self.guards.excerpt.blocks[0].len;
-        for (finding, score) in findings.filter(|(_, score)| **score >= THRESHOLD) {
-            let Some(guarded) = self.guards.of(finding.dictionary as usize) else { continue };
-            let (finding, body) = (self.led(finding), &guarded.body);
-            let bound = self.space.view.bind(body, &finding.signals, &finding.constants);
-            let columns = bound.columns.clone();
-            let subject = finding.signals[body.operands[0].variable];
-            let mut topics = vec![
-                Topic::Body(body.program.clone(), bound),
-                Topic::Subject(self.space.dictionary(&finding).template, subject),
-            ];
-            topics
-                .extend((columns.len() > 1).then(|| Topic::Relation(columns.into_iter().sorted().collect())));
-
-            let tested = self.tested(&mut machine, &finding)?;
-            let old = bits::union(len, topics.iter().filter_map(|topic| Some(&explained.get(topic)?[..])));
-            let (all, seen) = (bits::count(&tested) as f64, bits::count_both(&tested, &old) as f64);
-            let share = 1.0 - seen / all.max(1.0);
-            let widens = explained
-                .get(&topics[0])
-                .is_none_or(|known| all - seen >= WIDENING * bits::count(known) as f64);
-            if !widens || share < NEW_SHARE || *score * share < THRESHOLD {
-                *score = (*score * share).min(THRESHOLD - 1.0);
-                continue;
-            }
-            for topic in topics {
-                let known = explained.entry(topic).or_default();
-                *known = bits::union(len, [&known[..], &tested].into_iter());
+    /// For each of the findings, which come best first with their scores: nothing if it adds enough
+    /// to those before it, and else the positions of those that it repeats.
+    pub fn repeats(&self, findings: &[(&Finding, f64)]) -> Result<Vec<Vec<usize>>> {
+        let (excerpt, mut repeats) = (self.guards.excerpt, Vec::new());
+        let mut explained: HashMap<Topic, (Vec<u64>, Vec<usize>)> = HashMap::default();
+        for batch in findings.chunks(BATCH) {
+            let claims = parallel::in_order(
+                batch.len(),
+                || Machine::new(excerpt),
+                |machine, at| self.claim(machine, batch[at].0),
+            )?;
+            for (&(_, score), claim) in batch.iter().zip(claims) {
+                let Some((topics, tested)) = claim else {
+                    repeats.push(Vec::new());
+                    continue;
+                };
+                let earlier = topics.iter().filter_map(|topic| explained.get(topic));
+                let old =
+                    bits::union(excerpt.blocks[0].len, earlier.clone().map(|(instants, _)| &instants[..]));
+                let all = bits::count(&tested) as f64;
+                let new = all - bits::count_both(&tested, &old) as f64;
+                let widens = explained
+                    .get(&topics[0])
+                    .is_none_or(|(known, _)| new >= WIDENING * bits::count(known) as f64);
+                if !widens || new < NEW_SHARE * all || score * new < THRESHOLD * all {
+                    repeats.push(
+                        earlier.flat_map(|(_, positions)| positions).copied().unique().take(NAMED).collect(),
+                    );
+                    continue;
+                }
+                for topic in topics {
+                    let (instants, positions) = explained.entry(topic).or_default();
+                    *instants = bits::union(excerpt.blocks[0].len, [&instants[..], &tested].into_iter());
+                    positions.push(repeats.len());
+                }
+                repeats.push(Vec::new());
             }
         }
-        Ok(())
+        Ok(repeats)
+    }
+
+    /// A guarded finding's topics, with its body first, and the instants at which it is tested.
+    fn claim(&self, machine: &mut Machine<'_>, finding: &Finding) -> Result<Option<(Vec<Topic>, Vec<u64>)>> {
+        let Some(guarded) = self.guards.of(finding.dictionary as usize) else { return Ok(None) };
+        let (finding, body) = (self.led(finding), &guarded.body);
+        let bound = self.space.view.bind(body, &finding.signals, &finding.constants);
+        let columns = bound.columns.iter().copied().sorted().collect_vec();
+        let subject = Topic::Subject(
+            self.space.dictionary(&finding).template,
+            finding.signals[body.operands[0].variable],
+        );
+        let mut topics = vec![Topic::Body(body.program.clone(), bound), subject];
+        topics.extend((columns.len() > 1).then_some(Topic::Relation(columns)));
+        Ok(Some((topics, self.tested(machine, &finding)?)))
     }
 }

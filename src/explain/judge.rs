@@ -98,7 +98,7 @@ impl<'a, 'm> Judge<'a, 'm> {
 
     /// Its place among the likely invariants, alone or in a family, or among the weak ones.
     fn listed(&self, found: &Invariant, rider: &Stated) -> Option<Standing> {
-        let (text, Likely { invariants, weak, .. }) = (self.spell(found), &self.likely);
+        let (text, Likely { invariants, weak, repeated }) = (self.spell(found), &self.likely);
         let has_it = |invariant: &Invariant| {
             let is_it =
                 |member: &Arc<Expr>| self.speller.formula(&Pattern::of(member), &invariant.signals) == text;
@@ -106,6 +106,9 @@ impl<'a, 'm> Judge<'a, 'm> {
                 && members(&invariant.statement.expr).iter().any(is_it)
         };
         let Some(place) = invariants.iter().position(has_it) else {
+            if let Some((_, better)) = repeated.iter().find(|(repeated, _)| has_it(repeated)) {
+                return Some(Standing::Repeats(better.iter().map(|better| self.spell(better)).collect()));
+            }
             let evidence = weak.iter().find(|weak| has_it(weak))?.evidence;
             return Some(Standing::Weak { evidence: evidence.unwrap_or(0.0) as u64 });
         };
@@ -137,7 +140,9 @@ impl<'a, 'm> Judge<'a, 'm> {
     fn follows(&self, rider: &Stated, premises: &[usize]) -> Standing {
         let premises = premises.iter().map(|&premise| self.named(premise)).collect_vec();
         let others = premises.iter().flat_map(|premise| &premise.signals).copied().collect_vec();
-        let weak = |premise: &Invariant| matches!(self.listed(premise, rider), Some(Standing::Weak { .. }));
+        let weak = |premise: &Invariant| {
+            matches!(self.listed(premise, rider), Some(Standing::Weak { .. } | Standing::Repeats(_)))
+        };
         let stated =
             premises.iter().map(|premise| Premise { formula: self.spell(premise), is_weak: weak(premise) });
         let definitions = self.definitions(&self.read_by(rider), &others).into_iter();

@@ -50,6 +50,8 @@ pub enum Standing {
     },
     /// With no premise, it is true of any values.
     Follows(Vec<Premise>),
+    /// These say as much at nearly all its instants, though it need not follow from them.
+    Repeats(Vec<String>),
     Weak {
         evidence: u64,
     },

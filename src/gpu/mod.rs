@@ -6,8 +6,10 @@ mod device;
 mod fault;
 mod recording;
 
-pub use adapter::{Adapter, AdapterKind, INSTALL_ADVICE, Limits, adapters, silence_loader};
+pub use adapter::{Adapter, INSTALL_ADVICE, Limits, adapters, silence_loader};
 pub use columns::{Page, Piece, Place};
-pub use device::{Buffer, Gpu, Options, Pipeline};
+#[cfg(any(test, feature = "unstable"))]
+pub use device::Options;
+pub use device::{Buffer, Gpu, Pipeline};
 pub use fault::Sabotage;
 pub use recording::{Pending, Recording};

@@ -21,7 +21,6 @@ pub struct Recording {
 enum Step {
     Dispatch { pipeline: Pipeline, buffers: Vec<(String, Buffer)>, grid: Grid },
     Copy { from: Buffer, range: Range<u64>, to: Buffer, offset: u64 },
-    Clear(Buffer),
     Read(Buffer, Range<u64>),
 }
 
@@ -50,10 +49,6 @@ impl Recording {
     /// The buffers must differ.
     pub fn copy(&mut self, from: &Buffer, range: Range<u64>, to: &Buffer, offset: u64) {
         self.steps.push(Step::Copy { from: from.clone(), range, to: to.clone(), offset });
-    }
-
-    pub fn clear(&mut self, buffer: &Buffer) {
-        self.steps.push(Step::Clear(buffer.clone()));
     }
 
     /// Brings a range back to the host. Returns its position among what [`Pending::wait`] gives.
@@ -132,7 +127,6 @@ impl Gpu {
                         range.end - range.start,
                     );
                 }
-                Step::Clear(buffer) => encoder.clear_buffer(&buffer.0, 0, None),
                 Step::Read(from, range) => {
                     encoder.copy_buffer_to_buffer(
                         &from.0,

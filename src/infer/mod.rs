@@ -110,9 +110,17 @@ impl Inference<'_> {
         tracing::info!("ranges prove {} survivors, and leave {}", proved.len(), open.len());
 
         // On few instants a scan costs less than a proof, and little of what has evidence follows from the rest.
-        let few = self.interest.and_then(Interest::excerpt).map_or(length as u64, Table::instants);
-        if view.table.instants() <= few {
-            proved.extend(scan_all(space, engine, open, &mut tally, self.progress)?);
+        let excerpt = self.interest.and_then(Interest::excerpt);
+        let whole = excerpt.filter(|excerpt| excerpt.instants() == view.table.instants());
+        if whole.is_some() || view.table.instants() <= length as u64 {
+            proved.extend(scan_all(
+                space,
+                engine,
+                whole.unwrap_or(&view.table),
+                open,
+                &mut tally,
+                self.progress,
+            )?);
         } else {
             let meanings = Meanings::new(view, classes, |column| summaries[&column].clone(), None)?;
             let mut reducer = Reducer::new(space, &meanings, self.masks);
@@ -175,11 +183,12 @@ impl Inference<'_> {
 fn scan_all(
     space: Space<'_>,
     engine: &mut dyn Engine,
+    table: &Table,
     findings: Vec<Finding>,
     tally: &mut Tally,
     progress: &Progress,
 ) -> Result<Vec<Finding>> {
-    let (verdicts, on_gpu) = space.scan(engine, &space.view.table, findings.iter(), progress)?;
+    let (verdicts, on_gpu) = space.scan(engine, table, findings.iter(), progress)?;
     tally.add(verdicts.len(), on_gpu);
     Ok(findings
         .into_iter()

@@ -81,36 +81,42 @@ fn cover_guards(
         .filter(|column| (QUOTA as u64..table.instants() * 9 / 10).contains(&known(column)));
     let sparse = sparse.unique_by(known).sorted_by_key(known).take(SPARSE_MASKS).collect_vec();
     let combinations = (0..=3).flat_map(|size| sparse.iter().combinations(size)).collect_vec();
-    let flags = columns.iter().filter(|&&column| table.kinds[column as usize] == Kind::Boolean).collect_vec();
+    let is_flag = |&&column: &&ColumnId| {
+        table.kinds[column as usize] == Kind::Boolean && table.summary(column).ones > 0
+    };
+    let flags = columns.iter().filter(is_flag).collect_vec();
     let (mut seen, mut rng) = (vec![0; combinations.len() * flags.len()], Rng::with_seed(0));
     for block in blocks {
         let load = |column: &&ColumnId| block.chunks[**column as usize].load();
         let flags: Vec<_> = flags.iter().map(load).try_collect()?;
-        let mut chosen = instants
-            .iter()
-            .filter_map(|instant| instant.checked_sub(block.start))
-            .map(|at| at as usize)
-            .filter(|&at| at < block.len)
-            .collect_vec();
+        let mut chosen = vec![0; bits::words(block.len)];
+        let offsets = instants.iter().filter_map(|instant| instant.checked_sub(block.start));
+        offsets.filter(|&at| at < block.len as u64).for_each(|at| bits::set(&mut chosen, at as usize));
         // The narrowest first, as their instants serve the wider ones too.
         for (combination, seen) in combinations.iter().zip(seen.chunks_mut(flags.len().max(1))).rev() {
             let mut joint = bits::full(block.len);
             for column in combination {
-                bits::retain(&mut joint, load(column)?.known().unwrap_or(&[]));
+                if let Some(mask) = block.chunks[**column as usize].mask() {
+                    bits::retain(&mut joint, bytemuck::cast_slice(mask.load()?.values().bytes()));
+                }
             }
-            for (flag, seen) in
-                flags.iter().zip(seen).filter(|(_, seen)| **seen < QUOTA && bits::first(&joint).is_some())
-            {
+            let mut sampled = joint.clone();
+            bits::retain(&mut sampled, &chosen);
+            for (flag, seen) in flags.iter().zip(seen).filter(|(_, seen)| **seen < QUOTA) {
                 let on: &[u64] = bytemuck::cast_slice(flag.values().bytes());
-                *seen += chosen
-                    .iter()
-                    .filter(|&&at| bits::get(on, at) & bits::get(&joint, at))
-                    .take(QUOTA)
-                    .count();
-                if *seen < QUOTA && instants.len() < limit {
-                    let open = bits::ones(on.iter().zip(&joint).map(|(on, joint)| on & joint)).collect_vec();
-                    for at in rng.choose_multiple(open, QUOTA - *seen) {
-                        chosen.push(at);
+                *seen += bits::count_both(on, &sampled) as usize;
+                if *seen < QUOTA && instants.len() < limit && bits::meet(on, &joint) {
+                    let open = on
+                        .iter()
+                        .zip(&joint)
+                        .zip(&chosen)
+                        .map(|((on, joint), chosen)| on & joint & !chosen)
+                        .collect_vec();
+                    let count = bits::count(&open) as usize;
+                    let ranks = rng.choose_multiple(0..count, QUOTA - *seen).into_iter().sorted();
+                    for at in bits::select(&open, ranks.map(|rank| rank..rank + 1)) {
+                        bits::set(&mut chosen, at);
+                        bits::set(&mut sampled, at);
                         instants.push(block.start + at as u64);
                         *seen += 1;
                     }

@@ -1,6 +1,6 @@
 //! `--keep likely`: the minimal invariants with evidence behind them, merged into families, best first.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::{Invariant, Minimal, families, rank};
 use crate::error::Result;
@@ -9,16 +9,19 @@ use crate::logic::equivalent;
 use crate::search::Finding;
 use crate::template::{Lowered, Program};
 
+#[derive(Default)]
 pub struct Likely {
     pub invariants: Vec<Invariant>,
     /// The minimal invariants that have too little evidence.
     pub weak: Vec<Invariant>,
+    /// Those that add too little to better ones, and those better ones.
+    pub repeated: Vec<(Invariant, Vec<Invariant>)>,
 }
 
 pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> {
     let (space, kept) = (minimal.space, minimal.kept());
     if kept.is_empty() {
-        return Ok(Likely { invariants: Vec::new(), weak: Vec::new() });
+        return Ok(Likely::default());
     }
     let exclusion = Program::parse("!(bVar0 && bVar1)", &[])?;
     let excludes = |formula: &Lowered| {
@@ -44,23 +47,26 @@ pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> 
     let signals = &space.view.recording.signals;
     let (families, covered) = families::exclusions(&invariants.split_off(kept.len()), signals, THRESHOLD);
 
-    let merits = invariants.iter().map(|invariant| rank::merit(invariant, space)).collect_vec();
-    let scores =
-        kept.iter().zip(invariants.iter_mut().map(|invariant| invariant.evidence.get_or_insert(0.0)));
-    let best_first = scores
-        .zip(merits)
-        .sorted_by(|((_, a), first), ((_, b), second)| second.total_cmp(first).then(b.total_cmp(a)));
-    evidence.discount(best_first.map(|(scored, _)| scored))?;
-
     let is_covered = |finding: &Finding| {
         is_exclusion[finding.dictionary as usize] && covered.contains(&finding.signals[..])
     };
-    let alone = kept
-        .iter()
-        .zip(invariants)
-        .filter(|(finding, _)| !is_covered(finding))
-        .map(|(_, invariant)| invariant);
-    let (strong, weak): (Vec<_>, Vec<_>) = alone.partition(|invariant| invariant.evidence >= Some(THRESHOLD));
-    let merged = families.into_iter().chain(families::stabilities(strong)).collect();
-    Ok(Likely { invariants: rank::rank(merged, space), weak })
+    let alone = kept.iter().zip(invariants).filter(|(finding, _)| !is_covered(finding));
+    let (mut strong, weak): (Vec<_>, Vec<_>) =
+        alone.partition(|(_, invariant)| invariant.evidence >= Some(THRESHOLD));
+    let weak = weak.into_iter().map(|(_, invariant)| invariant).collect();
+
+    // Among findings that say the same, how one reads matters more than it does in the ranking.
+    let score = |invariant: &Invariant| invariant.evidence.unwrap_or(0.0);
+    let preference =
+        |invariant: &Invariant| rank::plausibility(invariant, space) + score(invariant).log2() / 2.0;
+    strong.sort_by_cached_key(|(_, invariant)| (-1024.0 * preference(invariant)) as i64);
+    let repeats = evidence
+        .repeats(&strong.iter().map(|(finding, invariant)| (*finding, score(invariant))).collect_vec())?;
+    let (fresh, repeated) =
+        strong.iter().zip(repeats).partition_map(|((_, invariant), better)| match &better[..] {
+            [] => Either::Left(invariant.clone()),
+            _ => Either::Right((invariant.clone(), better.iter().map(|&at| strong[at].1.clone()).collect())),
+        });
+    let merged = families.into_iter().chain(families::stabilities(fresh)).collect();
+    Ok(Likely { invariants: rank::rank(merged, space), weak, repeated })
 }

@@ -35,7 +35,10 @@ pub fn words(name: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn rank(invariants: Vec<Invariant>, space: Space<'_>) -> Vec<Invariant> {
-    let merits = invariants.iter().map(|invariant| merit(invariant, space)).collect_vec();
+    let merit = |invariant: &Invariant| {
+        invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2() + plausibility(invariant, space)
+    };
+    let merits = invariants.iter().map(merit).collect_vec();
     let (mut templates, mut mentions) =
         (HashMap::<&str, f64>::default(), vec![0.0f64; space.view.recording.signals.len()]);
     // Scores only fall, so a stale one is an upper bound, and is refreshed when it reaches the top.
@@ -64,8 +67,8 @@ pub fn rank(invariants: Vec<Invariant>, space: Space<'_>) -> Vec<Invariant> {
     order.into_iter().map(|index| invariants[index].clone()).collect()
 }
 
-/// The score of an invariant on its own.
-pub fn merit(invariant: &Invariant, Space { view, classes, .. }: Space<'_>) -> f64 {
+/// How much an invariant looks like a fact about the design, whatever its evidence.
+pub fn plausibility(invariant: &Invariant, Space { view, classes, .. }: Space<'_>) -> f64 {
     let own = invariant.signals.iter().map(|&signal| &view.recording.signals[signal as usize]).collect_vec();
     let named = own.iter().map(|signal| words(signal.leaf()).collect_vec()).collect_vec();
     let mean = |score: &dyn Fn(usize) -> f64| (0..own.len()).map(score).sum::<f64>() / own.len() as f64;
@@ -87,9 +90,7 @@ pub fn merit(invariant: &Invariant, Space { view, classes, .. }: Space<'_>) -> f
         !own.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
     let operators = (invariant.statement.expr.size() - own.len()) as f64;
 
-    invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2()
-        + RELATED_NAMES * mean(&closest)
-        + SHARED_SIGNALS * mean(&is_shared)
+    RELATED_NAMES * mean(&closest) + SHARED_SIGNALS * mean(&is_shared)
         - WORD * mean(&|at| named[at].len().min(5) as f64)
         - OPERATOR * operators.min(6.0)
         - SELDOM_KNOWN * (1.0 - invariant.support as f64 / view.table.instants() as f64)

@@ -59,13 +59,18 @@ pub struct Weakness {
     extent: i128,
 }
 
+/// The claims behind one edge, and whether each is strict.
+type Orders = SmallVec<[(bool, Origin); 1]>;
+/// Another column, or else a constant.
+type Equal = Result<ColumnId, i128>;
+
 pub struct Knowledge<'a> {
     covers: &'a dyn Covers,
     facts: HashMap<SmallVec<[TermId; 4]>, Vec<(Clause, Origin)>>,
-    edges: HashMap<(Point, Point), SmallVec<[(bool, Origin); 1]>>,
+    edges: HashMap<(Point, Point), Orders>,
     successors: HashMap<Point, Vec<Point>>,
     /// What a column is wherever a literal is false: a constant, or an earlier column.
-    conditionals: HashMap<(Literal, ColumnId), Vec<(Result<ColumnId, i128>, Origin)>>,
+    conditionals: HashMap<(Literal, ColumnId), Vec<(Equal, Origin)>>,
     /// The claims that the latest proofs drew on.
     pub premises: Vec<u32>,
 }

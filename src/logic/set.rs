@@ -15,10 +15,6 @@ impl Set {
         Self((low <= high).then_some((low, high)).into_iter().collect())
     }
 
-    pub fn all() -> Self {
-        Self::run(BELOW_ALL, ABOVE_ALL)
-    }
-
     /// The values that make a boolean true. Those that make it false are the complement.
     pub fn truth() -> Self {
         Self::run(1, ABOVE_ALL)

@@ -55,11 +55,17 @@ pub struct Search {
     #[arg(long)]
     pub no_inference: bool,
     /// Refuse a job whose estimated work passes this many candidates [default: 1000000000]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count)]
     pub max_candidates: Option<u64>,
     /// Lets tests make the sample small enough to miss counterexamples.
     #[arg(skip)]
     pub sample: Option<usize>,
+}
+
+/// A whole number, which may be written as `1e10`.
+fn count(text: &str) -> std::result::Result<u64, &'static str> {
+    let number = text.parse::<f64>().ok().filter(|number| *number >= 0.0 && number.fract() == 0.0);
+    number.map(|number| number as u64).ok_or("expected a whole number, such as 5000000 or 1e10")
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -173,8 +179,9 @@ impl<'a> Miner<'a> {
                     |_, _| {},
                     |minimal, evidence| {
                         let (invariants, left_out) = match evidence {
-                            Some(evidence) => likely(minimal, evidence)
-                                .map(|likely| (likely.invariants, likely.weak.len()))?,
+                            Some(evidence) => likely(minimal, evidence).map(|likely| {
+                                (likely.invariants, likely.weak.len() + likely.repeated.len())
+                            })?,
                             None => {
                                 (minimal.kept().iter().map(|finding| minimal.invariant(finding)).collect(), 0)
                             }

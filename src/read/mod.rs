@@ -63,12 +63,13 @@ enum Format {
 }
 
 impl Reader<'_> {
-    /// Reads a file of any format, or standard input for `-`.
+    /// Reads on the CPU alone.
+    #[cfg(feature = "unstable")]
     pub fn read(&self, path: &Path) -> Result<Reading> {
         self.read_with(path, None)
     }
 
-    /// As [`Self::read`], but offers the body of a table to `parser` first.
+    /// Reads a file of any format, or standard input for `-`. The body of a table is offered to `parser` first.
     pub fn read_with(&self, path: &Path, parser: Option<&dyn BodyParser>) -> Result<Reading> {
         self.read_source(Source::open(path)?, path, parser)
     }

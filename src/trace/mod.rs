@@ -13,7 +13,7 @@ mod table;
 mod timeline;
 
 pub(crate) use column::match_values;
-pub use column::{Column, Integer, Values};
+pub use column::{Column, Values};
 pub use names::{Names, suffixes};
 pub use positional::read_at;
 pub use runs::{Encoding, Run};

@@ -17,7 +17,7 @@ use crate::engine::cpu::Machine;
 use crate::error::Result;
 use crate::template::{Lowered, MAX_MEMBERS, Parameter, Template, Variable};
 use crate::trace::{Chunk, ColumnId, Signal, Store, Table};
-use crate::value::{Kind, Value};
+use crate::value::Value;
 use derive::{Instants, derive};
 
 /// Positions among a recording's signals, one for each variable of a template.

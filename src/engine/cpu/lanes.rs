@@ -22,6 +22,10 @@ pub trait Lane:
     + BitOr<Output = Self>
     + BitXor<Output = Self>
 {
+    fn widen(self) -> i128 {
+        self.into()
+    }
+
     fn truncate(int: i128) -> Self;
     fn unary(op: Unary, a: &[Self], out: &mut Vec<Self>);
     fn binary(op: Binary, a: &[Self], b: &[Self], out: &mut Vec<Self>);

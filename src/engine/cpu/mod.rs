@@ -6,8 +6,7 @@ mod operate;
 mod register;
 
 pub use machine::Machine;
-pub(crate) use register::with_lane;
-pub use register::{Buffered, Form, Register};
+pub use register::{Buffered, Form};
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -147,7 +146,8 @@ mod tests {
                             program.evaluate(&row, candidate.parameters).into_iter().enumerate()
                         {
                             let register = machine.register(node);
-                            let found = (!register.is_void(lane)).then(|| register.value(lane));
+                            let found = (register.void.is_empty() || !bits::get(&register.void, lane))
+                                .then(|| register.value(lane));
                             assert_eq!(found, expected, "node {node} of {program:?} on {row:?}");
                         }
                     }

@@ -115,7 +115,9 @@ impl Step<'_> {
         let form = match self.common_form(&[a, b]) {
             Form::Real if rounds(a) || rounds(b) => Form::Big,
             form if form < Form::Real && op == Binary::Power => Form::Big,
-            form @ (Form::I32 | Form::I64) if op == Binary::Compare(Comparison::Equal) => form.min(self.telling_form(a, b)),
+            form @ (Form::I32 | Form::I64) if op == Binary::Compare(Comparison::Equal) => {
+                form.min(self.telling_form(a, b))
+            }
             form => form,
         };
         self.begin(form, &[a, b]);

@@ -81,16 +81,13 @@ pub struct Register {
 
 /// A lane that a register has a buffer for.
 pub trait Buffered: Lane {
-    const FORM: Form;
     fn of(register: &Register) -> &Vec<Self>;
     fn of_mut(register: &mut Register) -> &mut Vec<Self>;
 }
 
 macro_rules! buffered {
-    ($($int:ty: $form:ident $field:tt),*) => {$(
+    ($($int:ty: $field:tt),*) => {$(
         impl Buffered for $int {
-            const FORM: Form = Form::$form;
-
             fn of(register: &Register) -> &Vec<Self> {
                 &register.ints.$field
             }
@@ -101,7 +98,7 @@ macro_rules! buffered {
         }
     )*};
 }
-buffered!(i16: I16 0, i32: I32 1, i64: I64 2, i128: I128 3);
+buffered!(i16: 0, i32: 1, i64: 2, i128: 3);
 
 impl Default for Register {
     fn default() -> Self {
@@ -162,10 +159,6 @@ impl Register {
 
     pub fn is_computed(&self) -> bool {
         matches!(self.origin, Origin::Computed(_))
-    }
-
-    pub fn is_void(&self, lane: usize) -> bool {
-        !self.void.is_empty() && bits::get(&self.void, lane)
     }
 
     /// One lane, the slow way. It means nothing where the register is void or an input unknown.
@@ -245,7 +238,7 @@ impl Register {
             ),
             Origin::Computed(Form::Bits) => lanes::unpack(&self.bits, int(1), &mut out),
             Origin::Computed(form) => {
-                with_lane!(form, L => lanes::map(L::of(self), &mut out, |each| int(i128::from(each))), _ => {
+                with_lane!(form, L => lanes::map(L::of(self), &mut out, |each| int(each.widen())), _ => {
                     out.clear();
                     out.extend((0..len).map(|lane| any(&self.value(lane))));
                 })

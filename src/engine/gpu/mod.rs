@@ -28,6 +28,7 @@ pub use checks::{CHECKS, Check};
 pub use shapes::{Shapes, tuning_file};
 pub use specimen::{Setting, specimens};
 pub use tune::{Tuned, tune, tuning_workload};
+#[cfg(any(test, feature = "unstable"))]
 pub use workload::Workload;
 
 use self::job::Pass;

@@ -217,8 +217,12 @@ impl<'a> Plan<'a> {
                 without_second: long.map(|_| Vec::new()),
             })
         };
-        let found = parallel::in_order(tasks, worker, |worker, task| {
-            let (worker, mut found) = (worker.as_mut().map_err(|error| error.clone())?, Vec::new());
+        let found = parallel::in_order(tasks, worker, |own, task| {
+            // On the excerpt, the registers of all signals together would be too large to keep.
+            if long.is_some() {
+                *own = worker();
+            }
+            let (worker, mut found) = (own.as_mut().map_err(|error| error.clone())?, Vec::new());
             if let Some(depth) = split {
                 worker.walker.bind(self.order[depth], self.domains[self.order[depth]][task]);
             }

@@ -20,7 +20,7 @@ mod tokens;
 use std::sync::Mutex;
 
 pub use self_test::self_test;
-pub use session::{Stage, Times};
+use session::Times;
 pub use specimens::specimens;
 
 use super::table::{Body, BodyParser, Cells, Layout, Outcome};
@@ -60,6 +60,7 @@ impl GpuParser {
     }
 
     /// Where the host's time went since the last call. Without overlap, that is each stage's cost.
+    #[cfg(feature = "unstable")]
     pub fn take_times(&self) -> Times {
         self.times.lock().map(|mut times| std::mem::take(&mut *times)).unwrap_or_default()
     }

@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use fearless_simd::{Avx2, i64x4, kernel, prelude::*, u8x16, u8x32};
+use fearless_simd::{i64x4, kernel, prelude::*, u8x16, u8x32};
 
 use super::{READ, SLACK, Tokens};
 

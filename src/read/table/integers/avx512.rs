@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use fearless_simd::{Avx512, i64x8, kernel, prelude::*, u8x64};
+use fearless_simd::{i64x8, kernel, prelude::*, u8x64};
 
 use super::{READ, SLACK, Tokens};
 
