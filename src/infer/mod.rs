@@ -5,12 +5,14 @@
 //! follow from the few that an engine then scans.
 
 mod exhaustive;
+mod families;
 mod fit;
 pub mod sample;
 mod settle;
 mod sieve;
 
 pub use exhaustive::exhaustive;
+pub use families::retain_whole_families;
 
 use std::sync::atomic::AtomicUsize;
 

@@ -19,7 +19,12 @@ pub struct Likely {
 }
 
 pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> {
-    let (space, kept) = (minimal.space, minimal.kept());
+    let (space, mut kept) = (minimal.space, minimal.kept());
+    // That reset is off, wherever `--reset` leaves an instant, is no news.
+    let is_chosen = |signal: u32| {
+        space.view.chosen_by.contains(&signal) && space.view.table.summary(signal).constant().is_some()
+    };
+    kept.retain(|finding| !finding.signals.iter().all(|&signal| is_chosen(signal)));
     if kept.is_empty() {
         return Ok(Likely::default());
     }

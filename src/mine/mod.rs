@@ -1,126 +1,33 @@
 //! Mining from end to end: templates and traces in, invariants out.
 
+mod options;
+mod outcome;
+mod timed;
+
+pub use options::{Keep, Search};
+pub use outcome::{Mined, Section, Stats};
+
 use std::path::PathBuf;
 use std::time::Instant;
 
 use itertools::Itertools;
-use serde::Serialize;
 
-use crate::candidate::{Batch, Verdict};
-use crate::engine::{Engine, Scan};
 use crate::error::{Result, bail};
 use crate::evidence::{Evidence, Interest, Memo, excerpt};
 use crate::infer::{self, Inference, Limits};
 use crate::invariant::{All, Invariants, Minimal, likely};
-use crate::job::{Chosen, Input, Job, Sampling, Wanted};
-use crate::progress::Progress;
+use crate::job::{Input, Job, Sampling, Wanted};
 use crate::search::{Catalog, Classes, Finding, Meanings, Space, Vocabulary};
 use crate::template::syntax::Functions;
 use crate::template::{self, Definition, Template};
-use crate::trace::{ColumnId, Shape, Summary, Table};
+use crate::trace::Shape;
 use crate::view::{Masks, Recording, View};
-
-/// Which of the invariants that hold are reported.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Keep {
-    /// Every instance of the templates that holds
-    All,
-    /// A subset from which all the others follow
-    Minimal,
-    /// Those of the minimal ones with evidence behind them, merged into families, best first
-    #[default]
-    Likely,
-}
+use outcome::Seconds;
+use timed::Timed;
 
 const DEFAULT_MAX_CANDIDATES: u64 = 1_000_000_000;
 /// About what one survivor takes, from the sieve to the prover.
 const BYTES_PER_SURVIVOR: u64 = 256;
-
-/// What to look for.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Mining")]
-pub struct Search {
-    /// A pack, a file of templates, or one formula (repeats) [default: paper, with hardware for waveforms or software for tables]
-    #[arg(
-        short,
-        long = "templates",
-        visible_alias = "template",
-        value_name = "T",
-        allow_hyphen_values = true
-    )]
-    pub templates: Vec<String>,
-    /// Send every candidate to the engine: slow, and a check on inference
-    #[arg(long)]
-    pub no_inference: bool,
-    /// Refuse a job whose estimated work passes this many candidates [default: 1000000000]
-    #[arg(long, value_name = "N", value_parser = count)]
-    pub max_candidates: Option<u64>,
-    /// Lets tests make the sample small enough to miss counterexamples.
-    #[arg(skip)]
-    pub sample: Option<usize>,
-}
-
-/// A whole number, which may be written as `1e10`.
-fn count(text: &str) -> std::result::Result<u64, &'static str> {
-    let number = text.parse::<f64>().ok().filter(|number| *number >= 0.0 && number.fract() == 0.0);
-    number.map(|number| number as u64).ok_or("expected a whole number, such as 5000000 or 1e10")
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Stats {
-    pub engine: &'static str,
-    pub parser: &'static str,
-    pub adapter: Option<String>,
-    pub candidates: u64,
-    pub scanned: u64,
-    pub scanned_on_gpu: u64,
-    pub seconds: Seconds,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Seconds {
-    pub read: f64,
-    pub infer: f64,
-    pub scan: f64,
-    /// Choosing what to keep.
-    pub reduce: f64,
-    pub total: f64,
-}
-
-/// What was mined from one recording.
-pub struct Section<'a> {
-    pub recording: &'a Recording,
-    /// The instants that `--reset` and `--when` leave.
-    pub instants: u64,
-    /// For each signal, whether it is unknown at any of those instants.
-    pub has_unknowns: Vec<bool>,
-    pub invariants: Invariants,
-    /// How many minimal invariants `likely` left out.
-    pub left_out: usize,
-}
-
-impl<'a> Section<'a> {
-    fn new(recording: &'a Recording, table: &Table, invariants: Invariants, left_out: usize) -> Self {
-        let has_unknowns = (0..recording.signals.len() as ColumnId)
-            .map(|signal| table.chunks(signal).any(|chunk| chunk.mask().is_some()));
-        Self {
-            recording,
-            instants: table.instants(),
-            has_unknowns: has_unknowns.collect(),
-            invariants,
-            left_out,
-        }
-    }
-}
-
-pub struct Mined<'a> {
-    pub input: &'a Input,
-    pub keep: Keep,
-    pub sections: Vec<Section<'a>>,
-    pub stats: Stats,
-}
 
 /// A search whose templates are parsed.
 pub struct Miner<'a> {
@@ -290,7 +197,8 @@ impl<'a> Miner<'a> {
         let (space, masks) =
             (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
 
-        let excerpt = (keep == Keep::Likely).then(|| excerpt(space)).transpose()?;
+        let excerpt =
+            (keep == Keep::Likely && view.table.instants() > 0).then(|| excerpt(space)).transpose()?;
         let evidence =
             excerpt.as_ref().map(|excerpt| Evidence::new(space, &masks, &vocabulary, excerpt)).transpose()?;
         let interest = Interest::new(space, &meanings, evidence.as_ref());
@@ -360,7 +268,7 @@ impl<'a> Miner<'a> {
             false => Inference { space, masks, limits: &limits, progress, interest }.run(engine)?,
         };
         findings.retain(|finding| masks.overlap(space.bind(finding).columns));
-        retain_whole_families(space, engine, &mut findings)?;
+        infer::retain_whole_families(space, engine, &mut findings)?;
         self.stats.scanned += tally.scanned;
         self.stats.scanned_on_gpu += tally.on_gpu;
         self.stats.seconds.infer += started.elapsed().as_secs_f64();
@@ -370,63 +278,6 @@ impl<'a> Miner<'a> {
             tally.scanned
         );
         masks.check().map(|()| findings)
-    }
-}
-
-/// A family was tested where all its signals are known. Each member must hold where its own are.
-fn retain_whole_families(
-    space: Space<'_>,
-    engine: &mut dyn Engine,
-    findings: &mut Vec<Finding>,
-) -> Result<()> {
-    let mut is_broken = vec![false; findings.len()];
-    for (dictionary, index) in
-        space.catalog.dictionaries.iter().zip(0..).filter(|(dictionary, _)| !dictionary.members.is_empty())
-    {
-        let places = findings.iter().positions(|finding| finding.dictionary == index).collect_vec();
-        let batch = |member: &template::Lowered| {
-            let mut batch = Batch::new(member.program.clone());
-            places.iter().for_each(|&place| {
-                batch.push(space.view.bind(member, &findings[place].signals, &[]).candidate())
-            });
-            batch
-        };
-        let scan = engine.scan(
-            &space.view.table,
-            &dictionary.members.iter().map(batch).collect_vec(),
-            &Progress::default(),
-        )?;
-        for (&place, verdict) in scan.verdicts.iter().flat_map(|verdicts| places.iter().zip(verdicts)) {
-            is_broken[place] |= *verdict != Verdict::Holds;
-        }
-    }
-    let mut is_broken = is_broken.into_iter();
-    findings.retain(|_| is_broken.next() == Some(false));
-    Ok(())
-}
-
-/// An engine that adds up the time that it takes.
-struct Timed {
-    chosen: Chosen,
-    seconds: f64,
-}
-
-impl Timed {
-    fn timed<T>(&mut self, work: impl FnOnce(&mut dyn Engine) -> T) -> T {
-        let started = Instant::now();
-        let result = work(&mut *self.chosen.engine);
-        self.seconds += started.elapsed().as_secs_f64();
-        result
-    }
-}
-
-impl Engine for Timed {
-    fn summarize(&mut self, table: &Table, columns: &[ColumnId]) -> Result<Vec<Summary>> {
-        self.timed(|engine| engine.summarize(table, columns))
-    }
-
-    fn scan(&mut self, table: &Table, batches: &[Batch], progress: &Progress) -> Result<Scan> {
-        self.timed(|engine| engine.scan(table, batches, progress))
     }
 }
 

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::*;
 use crate::invariant::Invariant;
 use crate::job::{Processor, Resources};
+use crate::progress::Progress;
 use crate::spelling::Speller;
 use crate::template::{Lowered, Parameter};
 use crate::testing;

@@ -38,6 +38,8 @@ pub struct View<'a> {
     pub delays: Vec<usize>,
     /// Whether the instant before a chosen one may be left out while `past` still sees it.
     pub guarded: bool,
+    /// The signals that `--reset` and `--when` read.
+    pub chosen_by: Signals,
     widths: Vec<u32>,
     kept: Instants,
     origins: Vec<usize>,
@@ -79,7 +81,17 @@ impl<'a> View<'a> {
             delays.iter().flat_map(|&delay| signals.clone().map(move |signal| (signal, delay))).collect_vec();
         let (table, origins) = derive(recording, &operands, &live, &kept, store)?;
         let widths = signals.map(|signal| recording.width(signal)).collect();
-        Ok(Self { recording, table, delays, guarded: conditions.when.is_some(), widths, kept, origins })
+        let chosen_by = conditions.reset.iter().chain(&conditions.when).flat_map(pinned_signals).collect();
+        Ok(Self {
+            recording,
+            table,
+            delays,
+            guarded: conditions.when.is_some(),
+            chosen_by,
+            widths,
+            kept,
+            origins,
+        })
     }
 
     /// `delay` is one of those in use.
