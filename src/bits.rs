@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::dispatch;
+use itertools::Itertools;
 
 use crate::simd;
 
@@ -76,7 +77,7 @@ pub fn first(bits: &[u64]) -> Option<usize> {
 
 /// Clears the bits that `mask` lacks.
 pub fn retain(bits: &mut [u64], mask: &[u64]) {
-    bits.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask);
+    dispatch!(simd::level(), _ => bits.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask));
 }
 
 /// The positions of the set bits, rising.
@@ -85,6 +86,13 @@ pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize>
         let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
         rests.take_while(|&rest| rest != 0).map(move |rest| index * 64 + rest.trailing_zeros() as usize)
     })
+}
+
+/// The runs of set bits, rising.
+pub fn runs(bits: &[u64]) -> impl Iterator<Item = Range<usize>> {
+    let carries = std::iter::once(0).chain(bits.iter().map(|word| word >> 63));
+    let edges = bits.iter().chain([&0]).zip(carries).map(|(word, carry)| word ^ (word << 1 | carry));
+    ones(edges).tuples().map(|(start, end)| start..end)
 }
 
 /// The positions of the set bits whose ranks lie in `stretches`, which rise and do not overlap.
@@ -123,6 +131,8 @@ mod tests {
             let set: Vec<usize> = (0..len).filter(|&at| a[at]).collect();
             assert_eq!(ones(first.iter().copied()).collect::<Vec<_>>(), set);
             assert_eq!(count(&first), set.len() as u64);
+            assert_eq!(runs(&first).flatten().collect::<Vec<_>>(), set);
+            assert_eq!(runs(&full(len)).count(), len.min(1));
             let stretches = [1..3, 3..4, 9..40, 50..900];
             let chosen = stretches.iter().cloned().flatten().filter_map(|rank| set.get(rank).copied());
             assert_eq!(select(&first, stretches.iter().cloned()), chosen.collect::<Vec<_>>());

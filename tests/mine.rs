@@ -190,6 +190,49 @@ fn likely_keeps_what_has_evidence_and_merges_families() {
 }
 
 #[test]
+fn likely_finds_a_guarded_sum_once_and_not_the_reset() {
+    let sandbox = Sandbox::new();
+    let row = |at: i64| {
+        let [op, a, b, noise] =
+            [(1, 4), (2, 256), (3, 256), (4, 2)].map(|(salt, range)| scrambled(at, salt) % range);
+        let (add, y) = (op == 0, if op == 0 { a + b } else { scrambled(at, 5) % 512 });
+        cells![at < 3, add, add && noise == 1, a, b, y]
+    };
+    sandbox.write("t.csv", table("rst,add,add_fast,a,b,y", 2000, row));
+    let templates = ["-t", "bVar0 -> nVar0 == nVar1 + nVar2", "-t", "!bVar0", "--reset", "rst"];
+    let result = sandbox.run(&[&["mine", "t.csv", "--format", "json"], &templates[..]].concat()).json();
+    assert_eq!(formulas(&result), ["add -> y == a + b"]);
+    let answer =
+        sandbox.run(&[&["explain", "t.csv", "add_fast -> y == a + b"], &templates[..]].concat()).exits(0);
+    assert!(answer.stdout.contains("adds next to nothing to:\n  add -> y == a + b"), "{}", answer.stdout);
+}
+
+#[test]
+fn a_seldom_known_signal_is_no_evidence() {
+    let sandbox = Sandbox::new();
+    // `rare` is known only while `small` is 0, so the order says nothing about `rare`.
+    let row = |at: i64| match scrambled(at, 1) % 4 {
+        0 => cells![0, scrambled(at, 2) % 100],
+        _ => cells![scrambled(at, 3) % 100, ""],
+    };
+    sandbox.write("t.csv", table("small,rare", 2000, row));
+    let mine = |keep| {
+        sandbox.run(&["mine", "t.csv", "-t", "nVar0 <= nVar1", "--keep", keep, "--format", "json"]).json()
+    };
+    assert_eq!(formulas(&mine("minimal")), ["small <= rare"]);
+    assert!(formulas(&mine("likely")).is_empty());
+}
+
+#[test]
+fn a_program_point_that_keeps_no_instant_is_passed_over() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.dtrace", include_str!("../fuzz/seeds/daikon/calls.dtrace"));
+    let result =
+        sandbox.run(&["mine", "t.dtrace", "--when", "n > 1000000", "--format", "json"]).exits(0).json();
+    assert!(formulas(&result).iter().all(|formula| !formula.starts_with("n ")), "{result}");
+}
+
+#[test]
 fn check_reads_back_any_name_with_the_saved_options() {
     let sandbox = Sandbox::new();
     let header = "rst,\"a`b\",\\u{41},in,x[3],\"say \"\"#\"\"\"";

@@ -106,7 +106,18 @@ impl<'a> Guards<'a> {
         };
         let on: HashMap<u32, Vec<u64>> = self.flags.iter().map(when_on).collect();
         let varying = |&column: &ColumnId| {
-            self.varying(space, column, on.iter().map(|(&flag, on)| (flag, bits::ones(on.iter().copied()))))
+            // An instant that repeats the one before, and follows it, has nothing to add.
+            let (changes, values) =
+                (&self.changes[&column].0, self.excerpt.blocks[0].chunks[column as usize].load()?);
+            let news = |(at, on): (usize, &u64)| {
+                let tested = on & values.known().map_or(!0, |known| known[at]);
+                tested & (changes[at] | !(tested << 1))
+            };
+            self.varying(
+                space,
+                column,
+                on.iter().map(|(&flag, on)| (flag, bits::ones(on.iter().enumerate().map(news)))),
+            )
         };
         let varies_under = self.numbers.par_iter().map(varying).collect::<Result<_>>()?;
         Ok(Some(Switch { variable, on, varies_under }))

@@ -32,6 +32,8 @@ const ENOUGH: u64 = 16;
 const DRAWS: usize = 512;
 /// A bound or a member of a set that was met less often than this may just be the rarest seen so far.
 const MEETINGS: f64 = 5.0;
+/// Fewer runs of instants than this are copied whole.
+const FEW_RUNS: usize = 16;
 /// A larger lane is made anew each time, to bound memory.
 const KEPT_BYTES: usize = 32 << 10;
 /// Findings in one task, at most.
@@ -268,7 +270,12 @@ impl Trial<'_> {
         };
         let mut values = self.evidence.guards.excerpt.blocks[0].chunks[column as usize].load()?;
         if window != WHOLE || count < values.len() {
-            values = Arc::new(values.pick(self.windows[window].get_or_init(instants)));
+            let runs = bits::runs(&self.tested).take(if window == WHOLE { FEW_RUNS } else { 0 });
+            let runs = runs.map(|run| (&*values, run)).collect_vec();
+            values = Arc::new(match runs.len() {
+                1..FEW_RUNS => Column::join(&runs),
+                _ => values.pick_known(self.windows[window].get_or_init(instants)),
+            });
         }
         let is_small = values.values().bytes().len() <= KEPT_BYTES;
         let lane = Rc::new(Lane::new(values));

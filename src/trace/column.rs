@@ -293,19 +293,28 @@ impl Column {
 
     /// The values at `indices`.
     pub fn pick(&self, indices: &[usize]) -> Self {
-        let pick_bits = |words: &[u64]| -> Vec<u64> {
-            let word = |group: &[usize]| {
-                group.iter().rev().fold(0, |word, &index| word << 1 | u64::from(bits::get(words, index)))
-            };
-            indices.chunks(64).map(word).collect()
-        };
-        let known = self.known().map(pick_bits);
+        self.pick_with(indices, self.known().map(|known| pick_bits(known, indices)))
+    }
+
+    /// The values at `indices`, all of which are known.
+    pub fn pick_known(&self, indices: &[usize]) -> Self {
+        self.pick_with(indices, None)
+    }
+
+    fn pick_with(&self, indices: &[usize], known: Option<Vec<u64>>) -> Self {
         match_values!(&self.values,
-            Bits(words) => Self::from_bits(indices.len(), pick_bits(words), known),
+            Bits(words) => Self::from_bits(indices.len(), pick_bits(words, indices), known),
             Ints(ints) => Self::from_integers(&indices.iter().map(|&index| ints[index]).collect_vec(), known),
             Real(reals) => Self::from_reals(&indices.iter().map(|&index| reals[index]).collect_vec(), known),
         )
     }
+}
+
+fn pick_bits(words: &[u64], indices: &[usize]) -> Vec<u64> {
+    let word = |group: &[usize]| {
+        group.iter().rev().fold(0, |word, &index| word << 1 | u64::from(bits::get(words, index)))
+    };
+    indices.chunks(64).map(word).collect()
 }
 
 /// Drops a mask that hides nothing, and counts the known instants.

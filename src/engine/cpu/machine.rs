@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::dispatch;
+
 use super::operate::operate;
 use super::register::{Form, Register};
-use crate::bits;
 use crate::candidate::Candidate;
 use crate::error::Result;
 use crate::template::{NodeId, Op, Program};
 use crate::trace::{Block, Column, ColumnId, Table};
 use crate::value::Kind;
+use crate::{bits, simd};
 
 /// The instants in a tile of numbers: enough to hide the interpreter, few enough to stay in cache.
 const TILE: usize = 4096;
@@ -185,7 +187,7 @@ impl<'a> Machine<'a> {
         let Register { bits, void, .. } = self.register_as(node, Form::Bits);
         let flip = if wanted { 0 } else { !0 };
         if void.is_empty() {
-            instants.iter_mut().zip(bits).for_each(|(word, bits)| *word &= bits ^ flip);
+            dispatch!(simd::level(), _ => instants.iter_mut().zip(bits).for_each(|(word, bits)| *word &= bits ^ flip));
         } else {
             instants
                 .iter_mut()

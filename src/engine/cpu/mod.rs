@@ -48,8 +48,8 @@ impl Engine for Cpu {
         });
         let entries: Vec<Entry<'_>> = entries.collect();
 
-        // With few blocks, the threads share out the candidates instead.
-        let wanted_shares = (4 * rayon::current_num_threads()).div_ceil(table.blocks.len().max(1));
+        // With few blocks, the threads share out the candidates instead, some of which cost far more.
+        let wanted_shares = (16 * rayon::current_num_threads()).div_ceil(table.blocks.len().max(1));
         let shares: Vec<&[Entry<'_>]> =
             entries.chunks(entries.len().div_ceil(wanted_shares).clamp(1, SHARE)).collect();
         // Tasks go out in order, so that an early block spares the later ones its failures.
