@@ -59,7 +59,7 @@ pub fn count_both(a: &[u64], b: &[u64]) -> u64 {
 
 /// Whether they have a bit in common.
 pub fn meet(a: &[u64], b: &[u64]) -> bool {
-    a.iter().zip(b).fold(0, |any, (a, b)| any | a & b) != 0
+    dispatch!(simd::level(), _ => a.iter().zip(b).fold(0, |any, (a, b)| any | a & b)) != 0
 }
 
 /// The bits that any of `sets` has, of `len`.

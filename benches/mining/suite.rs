@@ -178,7 +178,7 @@ impl Suite<'_> {
     fn scaling(&mut self) -> Result<()> {
         let instants = self.scaled(100_000);
         let longer = [5_000, 50_000, 500_000, NUMERIC_INSTANTS].map(|count| self.scaled(count));
-        let wider = [16, 32, 64, 128, 255, 512, 1024, 2048];
+        let wider = [16, 32, 64, 128, 256, 512, 1024, 2048];
         let panels = [
             self.panel(format!("{SIGNALS} integer signals"), "instants", &longer, |count| {
                 Workload::planted(SIGNALS, count)

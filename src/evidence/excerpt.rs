@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::bits;
 use crate::error::Result;
 use crate::search::Space;
-use crate::trace::{Store, Summary, Table};
+use crate::trace::{Column, Store, Summary, Table};
 
 /// Instants in an excerpt, at most, and bits over all its columns. The result must not depend on
 /// `--memory`, so these come on top of it.
@@ -23,11 +24,29 @@ pub fn excerpt(space: Space<'_>) -> Result<Table> {
     let starts = (0..count).map(|index| index * (instants - length) / (count - 1).max(1));
     let stretches =
         starts.map(|start| start..start + length).filter(|stretch| !stretch.is_empty()).collect_vec();
-    let chunks = columns
-        .par_iter()
-        .map(|&column| store.put(source.stretches(column, &stretches)?))
-        .collect::<Result<Vec<_>>>()?;
-    source.with_one_block((count * length) as usize, columns.into_iter().zip(chunks), &store)
+    let mut values: Vec<Column> =
+        columns.par_iter().map(|&column| source.stretches(column, &stretches)).collect::<Result<_>>()?;
+    let len = settle(&mut values, (count * length) as usize);
+    let chunks = values.into_par_iter().map(|column| store.put(column)).collect::<Result<Vec<_>>>()?;
+    source.with_one_block(len, columns.into_iter().zip(chunks), &store)
+}
+
+/// Drops the few instants at which a column that is nearly always known is not, as at the start of
+/// a run. Most columns then have no mask, and most formulas share their instants. Gives the new length.
+fn settle(columns: &mut [Column], len: usize) -> usize {
+    let mut kept = bits::full(len);
+    for column in columns.iter().filter(|column| column.summary().known as usize >= len - len / 100) {
+        bits::retain(&mut kept, column.known().unwrap_or(&[]));
+    }
+    let count = bits::count(&kept) as usize;
+    if count == len || count < len - len / 20 {
+        return len;
+    }
+    let runs = bits::runs(&kept).collect_vec();
+    columns.par_iter_mut().for_each(|column| {
+        *column = Column::join(&runs.iter().map(|run| (&*column, run.clone())).collect_vec());
+    });
+    count
 }
 
 /// About what one value of a column takes.

@@ -178,7 +178,6 @@ impl<'a> Interest<'a> {
         };
         let mut known = bits::full(block.len);
         for &column in masks {
-            let column = self.led(column);
             bits::retain(&mut known, block.chunks[column as usize].load()?.known().unwrap_or(&[]));
         }
         let (mut signals, mut on, mut spread) = (signals.to_vec(), Vec::new(), Vec::new());
@@ -214,18 +213,11 @@ impl<'a> Interest<'a> {
         };
         let mask = |column: ColumnId| block.chunks[column as usize].mask();
         let may_be_asked = |(column, _): &(&ColumnId, _)| {
-            !self.is_sparse[**column as usize]
-                || masks.iter().any(|&other| mask(self.led(other)) == mask(**column))
+            !self.is_sparse[**column as usize] || masks.iter().any(|&other| mask(other) == mask(**column))
         };
         let numbers = switch.iter().filter(|_| is_narrowed).flat_map(|switch| &switch.varies_under);
         let varies_under = numbers.filter(may_be_asked).map(varying).collect::<Result<_>>()?;
         Ok(Arc::new(Active { flags, varies_under }))
-    }
-
-    /// The column of the same delay that the excerpt has for a signal: its leader's.
-    fn led(&self, column: ColumnId) -> ColumnId {
-        let signal = column % self.space.view.recording.signals.len() as ColumnId;
-        column - signal + self.space.classes.leader(signal)
     }
 
     /// All of the above but the support, for one finding over leaders.

@@ -36,7 +36,8 @@ const SCREENED_OPERANDS: usize = 3;
 
 pub struct Evidence<'a> {
     space: Space<'a>,
-    masks: &'a Masks<'a>,
+    /// Those of the excerpt.
+    masks: Masks<'a>,
     guards: Guards<'a>,
     /// Whether some template says that two integers are equal.
     can_equate: bool,
@@ -45,16 +46,11 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(
-        space: Space<'a>,
-        masks: &'a Masks<'a>,
-        vocabulary: &Vocabulary,
-        excerpt: &'a Table,
-    ) -> Result<Self> {
+    pub fn new(space: Space<'a>, vocabulary: &Vocabulary, excerpt: &'a Table) -> Result<Self> {
         let can_equate = vocabulary.relation([0, 0], Kind::Integer, false).is_some();
         Ok(Self {
             space,
-            masks,
+            masks: Masks::new(excerpt),
             guards: Guards::new(space, excerpt)?,
             can_equate,
             screened: Mutex::default(),

@@ -116,9 +116,7 @@ impl Trial<'_> {
         if self.count == 0 {
             return Ok(0.0);
         }
-        let is_fixed = |column: &ColumnId| {
-            guards.excerpt.blocks[0].chunks[*column as usize].summary().constant().is_some()
-        };
+        let is_fixed = |column: &ColumnId| space.view.table.summary(*column).constant().is_some();
         if !is_guarded && body.operands.len() < 3 && bound.columns.iter().all(is_fixed) {
             // Nothing moves, so chance has no say. A constant that lasts is still worth knowing.
             return Ok((count / 2.0).min(THRESHOLD));

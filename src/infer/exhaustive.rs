@@ -44,7 +44,7 @@ pub fn exhaustive(
         // Finding that no constant fits takes a pass over the trace too.
         tally.add(unfitted.len() - fitted.len(), 0);
         batch.extend(fitted);
-        held.extend(super::scan_all(space, engine, &view.table, batch, &mut tally, &Progress::default())?);
+        held.extend(super::scan_all(space, engine, batch, &mut tally, &Progress::default())?);
     }
     Ok((held, tally))
 }

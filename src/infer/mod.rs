@@ -26,10 +26,13 @@ use crate::evidence::Interest;
 use crate::progress::Progress;
 use crate::search::{Catalog, Finding, Meanings, Reducer, Space};
 use crate::template::Interval;
-use crate::trace::{ColumnId, Summary, Table};
+use crate::trace::{ColumnId, Summary};
 use crate::view::Masks;
 use settle::Settler;
 use sieve::Plan;
+
+/// For `likely`, a trace up to this long is scanned for every survivor.
+const FEW_INSTANTS: u64 = 1 << 17;
 
 /// How many candidates were left for a pass over the whole trace, and how many a kernel decided.
 #[derive(Clone, Copy, Debug, Default)]
@@ -112,17 +115,10 @@ impl Inference<'_> {
         tracing::info!("ranges prove {} survivors, and leave {}", proved.len(), open.len());
 
         // On few instants a scan costs less than a proof, and little of what has evidence follows from the rest.
-        let excerpt = self.interest.and_then(Interest::excerpt);
-        let whole = excerpt.filter(|excerpt| excerpt.instants() == view.table.instants());
-        if whole.is_some() || view.table.instants() <= length as u64 {
-            proved.extend(scan_all(
-                space,
-                engine,
-                whole.unwrap_or(&view.table),
-                open,
-                &mut tally,
-                self.progress,
-            )?);
+        let few =
+            if self.interest.and_then(Interest::excerpt).is_some() { FEW_INSTANTS } else { length as u64 };
+        if view.table.instants() <= few {
+            proved.extend(scan_all(space, engine, open, &mut tally, self.progress)?);
         } else {
             let meanings = Meanings::new(view, classes, |column| summaries[&column].clone(), None)?;
             let mut reducer = Reducer::new(space, &meanings, self.masks);
@@ -185,12 +181,11 @@ impl Inference<'_> {
 fn scan_all(
     space: Space<'_>,
     engine: &mut dyn Engine,
-    table: &Table,
     findings: Vec<Finding>,
     tally: &mut Tally,
     progress: &Progress,
 ) -> Result<Vec<Finding>> {
-    let (verdicts, on_gpu) = space.scan(engine, table, findings.iter(), progress)?;
+    let (verdicts, on_gpu) = space.scan(engine, &space.view.table, findings.iter(), progress)?;
     tally.add(verdicts.len(), on_gpu);
     Ok(findings
         .into_iter()

@@ -200,7 +200,7 @@ impl<'a> Miner<'a> {
         let excerpt =
             (keep == Keep::Likely && view.table.instants() > 0).then(|| excerpt(space)).transpose()?;
         let evidence =
-            excerpt.as_ref().map(|excerpt| Evidence::new(space, &masks, &vocabulary, excerpt)).transpose()?;
+            excerpt.as_ref().map(|excerpt| Evidence::new(space, &vocabulary, excerpt)).transpose()?;
         let interest = Interest::new(space, &meanings, evidence.as_ref());
 
         let mut findings = if self.search.no_inference {

@@ -175,7 +175,7 @@ impl Flags {
             .collect();
         out.retain(|&position| {
             failing.iter().all(|(failures, by_signal)| {
-                failures.chunks(32).zip(by_signal[position].chunks(32)).all(|(a, b)| !bits::meet(a, b))
+                failures.chunks(64).zip(by_signal[position].chunks(64)).all(|(a, b)| !bits::meet(a, b))
             })
         });
     }
