@@ -27,7 +27,9 @@ use timed::Timed;
 
 const DEFAULT_MAX_CANDIDATES: u64 = 1_000_000_000;
 /// About what one survivor takes, from the sieve to the prover.
-const BYTES_PER_SURVIVOR: u64 = 256;
+const BYTES_PER_SURVIVOR: u64 = 384;
+/// The prover takes as long over one survivor as the sieve over this many candidates.
+const WORK_PER_SURVIVOR: u64 = 250;
 
 /// A search whose templates are parsed.
 pub struct Miner<'a> {
@@ -258,9 +260,14 @@ impl<'a> Miner<'a> {
                 seconds: 0.0,
             }),
         };
+        let most = self.search.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES);
+        let (by_work, by_memory) = (
+            most.max(DEFAULT_MAX_CANDIDATES) / WORK_PER_SURVIVOR,
+            self.job.store.budget().max(2 << 30) / BYTES_PER_SURVIVOR,
+        );
         let limits = Limits {
-            candidates: self.search.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES),
-            survivors: (self.job.store.budget().max(1 << 30) / BYTES_PER_SURVIVOR) as usize,
+            candidates: most,
+            survivors: by_work.min(by_memory) as usize,
             sample: self.search.sample,
         };
         let (mut findings, tally) = match self.search.no_inference {

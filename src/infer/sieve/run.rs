@@ -171,7 +171,8 @@ impl<'a> Plan<'a> {
         if new > 0 && room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(new)).is_err() {
             let name = &self.space.catalog.templates[dictionary.template].name;
             bail!(
-                "too many candidates of `{name}` hold for the memory allowed; narrow the job with --signals or -t, or raise --memory"
+                "millions of candidates hold, the latest of `{name}`, as they do when a guard is seldom on\n\
+                 narrow the job with --signals or -t, use --keep likely, or raise --max-candidates and --memory"
             );
         }
         Ok(())
