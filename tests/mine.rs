@@ -208,6 +208,37 @@ fn likely_finds_a_guarded_sum_once_and_not_the_reset() {
 }
 
 #[test]
+fn likely_keeps_rare_guards_fan_outs_and_guarded_sets() {
+    let sandbox = Sandbox::new();
+    let row = |at: i64| {
+        let (error, on, data) = (at % 125 == 60, scrambled(at, 1) % 2 == 0, scrambled(at, 2));
+        let gated = |salt| if on { data } else { scrambled(at, salt) };
+        let reading = if error { String::new() } else { scrambled(at, 3).to_string() };
+        cells![error, if error { 77 } else { scrambled(at, 4) }, reading, on, data, gated(5), gated(6)]
+    };
+    sandbox.write("t.csv", table("error,code,reading,on,data,first,second", 5000, row));
+    let mine = |template| sandbox.run(&["mine", "t.csv", "-t", template, "--format", "json"]).json();
+    assert_eq!(formulas(&mine("bVar0 -> nVar0 in const0")), ["error -> code in {77}"]);
+    let copies = mine("bVar0 -> nVar0 == nVar1");
+    assert_eq!(formulas(&copies).len(), 2, "{copies}");
+}
+
+#[test]
+fn explain_finds_whatever_is_listed() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "t.csv",
+        table("x,y", 200, |at| cells![scrambled(at, 1) as f64 / 4.0, scrambled(at, 1) as f64 / 2.0 - 3.5]),
+    );
+    let result = sandbox.run(&["mine", "t.csv", "--format", "json"]).json();
+    assert!(formulas(&result).contains(&"y == 2.0 * x - 3.5"), "{result}");
+    for (place, formula) in formulas(&result).into_iter().enumerate() {
+        let answer = sandbox.run(&["explain", "t.csv", formula]).text();
+        assert!(answer.contains(&format!("reported, as number {} of", place + 1)), "{formula}: {answer}");
+    }
+}
+
+#[test]
 fn a_seldom_known_signal_is_no_evidence() {
     let sandbox = Sandbox::new();
     // `rare` is known only while `small` is 0, so the order says nothing about `rare`.

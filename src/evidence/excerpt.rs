@@ -26,18 +26,26 @@ pub fn excerpt(space: Space<'_>) -> Result<Table> {
         starts.map(|start| start..start + length).filter(|stretch| !stretch.is_empty()).collect_vec();
     let mut values: Vec<Column> =
         columns.par_iter().map(|&column| source.stretches(column, &stretches)).collect::<Result<_>>()?;
-    let len = settle(&mut values, (count * length) as usize);
+    let len = settle(&mut values, space.classes.leaders().count(), (count * length) as usize);
     let chunks = values.into_par_iter().map(|column| store.put(column)).collect::<Result<Vec<_>>>()?;
     source.with_one_block(len, columns.into_iter().zip(chunks), &store)
 }
 
-/// Drops the few instants at which a column that is nearly always known is not, as at the start of
-/// a run. Most columns then have no mask, and most formulas share their instants. Gives the new length.
-fn settle(columns: &mut [Column], len: usize) -> usize {
+/// Drops the first instants of each run, until the columns that are nearly always known are. Most then
+/// have no mask, and most formulas share their instants. Those after the first `present` are delayed.
+/// Gives the new length.
+fn settle(columns: &mut [Column], present: usize, len: usize) -> usize {
     let mut kept = bits::full(len);
     for column in columns.iter().filter(|column| column.summary().known as usize >= len - len / 100) {
         bits::retain(&mut kept, column.known().unwrap_or(&[]));
     }
+    // An unknown in mid-run may mark the rare event that a formula is about.
+    let delayed = &columns[present..];
+    let starts_run =
+        |at: usize| at == 0 || !delayed.is_empty() && delayed.iter().all(|column| !column.is_known(at));
+    let mut gaps = kept.iter().map(|word| !word).collect_vec();
+    bits::truncate(&mut gaps, len);
+    bits::runs(&gaps).filter(|gap| !starts_run(gap.start)).flatten().for_each(|at| bits::set(&mut kept, at));
     let count = bits::count(&kept) as usize;
     if count == len || count < len - len / 20 {
         return len;

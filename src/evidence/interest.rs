@@ -44,7 +44,7 @@ struct Active {
 pub struct Interest<'a> {
     space: Space<'a>,
     meanings: &'a Meanings,
-    /// Present for `likely`.
+    /// Present for `likely`, on a crowded job.
     evidence: Option<&'a Evidence<'a>>,
     /// By column.
     is_sparse: Vec<bool>,
@@ -72,7 +72,6 @@ impl<'a> Interest<'a> {
         self.evidence.and_then(|evidence| Some((evidence, evidence.guards.of(dictionary)?)))
     }
 
-    /// Present for `likely`.
     pub fn excerpt(&self) -> Option<&'a Table> {
         self.evidence.map(Evidence::excerpt)
     }

@@ -34,6 +34,9 @@ pub const THRESHOLD: f64 = 10.0;
 /// Findings of fewer operands are few, and the prover needs them all as premises.
 const SCREENED_OPERANDS: usize = 3;
 
+/// Guarded candidates that the prover could take in a second or two.
+const CROWD: f64 = 100_000.0;
+
 pub struct Evidence<'a> {
     space: Space<'a>,
     /// Those of the excerpt.
@@ -59,6 +62,17 @@ impl<'a> Evidence<'a> {
 
     pub fn excerpt(&self) -> &'a Table {
         self.guards.excerpt
+    }
+
+    /// Whether there are so many guarded candidates that the weak ones must go before the prover sees
+    /// them. What only they imply is then reported, so smaller jobs are weighed afterwards.
+    pub fn is_crowded(&self) -> bool {
+        let dictionaries = self.space.catalog.dictionaries.iter().enumerate();
+        let guarded = dictionaries.filter(|&(index, _)| self.guards.of(index).is_some());
+        let size = |dictionary| {
+            self.space.domains(dictionary).iter().map(|domain| domain.len() as f64).product::<f64>()
+        };
+        guarded.map(|(_, dictionary)| size(dictionary)).sum::<f64>() > CROWD
     }
 
     /// The score of each finding. One below the threshold may be too high, and a false finding may get 0.

@@ -144,7 +144,9 @@ impl Evidence<'_> {
             bits::retain(&mut on, &group.known);
             if body.program.inputs.iter().any(|&kind| kind != Kind::Boolean) {
                 // The first occasion only gives the constants.
-                score = score.min(occasions(&on, &changes) as f64 - finding.constants.len().min(1) as f64);
+                score = score.min(
+                    bits::count(&occasions(&on, &changes)) as f64 - finding.constants.len().min(1) as f64,
+                );
             }
             machine.known(bound.columns.iter().copied(), &mut known);
             let len = bits::count_both(&known, &group.known);
@@ -183,29 +185,29 @@ impl Evidence<'_> {
         })
     }
 
-    fn any_changes(&self, columns: impl Iterator<Item = ColumnId>) -> Vec<u64> {
+    pub(super) fn any_changes(&self, columns: impl Iterator<Item = ColumnId>) -> Vec<u64> {
         bits::union(self.block().len, columns.map(|column| &self.guards.changes[&column].0[..]))
     }
 }
 
-/// How many of `instants` have had a change since the one before.
-fn occasions(instants: &[u64], changes: &[u64]) -> u64 {
+/// Those of `instants` that have had a change since the one before.
+pub fn occasions(instants: &[u64], changes: &[u64]) -> Vec<u64> {
     let mut carry = false;
-    let count = |(&instants, &changes): (&u64, &u64)| {
+    let fresh = |(&instants, &changes): (&u64, &u64)| {
         // A change in a gap carries through the gap's ones, into the next instant.
         let sum;
         (sum, carry) = (!instants).carrying_add(changes & !instants, carry);
-        u64::from(((sum | changes) & instants).count_ones())
+        (sum | changes) & instants
     };
-    instants.iter().zip(changes).map(count).sum()
+    instants.iter().zip(changes).map(fresh).collect()
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn an_occasion_needs_a_change_since_the_last() {
-        assert_eq!(super::occasions(&[0b0110_0110], &[0b0000_0001]), 1);
-        assert_eq!(super::occasions(&[0b0110_0110], &[0b0101_1001]), 3);
-        assert_eq!(super::occasions(&[1, 0, 6], &[1 << 63, 0, 0]), 1);
+        assert_eq!(super::occasions(&[0b0110_0110], &[0b0000_0001]), [0b0000_0010]);
+        assert_eq!(super::occasions(&[0b0110_0110], &[0b0101_1001]), [0b0110_0010]);
+        assert_eq!(super::occasions(&[1, 0, 6], &[1 << 63, 0, 0]), [0, 0, 2]);
     }
 }

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::of_guard::occasions;
 use super::{Evidence, THRESHOLD, runs, scatter};
 use crate::candidate::Candidate;
 use crate::engine::cpu::Machine;
@@ -117,7 +118,7 @@ impl Trial<'_> {
             return Ok(0.0);
         }
         let is_fixed = |column: &ColumnId| space.view.table.summary(*column).constant().is_some();
-        if !is_guarded && body.operands.len() < 3 && bound.columns.iter().all(is_fixed) {
+        if !is_guarded && body.operands.len() == 1 && bound.columns.iter().all(is_fixed) {
             // Nothing moves, so chance has no say. A constant that lasts is still worth knowing.
             return Ok((count / 2.0).min(THRESHOLD));
         }
@@ -125,7 +126,7 @@ impl Trial<'_> {
         if let Some(fit) =
             typed.fit.as_ref().filter(|fit| matches!(fit.goal, Goal::AtMost | Goal::AtLeast | Goal::Set))
         {
-            score = self.meetings(finding, fit)? * THRESHOLD / MEETINGS;
+            score = self.meetings(finding, fit, &bound)? * THRESHOLD / MEETINGS;
         }
         if let [column] = bound.columns[..] {
             if is_guarded {
@@ -180,7 +181,7 @@ impl Trial<'_> {
                 let lanes = lanes.iter().enumerate();
                 let lanes =
                     lanes.map(|(input, lane)| if is_moved(input) { lane.moved(tries) } else { &**lane });
-                failures += count_where(machine, program, &bound.parameters, &lanes.collect_vec(), false);
+                failures += fresh_failures(machine, program, &bound.parameters, &lanes.collect_vec());
                 tries += 1;
                 if failures == 0 && len >= WINDOWS[0] && last != WHOLE {
                     break;
@@ -228,7 +229,7 @@ impl Trial<'_> {
     }
 
     /// How often the term arrived at the rarest of the mined values.
-    fn meetings(&self, finding: &Finding, fit: &Fit) -> Result<f64> {
+    fn meetings(&self, finding: &Finding, fit: &Fit, body: &Bound) -> Result<f64> {
         let mut program = (*fit.lowered.program).clone();
         let mut bound = self.evidence.space.view.bind(&fit.lowered, &finding.signals, &[]);
         program.push(Op::Parameter(bound.parameters.len()), fit.kind);
@@ -240,12 +241,16 @@ impl Trial<'_> {
             program.push(Op::Binary(Binary::And, guard, program.root()), Kind::Boolean);
         }
         let (lanes, mut machine) = (self.lanes(WHOLE, &bound)?, Machine::of_kinds(&program.inputs));
-        let lanes = lanes.iter().map(|lane| &**lane).collect_vec();
+        // It arrives anew if it was elsewhere in between, though the guard was off then.
+        let fresh = occasions(&self.tested, &self.evidence.any_changes(body.columns.iter().copied()));
+        let fresh = bits::collect(bits::ones(self.tested.iter().copied()).map(|at| bits::get(&fresh, at)));
         let met = |value: &Value| {
             bound.parameters.push(value.clone());
-            let met = count_where(&mut machine, &program, &bound.parameters, &lanes, true);
+            run(&mut machine, &program, &bound.parameters, lanes.iter().map(|lane| lane.values.clone()));
+            let mut met = fresh.clone();
+            machine.retain(program.root(), true, &mut met);
             bound.parameters.pop();
-            met
+            bits::count(&met)
         };
         Ok(finding.constants.iter().map(met).min().unwrap_or(0) as f64)
     }
@@ -311,17 +316,16 @@ fn is_refuted(
     bits::first(&failures).is_some()
 }
 
-/// At how many of the instants where some lane changes the program is `wanted`.
-fn count_where(
+/// At how many of the instants where some lane changes the program is false.
+fn fresh_failures(
     machine: &mut Machine<'_>,
     program: &Program,
     parameters: &[Value],
     lanes: &[&Lane],
-    wanted: bool,
 ) -> u64 {
     run(machine, program, parameters, lanes.iter().map(|lane| lane.values.clone()));
     let mut found = changes(lanes.iter().copied());
-    machine.retain(program.root(), wanted, &mut found);
+    machine.retain(program.root(), false, &mut found);
     bits::count(&found)
 }
 

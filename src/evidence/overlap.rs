@@ -27,7 +27,7 @@ const NAMED: usize = 8;
 /// What findings have in common when one can stand in for another.
 #[derive(PartialEq, Eq, Hash)]
 enum Topic {
-    /// A template, and the first signal of its body.
+    /// A template, and one signal of its body.
     Subject(usize, u32),
     /// All the columns of a body that relates several.
     Relation(Vec<ColumnId>),
@@ -66,8 +66,17 @@ impl Evidence<'_> {
                     continue;
                 };
                 let earlier = topics.iter().filter_map(|topic| explained.get(topic));
+                let instants = |topic: &Topic| explained.get(topic).map_or(&[][..], |(instants, _)| instants);
+                // A formula still has news of a signal that its template has said nothing of.
+                let (subjects, others): (Vec<_>, Vec<_>) =
+                    topics.iter().partition(|topic| matches!(topic, Topic::Subject(..)));
+                let mut of_all = tested.clone();
+                for subject in subjects {
+                    of_all.truncate(instants(subject).len());
+                    bits::retain(&mut of_all, instants(subject));
+                }
                 let old =
-                    bits::union(excerpt.blocks[0].len, earlier.clone().map(|(instants, _)| &instants[..]));
+                    bits::union(excerpt.blocks[0].len, others.into_iter().map(instants).chain([&of_all[..]]));
                 let all = bits::count(&tested) as f64;
                 let new = all - bits::count_both(&tested, &old) as f64;
                 let widens = explained
@@ -96,11 +105,10 @@ impl Evidence<'_> {
         let (finding, body) = (self.led(finding), &guarded.body);
         let bound = self.space.view.bind(body, &finding.signals, &finding.constants);
         let columns = bound.columns.iter().copied().sorted().collect_vec();
-        let subject = Topic::Subject(
-            self.space.dictionary(&finding).template,
-            finding.signals[body.operands[0].variable],
-        );
-        let mut topics = vec![Topic::Body(body.program.clone(), bound), subject];
+        let template = self.space.dictionary(&finding).template;
+        let subjects = body.operands.iter().map(|operand| finding.signals[operand.variable]).unique();
+        let mut topics = vec![Topic::Body(body.program.clone(), bound)];
+        topics.extend(subjects.map(|signal| Topic::Subject(template, signal)));
         topics.extend((columns.len() > 1).then_some(Topic::Relation(columns)));
         Ok(Some((topics, self.tested(machine, &finding)?)))
     }

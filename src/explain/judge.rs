@@ -26,6 +26,12 @@ pub struct Judge<'a, 'm> {
     premises: Vec<Option<Vec<u32>>>,
 }
 
+/// Whether an invariant, or a member of the family that it is, is written as `text`.
+pub fn has_member(speller: &Speller<'_>, invariant: &Invariant, text: &str) -> bool {
+    let is_it = |member: &Arc<Expr>| speller.formula(&Pattern::of(member), &invariant.signals) == text;
+    members(&invariant.statement.expr).iter().any(is_it)
+}
+
 impl<'a, 'm> Judge<'a, 'm> {
     pub fn new(
         minimal: &'a mut Minimal<'m>,
@@ -100,10 +106,8 @@ impl<'a, 'm> Judge<'a, 'm> {
     fn listed(&self, found: &Invariant, rider: &Stated) -> Option<Standing> {
         let (text, Likely { invariants, weak, repeated }) = (self.spell(found), &self.likely);
         let has_it = |invariant: &Invariant| {
-            let is_it =
-                |member: &Arc<Expr>| self.speller.formula(&Pattern::of(member), &invariant.signals) == text;
             found.signals.iter().all(|signal| invariant.signals.contains(signal))
-                && members(&invariant.statement.expr).iter().any(is_it)
+                && has_member(&self.speller, invariant, &text)
         };
         let Some(place) = invariants.iter().position(has_it) else {
             if let Some((_, better)) = repeated.iter().find(|(repeated, _)| has_it(repeated)) {

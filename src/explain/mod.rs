@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use crate::check::{Violation, check};
 use crate::error::Result;
+use crate::invariant::likely;
 use crate::job::{Input, Job};
 use crate::mine::{Keep, Miner};
 use crate::saved::Entry;
@@ -88,9 +89,42 @@ pub fn explain(job: &Job, miner: &mut Miner<'_>, input: &Input, formula: &Defini
     Ok(Explanation::Holds { support, parts })
 }
 
+/// Most often the formula is copied from the list, which then gives its exact place.
+fn standings(
+    miner: &mut Miner<'_>,
+    input: &Input,
+    recording: &Recording,
+    members: &[Template],
+) -> Result<Vec<Standing>> {
+    let (templates, speller) = (miner.templates(input, recording)?, Speller::short(recording));
+    let listed = miner.with_minimal(
+        input,
+        recording,
+        templates,
+        Keep::Likely,
+        |_, _| {},
+        |minimal, evidence| {
+            evidence.map_or(Ok(Vec::new()), |evidence| Ok(likely(minimal, evidence)?.invariants))
+        },
+    )?;
+    let place = |member: &Template| {
+        let signals = pinned_signals(member);
+        let text = speller.formula(&Pattern::of(&member.expr), &signals);
+        let place = listed.iter().position(|invariant| judge::has_member(&speller, invariant, &text))?;
+        let formula = speller.formula(&listed[place].statement.pattern, &listed[place].signals);
+        Some(Standing::Reported { rank: place + 1, of: listed.len(), formula, given: Vec::new() })
+    };
+    let places = members.iter().map(place).collect_vec();
+    if places.iter().all(Option::is_some) {
+        return Ok(places.into_iter().flatten().collect());
+    }
+    let judged = judged(miner, input, recording, members)?;
+    Ok(places.into_iter().zip(judged).map(|(place, judged)| place.unwrap_or(judged)).collect())
+}
+
 /// The members ride along as the last templates, so that they are read in the same terms as all that
 /// is found. What they themselves find is dropped.
-fn standings(
+fn judged(
     miner: &mut Miner<'_>,
     input: &Input,
     recording: &Recording,

@@ -88,7 +88,10 @@ impl Inference<'_> {
     pub fn run(&self, engine: &mut dyn Engine) -> Result<(Vec<Finding>, Tally)> {
         let (space @ Space { view, classes, .. }, mut tally) = (self.space, Tally::default());
         let columns = space.columns();
-        let length = self.limits.sample.unwrap_or_else(|| sample::length(classes.leaders().count()));
+        let length = self
+            .limits
+            .sample
+            .map_or_else(|| sample::length(&view.table, &classes.leaders().collect_vec()), Ok)?;
         let survivors = self.sieve(&columns, length)?;
 
         let summaries: HashMap<ColumnId, Summary> =

@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::trace::{Block, Column, ColumnId, Store, Table, match_values};
 use crate::value::{Kind, Value};
 
+/// Instants in a sample, before those for guards.
+const SHORTEST: usize = 512;
+const LONGEST: usize = 4096;
 /// Changes are looked for in this many blocks, so that a spilled trace is not read whole.
 const BLOCKS: usize = 8;
 
@@ -18,9 +21,17 @@ const SPARSE_MASKS: usize = 14;
 /// Instants for each flag under each such combination.
 const QUOTA: usize = 3;
 
-/// A sample needs more instants to tell more classes apart.
-pub fn length(classes: usize) -> usize {
-    (4 * classes).clamp(512, 4096).next_multiple_of(64)
+/// A signal that seldom changes needs instants of its own to be told from others. Busy ones share theirs.
+pub fn length(table: &Table, signals: &[ColumnId]) -> Result<usize> {
+    if 4 * signals.len() <= SHORTEST {
+        return Ok(SHORTEST);
+    }
+    let is_quiet = |&signal: &ColumnId| {
+        let values = table.blocks[0].chunks[signal as usize].load()?;
+        Ok(usize::from(bits::count(&values.changes()) < values.len() as u64 / 2))
+    };
+    let quiet: usize = signals.par_iter().map(is_quiet).sum::<Result<usize>>()?;
+    Ok((4 * quiet).clamp(SHORTEST, LONGEST).next_multiple_of(64))
 }
 
 /// About `length` instants of `table`, in no order. `guards` are the columns that guarded formulas read.

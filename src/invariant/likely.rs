@@ -19,12 +19,7 @@ pub struct Likely {
 }
 
 pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> {
-    let (space, mut kept) = (minimal.space, minimal.kept());
-    // That reset is off, wherever `--reset` leaves an instant, is no news.
-    let is_chosen = |signal: u32| {
-        space.view.chosen_by.contains(&signal) && space.view.table.summary(signal).constant().is_some()
-    };
-    kept.retain(|finding| !finding.signals.iter().all(|&signal| is_chosen(signal)));
+    let (space, kept) = (minimal.space, minimal.kept());
     if kept.is_empty() {
         return Ok(Likely::default());
     }
@@ -44,8 +39,12 @@ pub fn likely(minimal: &Minimal<'_>, evidence: &Evidence<'_>) -> Result<Likely> 
         kept.iter().cloned().chain(pairs.map(|stated| minimal.named(&stated.finding))).collect_vec();
 
     let scores = evidence.weigh(&findings)?;
+    // That reset is off, wherever `--reset` leaves an instant, is no news.
+    let is_chosen = |signal: &u32| {
+        space.view.chosen_by.contains(signal) && space.view.table.summary(*signal).constant().is_some()
+    };
     let scored = |(finding, evidence): (&Finding, f64)| Invariant {
-        evidence: Some(evidence),
+        evidence: Some(if finding.signals.iter().all(is_chosen) { 0.0 } else { evidence }),
         ..minimal.invariant(finding)
     };
     let mut invariants = findings.iter().zip(scores).map(scored).collect_vec();

@@ -203,7 +203,11 @@ impl<'a> Miner<'a> {
             (keep == Keep::Likely && view.table.instants() > 0).then(|| excerpt(space)).transpose()?;
         let evidence =
             excerpt.as_ref().map(|excerpt| Evidence::new(space, &vocabulary, excerpt)).transpose()?;
-        let interest = Interest::new(space, &meanings, evidence.as_ref());
+        let interest = Interest::new(
+            space,
+            &meanings,
+            evidence.as_ref().filter(|evidence| self.search.is_crowded || evidence.is_crowded()),
+        );
 
         let mut findings = if self.search.no_inference {
             let mut findings =

@@ -38,6 +38,9 @@ pub struct Search {
     /// Lets tests make the sample small enough to miss counterexamples.
     #[arg(skip)]
     pub sample: Option<usize>,
+    /// Lets tests treat a small job as one with a crowd of guarded candidates.
+    #[arg(skip)]
+    pub is_crowded: bool,
 }
 
 /// A whole number, which may be written as `1e10`.

@@ -22,6 +22,7 @@ struct Case {
     file: tempfile::NamedTempFile,
     templates: Vec<String>,
     sampling: Sampling,
+    is_crowded: bool,
 }
 
 impl Case {
@@ -39,7 +40,7 @@ impl Case {
             format!("{}\n{rows}\n", (0..kinds.len()).map(|index| format!("s{index}")).join(",")),
         )
         .unwrap();
-        Self { file, templates, sampling: Sampling::default() }
+        Self { file, templates, sampling: Sampling::default(), is_crowded: false }
     }
 
     fn run<T: Send>(
@@ -50,8 +51,13 @@ impl Case {
         inspect: impl FnOnce(&Section<'_>, Vec<Template>) -> T + Send,
     ) -> T {
         // A sample this small misses counterexamples, so that the scan and the prover must be right.
-        let search =
-            Search { templates: self.templates.clone(), no_inference, sample: Some(6), ..Search::default() };
+        let search = Search {
+            templates: self.templates.clone(),
+            no_inference,
+            sample: Some(6),
+            is_crowded: self.is_crowded,
+            ..Search::default()
+        };
         let run = Job::run(resources, Progress::default(), |job| {
             let mut miner = Miner::new(job, &search)?;
             let input = miner.read(&[self.file.path().into()], &self.sampling, [])?;
@@ -226,6 +232,7 @@ fn inference_threads_and_memory_change_nothing() {
         );
         let len = testing::length(&mut rng);
         let mut case = Case::new(&mut rng, len.max(64), templates);
+        case.is_crowded = seed % 3 > 0;
         case.sampling.when = (seed % 4 == 1).then(|| "s0 == 0 || s1 == 1 || past(s2) == s2".into());
         for keep in [Keep::All, Keep::Minimal, Keep::Likely] {
             let expected = case.lines(keep, true, &on(Processor::Cpu));

@@ -4,13 +4,14 @@ mod exact;
 mod rounded;
 
 use dashu_base::{Gcd, Signed};
+use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
 use crate::engine::cpu::{Buffered, Form, Machine};
 use crate::error::Result;
 use crate::search::{Finding, Space};
-use crate::template::{Fit, Goal, MAX_MEMBERS};
+use crate::template::{Fit, Goal, Interval, MAX_MEMBERS};
 use crate::trace::ColumnId;
 use crate::value::{Int, Kind, Value};
 use crate::{bits, parallel};
@@ -205,7 +206,26 @@ fn gcd(a: &Int, b: &Int) -> Int {
 
 /// Gives each finding the constants that the whole trace fixes, and drops those that it fixes none for.
 pub fn fit_all(space: Space<'_>, findings: &[Finding]) -> Result<Vec<Finding>> {
-    let (table, shares) = (&space.view.table, findings.chunks(SHARE).collect_vec());
+    let (table, mut ranges) = (&space.view.table, HashMap::default());
+    // Two constants whose factors never change can be traded for each other, so no trace fixes them.
+    let may_be_fixed = |finding: &&Finding| {
+        let Some(fit) = space.dictionary(finding).typed.fit.as_ref().filter(|fit| fit.goal == Goal::Equation)
+        else {
+            return true;
+        };
+        let bound = space.view.bind(&fit.lowered, &finding.signals, &[]);
+        let range = |&column: &ColumnId| {
+            *ranges.entry(column).or_insert_with(|| Interval::of_summary(&table.summary(column)))
+        };
+        let inputs = bound.columns.iter().map(range).collect_vec();
+        let intervals = fit
+            .lowered
+            .program
+            .intervals(|input| inputs[input], |index| Interval::of(&bound.parameters[index]));
+        fit.terms[1..].iter().filter(|&&term| intervals[term].only_value(fit.kind).is_some()).count() < 2
+    };
+    let findings = findings.iter().filter(may_be_fixed).collect_vec();
+    let shares = findings.chunks(SHARE).collect_vec();
     let fitted = parallel::in_order(
         shares.len(),
         || Machine::new(table),
@@ -214,7 +234,8 @@ pub fn fit_all(space: Space<'_>, findings: &[Finding]) -> Result<Vec<Finding>> {
                 let fit = space.dictionary(finding).typed.fit.as_ref()?;
                 Some((finding, fit, space.view.bind(&fit.lowered, &finding.signals, &[]), Fitter::new(fit)))
             };
-            let (mut jobs, mut active) = (shares[share].iter().filter_map(job).collect_vec(), Vec::new());
+            let (mut jobs, mut active) =
+                (shares[share].iter().copied().filter_map(job).collect_vec(), Vec::new());
             let nodes = jobs.iter().map(|(_, fit, ..)| fit.lowered.program.nodes.len()).max().unwrap_or(0);
             for block in &table.blocks {
                 machine.load(
