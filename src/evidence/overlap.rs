@@ -106,9 +106,12 @@ impl Evidence<'_> {
         let bound = self.space.view.bind(body, &finding.signals, &finding.constants);
         let columns = bound.columns.iter().copied().sorted().collect_vec();
         let template = self.space.dictionary(&finding).template;
-        let subjects = body.operands.iter().map(|operand| finding.signals[operand.variable]).unique();
+        let mut subjects =
+            body.operands.iter().map(|operand| finding.signals[operand.variable]).unique().collect_vec();
+        // Two signals are each other's subject. Of more, the first is computed from the rest.
+        subjects.truncate(if subjects.len() > 2 { 1 } else { 2 });
         let mut topics = vec![Topic::Body(body.program.clone(), bound)];
-        topics.extend(subjects.map(|signal| Topic::Subject(template, signal)));
+        topics.extend(subjects.into_iter().map(|signal| Topic::Subject(template, signal)));
         topics.extend((columns.len() > 1).then_some(Topic::Relation(columns)));
         Ok(Some((topics, self.tested(machine, &finding)?)))
     }
