@@ -30,4 +30,5 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup update stable
       - run: cargo run --locked -- devices
-      - run: cargo test --locked --no-fail-fast
+      # All but the tests that need Verilog tools or a browser.
+      - run: cargo test --locked --no-fail-fast --lib --test audit --test check --test gpu --test mine --test read --test tokenizer
