@@ -88,10 +88,14 @@ pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize>
     })
 }
 
+/// A set bit wherever a bit differs from the one before it. Before the first lies a 0.
+pub fn flips(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = u64> {
+    words.into_iter().scan(0, |carry, word| Some(word ^ (word << 1 | std::mem::replace(carry, word >> 63))))
+}
+
 /// The runs of set bits, rising.
 pub fn runs(bits: &[u64]) -> impl Iterator<Item = Range<usize>> {
-    let carries = std::iter::once(0).chain(bits.iter().map(|word| word >> 63));
-    let edges = bits.iter().chain([&0]).zip(carries).map(|(word, carry)| word ^ (word << 1 | carry));
+    let edges = flips(bits.iter().copied().chain([0]));
     ones(edges).tuples().map(|(start, end)| start..end)
 }
 

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use super::traces::{TraceOptions, announce};
 use super::{Outcome, console, output};
 use crate::error::{Result, bail};
-use crate::job::Wanted;
 use crate::report::table;
-use crate::template::syntax::Functions;
 use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -44,12 +42,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     output::probe(path)?;
     args.options.run(|job| {
-        let input = job.read(
-            std::slice::from_ref(&args.trace),
-            args.options.sampling.clone(),
-            Wanted::default(),
-            &mut Functions::default(),
-        )?;
+        let input = args.options.read(job, &args.trace)?;
         announce(&input);
         input.require_signals()?;
         let Some(recording) = input.recordings.iter().find(|recording| recording.point == args.point) else {

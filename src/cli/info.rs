@@ -10,9 +10,7 @@ use super::traces::TraceOptions;
 use super::{Outcome, TextOrJson, console, output};
 use crate::error::Result;
 use crate::inert;
-use crate::job::Wanted;
 use crate::report::{self, counted, grouped};
-use crate::template::syntax::Functions;
 use crate::trace::LeftOut;
 use crate::value::{Kind, Value};
 use crate::view::View;
@@ -60,12 +58,7 @@ struct SignalInfo<'a> {
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
     args.options.run(|job| {
-        let input = job.read(
-            std::slice::from_ref(&args.trace),
-            args.options.sampling.clone(),
-            Wanted::default(),
-            &mut Functions::default(),
-        )?;
+        let input = args.options.read(job, &args.trace)?;
         input.warnings.iter().for_each(console::warning);
         let mut info = Info { format: "mangrove-info", version: 1, ..Info::default() };
         for recording in &input.recordings {

@@ -1,8 +1,11 @@
 //! The flags that all commands on traces share.
 
+use std::path::Path;
+
 use super::console;
 use crate::error::Result;
-use crate::job::{Input, Job, Resources, Sampling};
+use crate::job::{Input, Job, Resources, Sampling, Wanted};
+use crate::template::syntax::Functions;
 use crate::trace::Shape;
 
 #[derive(Debug, clap::Args)]
@@ -18,6 +21,11 @@ impl TraceOptions {
         let result = Job::run(&self.resources, console::progress(), work);
         console::clear_progress();
         result
+    }
+
+    /// Reads the selected signals of one trace, for a command that has no formulas of its own.
+    pub fn read(&self, job: &Job, trace: &Path) -> Result<Input> {
+        job.read(&[trace.into()], self.sampling.clone(), Wanted::default(), &mut Functions::default())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::bits;
 use crate::engine::cpu::Machine;
 use crate::error::Result;
 use crate::search::Space;
-use crate::template::{Lowered, Operand, position_or_push};
+use crate::template::{Lowered, position_or_push};
 use crate::trace::{Column, ColumnId, Table, match_values};
 use crate::value::Kind;
 
@@ -35,8 +35,6 @@ pub struct Guards<'a> {
     pub excerpt: &'a Table,
     /// The leaders that are booleans.
     pub flags: Vec<u32>,
-    /// The other leaders' columns, at every delay.
-    pub numbers: Vec<ColumnId>,
     /// By column: the instants where it differs from the one before, and how many they are.
     pub changes: HashMap<ColumnId, (Vec<u64>, u64)>,
     by_dictionary: Vec<Option<Guarded>>,
@@ -54,10 +52,7 @@ impl<'a> Guards<'a> {
             Ok((column, (changes, count)))
         };
         let changes = space.columns().into_par_iter().map(changes).collect::<Result<_>>()?;
-        let mut numbers = space.columns();
-        numbers.retain(|column| !is_flag(column));
-        let mut guards =
-            Self { excerpt, flags, numbers, changes, by_dictionary: Vec::new(), switches: Vec::new() };
+        let mut guards = Self { excerpt, flags, changes, by_dictionary: Vec::new(), switches: Vec::new() };
         let mut distinct = Vec::new();
         for dictionary in &space.catalog.dictionaries {
             let parts = space.catalog.templates[dictionary.template].guard_and_body(&dictionary.typed);
@@ -94,10 +89,7 @@ impl<'a> Guards<'a> {
     }
 
     fn switch_of(&self, space: Space<'_>, guard: &Lowered) -> Result<Option<Switch>> {
-        let Ok(variable) = guard.operands.iter().map(|&Operand { variable, .. }| variable).all_equal_value()
-        else {
-            return Ok(None);
-        };
+        let Some(variable) = guard.only_variable() else { return Ok(None) };
         let mut machine = self.machine(space)?;
         let when_on = |&flag: &u32| {
             let (bound, mut on) = (space.view.bind(guard, &vec![flag; variable + 1], &[]), Vec::new());
@@ -119,7 +111,9 @@ impl<'a> Guards<'a> {
                 on.iter().map(|(&flag, on)| (flag, bits::ones(on.iter().enumerate().map(news)))),
             )
         };
-        let varies_under = self.numbers.par_iter().map(varying).collect::<Result<_>>()?;
+        let mut numbers = space.columns();
+        numbers.retain(|&column| self.excerpt.kinds[column as usize] != Kind::Boolean);
+        let varies_under = numbers.par_iter().map(varying).collect::<Result<_>>()?;
         Ok(Some(Switch { variable, on, varies_under }))
     }
 

@@ -112,7 +112,7 @@ impl<'a> Evidence<'a> {
         // The cheaper test goes first. Bodies of one signal are few, and shared by many guards.
         let has_shared_body = |finding: &Finding| {
             let guarded = self.guards.of(finding.dictionary as usize);
-            guarded.map(|guarded| guarded.body.operands.iter().map(|operand| operand.variable).all_equal())
+            guarded.map(|guarded| guarded.body.only_variable().is_some())
         };
         let mut scores = vec![f64::INFINITY; findings.len()];
         type Test = fn(&Evidence<'_>, &[&Finding]) -> Result<Vec<f64>>;

@@ -162,8 +162,7 @@ impl Evidence<'_> {
     fn allowance(&self, Group { guarded: Guarded { guard, body, .. }, .. }: &Group<'_>) -> f64 {
         let flags = guard.operands.iter().map(|operand| operand.variable).dedup().count();
         let tries = (self.guards.flags.len() as f64).powi(flags as i32 + 1);
-        let is_of_one = body.operands.iter().map(|operand| operand.variable).all_equal();
-        if is_of_one { 3.0 * (tries / FEW_TRIES).ln().max(0.0) } else { 0.0 }
+        if body.only_variable().is_some() { 3.0 * (tries / FEW_TRIES).ln().max(0.0) } else { 0.0 }
     }
 
     /// Where the formula would fail if one input of its guard were always false, and always true.

@@ -117,8 +117,9 @@ impl Trial<'_> {
         if self.count == 0 {
             return Ok(0.0);
         }
-        let is_fixed = |column: &ColumnId| space.view.table.summary(*column).constant().is_some();
-        if !is_guarded && body.operands.len() == 1 && bound.columns.iter().all(is_fixed) {
+        if let (false, &[column]) = (is_guarded, &bound.columns[..])
+            && space.view.table.summary(column).constant().is_some()
+        {
             // Nothing moves, so chance has no say. A constant that lasts is still worth knowing.
             return Ok((count / 2.0).min(THRESHOLD));
         }
@@ -143,7 +144,7 @@ impl Trial<'_> {
             return Ok(0.0);
         }
         // A formula of one signal at several instants has those moved against each other.
-        let is_of_one = body.operands.iter().map(|operand| operand.variable).all_equal();
+        let is_of_one = body.only_variable().is_some();
         let group = |input: usize| if is_of_one { input } else { body.operands[input].variable };
         let groups = (0..bound.columns.len()).map(group).dedup().collect_vec();
         // Formulas of several numbers are legion, and what is rare in them is not worth a pass each.

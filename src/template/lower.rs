@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use itertools::Itertools;
+
 use super::program::{Binary, Comparison, Node, NodeId, Op, Program, Unary, needed_for};
 use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
 use crate::value::{Kind, Value};
@@ -38,6 +40,13 @@ pub struct Lowered {
     pub program: Arc<Program>,
     pub operands: Vec<Operand>,
     pub parameters: Vec<Parameter>,
+}
+
+impl Lowered {
+    /// The variable that every operand reads, if there is just one.
+    pub fn only_variable(&self) -> Option<usize> {
+        self.operands.iter().map(|operand| operand.variable).all_equal_value().ok()
+    }
 }
 
 /// Builds one program from any number of expressions over the same variables.

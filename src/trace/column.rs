@@ -85,13 +85,22 @@ impl Values {
     }
 }
 
-/// A bit for each of the padded `values` that differs from the one before.
-fn differences<T: Copy + PartialEq>(values: &[T]) -> Vec<u64> {
-    let word = |(index, group): (usize, &[T; 64])| {
-        let first = u64::from(group[0] != values[(64 * index).saturating_sub(1)]);
-        (1..64).fold(first, |word, lane| word | u64::from(group[lane] != group[lane - 1]) << lane)
-    };
-    dispatch!(simd::level(), _ => values.as_chunks().0.iter().enumerate().map(word).collect())
+/// A bit for each of the padded `values` that differs from the one before, and for the first.
+pub(super) fn differences<T: Copy + PartialEq>(values: &[T]) -> Vec<u64> {
+    let mut marks = Vec::with_capacity(values.len() / 64);
+    dispatch!(simd::level(), simd => {
+        let mut differ = [1; 64];
+        for start in (0..values.len()).step_by(64) {
+            if start == 0 {
+                (1..64).for_each(|at| differ[at] = u8::from(values[at] != values[at - 1]));
+            } else {
+                let (before, here) = (&values[start - 1..start + 63], &values[start..start + 64]);
+                (0..64).for_each(|at| differ[at] = u8::from(here[at] != before[at]));
+            }
+            marks.push(u8x64::from_slice(simd, &differ).simd_eq(1).to_bitmask());
+        }
+    });
+    marks
 }
 
 /// A machine integer that a column can be made from.
@@ -220,10 +229,7 @@ impl Column {
     /// The instants whose stored value differs from the one before, and the first.
     pub fn changes(&self) -> Vec<u64> {
         let mut changes = match_values!(&self.values,
-            Bits(words) => {
-                let carries = std::iter::once(0).chain(words.iter().map(|word| word >> 63));
-                words.iter().zip(carries).map(|(word, carry)| word ^ (word << 1 | carry)).collect()
-            },
+            Bits(words) => bits::flips(words.iter().copied()).collect(),
             Ints(ints) => differences(ints),
             Real(reals) => differences(reals),
         );

@@ -1,9 +1,9 @@
 //! A column's values without their repeats. Most buses hold still at most instants.
 
 use bytemuck::Pod;
-use fearless_simd::{dispatch, prelude::*, u8x64};
+use fearless_simd::dispatch;
 
-use super::column::{Values, match_values};
+use super::column::{Values, differences, match_values};
 use super::runs::spread;
 use crate::{bits, simd};
 
@@ -44,19 +44,7 @@ impl Squeezed {
 }
 
 fn squeeze<T: Pod + PartialEq>(full: &[T], kept: &mut Vec<T>) -> Option<Vec<u64>> {
-    let mut marks = Vec::with_capacity(full.len() / 64);
-    dispatch!(simd::level(), simd => {
-        let mut differ = [1; 64];
-        for start in (0..full.len()).step_by(64) {
-            if start == 0 {
-                (1..64).for_each(|at| differ[at] = u8::from(full[at] != full[at - 1]));
-            } else {
-                let (before, here) = (&full[start - 1..start + 63], &full[start..start + 64]);
-                (0..64).for_each(|at| differ[at] = u8::from(here[at] != before[at]));
-            }
-            marks.push(u8x64::from_slice(simd, &differ).simd_eq(1).to_bitmask());
-        }
-    });
+    let marks = differences(full);
     let count = bits::count(&marks) as usize;
     if 5 * (count * size_of::<T>() + size_of_val(&marks[..])) > 2 * size_of_val(full) {
         return None;

@@ -170,9 +170,8 @@ fn instants_where(
         machine.load(block, columns.iter().copied())?;
         for tile in Machine::tiles(block, formula.program.nodes.len(), false) {
             machine.set_tile(tile);
-            machine.run(&formula.program, Candidate { columns: &columns, parameters: &parameters });
-            machine.known(columns.iter().copied(), &mut found);
-            machine.retain(formula.program.root(), wanted, &mut found);
+            let candidate = Candidate { columns: &columns, parameters: &parameters };
+            machine.instants_where(&formula.program, candidate, wanted, &mut found);
             words.extend_from_slice(&found);
         }
         if let Some(live) = live {

@@ -199,15 +199,24 @@ impl<'a> Machine<'a> {
 
     /// Runs the program, and sets `out` to the tile's instants at which it is known to be true.
     pub fn successes(&mut self, program: &Program, candidate: Candidate<'_>, out: &mut Vec<u64>) {
-        self.run(program, candidate);
-        self.known(candidate.columns.iter().copied(), out);
-        self.retain(program.root(), true, out);
+        self.instants_where(program, candidate, true, out);
     }
 
     /// Runs the program, and sets `out` to the tile's instants that refute the candidate.
     pub fn failures(&mut self, program: &Program, candidate: Candidate<'_>, out: &mut Vec<u64>) {
+        self.instants_where(program, candidate, false, out);
+    }
+
+    /// Runs the program, and sets `out` to the tile's instants at which it is known and `wanted`.
+    pub fn instants_where(
+        &mut self,
+        program: &Program,
+        candidate: Candidate<'_>,
+        wanted: bool,
+        out: &mut Vec<u64>,
+    ) {
         self.run(program, candidate);
         self.known(candidate.columns.iter().copied(), out);
-        self.retain(program.root(), false, out);
+        self.retain(program.root(), wanted, out);
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Plan<'a> {
             |formula: &Lowered, variable: usize| Sides::find(formula, count, variable).filter(|_| is_plain);
         let guarded = |typed: &Typed, variable: usize| {
             let (guard, body) = template.guard_and_body(typed)?;
-            let flag = guard.operands.iter().map(|operand| operand.variable).all_equal_value().ok()?;
+            let flag = guard.only_variable()?;
             let is_apart = is_flag(flag) && body.operands.iter().all(|operand| operand.variable != flag);
             Some(GuardedEquation {
                 sides: sides(&body, variable).filter(|_| is_apart && variable != flag)?,
