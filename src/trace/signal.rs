@@ -10,6 +10,9 @@ pub struct Signal {
     pub name: String,
     /// The enclosing scopes, outermost first. An escaped name may hold a dot that is no scope.
     pub scope: Arc<[String]>,
+    /// How many of those scopes name the instance that declares it. The rest are blocks, subroutines
+    /// or structures inside that instance.
+    pub instance_depth: usize,
     pub kind: Kind,
     /// The declared width in bits; a table declares none.
     pub width: Option<u32>,
@@ -29,6 +32,7 @@ impl Signal {
         Self {
             name: name.into(),
             scope: Arc::default(),
+            instance_depth: 0,
             kind,
             width: None,
             signed: false,
@@ -36,6 +40,11 @@ impl Signal {
             mined: true,
             comparability: None,
         }
+    }
+
+    /// The path of the instance that declares it.
+    pub fn instance(&self) -> &[String] {
+        &self.scope[..self.instance_depth]
     }
 
     /// The name without its scopes.

@@ -22,6 +22,8 @@ pub enum Net {
 #[derive(Debug)]
 pub struct Variable {
     pub scope: Arc<[String]>,
+    /// How many of those scopes name the instance that declares it.
+    pub instance_depth: usize,
     /// The name and its indices, with the spaces between them.
     pub reference: String,
     pub net: usize,
@@ -38,6 +40,22 @@ pub struct Header {
     pub timescale: Timescale,
     /// The line on which the body starts.
     pub line: u64,
+}
+
+/// A `$scope` whose `$upscope` is still to come.
+struct OpenScope {
+    name: String,
+    is_instance: bool,
+}
+
+/// Whether a kind of scope is an instance of its own, and not a block, a subroutine or a compound
+/// variable inside one. Tools coin kinds of their own, and those count as instances.
+fn is_instance(kind: &str) -> bool {
+    const PARTS: &str = "begin fork task function procedure process block generate forgenerate ifgenerate \
+        struct union record array class interface clocking";
+    let kind = kind.to_ascii_lowercase().replace('_', "");
+    let kind = kind.trim_start_matches("vhdl").trim_start_matches("sv");
+    !PARTS.split(' ').any(|part| part == kind)
 }
 
 pub fn is_vcd(head: &[u8]) -> bool {
@@ -65,7 +83,8 @@ impl Header {
     pub fn read(source: &mut Source) -> Result<Self> {
         let mut words = Words { source, line: 1, word: Vec::new(), bytes: 0 };
         let mut header = Self::default();
-        let (mut scopes, mut scope) = (Vec::<String>::new(), None::<Arc<[String]>>);
+        let mut scopes: Vec<OpenScope> = Vec::new();
+        let mut scope: Option<Arc<[String]>> = None;
         let mut name_bytes = 0;
         while !words.next()?.starts_with(b"$") {}
         loop {
@@ -73,7 +92,8 @@ impl Header {
                 b"$enddefinitions" => break,
                 b"$scope" => {
                     let text = words.text()?;
-                    scopes.push(text.split_once(' ').map_or("", |(_, name)| name).to_owned());
+                    let (kind, name) = text.split_once(' ').unwrap_or((&text, ""));
+                    scopes.push(OpenScope { name: name.to_owned(), is_instance: is_instance(kind) });
                     if scopes.len() > SCOPES {
                         return Err(words.fault(TOO_DEEP));
                     }
@@ -85,8 +105,11 @@ impl Header {
                     scope = None;
                 }
                 b"$var" => {
-                    let named = || scopes.iter().filter(|name| !name.is_empty()).cloned().collect();
-                    let variable = header.declare(&mut words, scope.get_or_insert_with(named).clone())?;
+                    let named = scopes.iter().filter(|open| !open.name.is_empty());
+                    let path =
+                        scope.get_or_insert_with(|| named.clone().map(|open| open.name.clone()).collect());
+                    let blocks = named.rev().take_while(|open| !open.is_instance).count();
+                    let variable = header.declare(&mut words, path.clone(), path.len() - blocks)?;
                     let len = variable.scope.iter().map(|name| name.len() + 1).sum::<usize>()
                         + variable.reference.len();
                     name_bytes += len;
@@ -113,7 +136,12 @@ impl Header {
         Ok(header)
     }
 
-    fn declare(&mut self, words: &mut Words, scope: Arc<[String]>) -> Result<Variable> {
+    fn declare(
+        &mut self,
+        words: &mut Words,
+        scope: Arc<[String]>,
+        instance_depth: usize,
+    ) -> Result<Variable> {
         const FORM: &str = "expected `$var KIND WIDTH CODE NAME $end`";
         let kind = words.next()?.to_ascii_lowercase();
         if kind == b"port" {
@@ -145,7 +173,7 @@ impl Header {
         }
         let signed = matches!(&kind[..], b"integer" | b"int" | b"shortint" | b"longint" | b"byte");
         let valueless = matches!(&kind[..], b"event" | b"parameter" | b"real_parameter");
-        Ok(Variable { scope, reference, net, signed, valueless })
+        Ok(Variable { scope, instance_depth, reference, net, signed, valueless })
     }
 }
 

@@ -13,6 +13,7 @@ use super::header::{Header, Net, Variable};
 pub struct Declared {
     pub name: String,
     pub scope: Arc<[String]>,
+    pub instance_depth: usize,
     /// Its nets, from the low end.
     pub nets: SmallVec<[usize; 1]>,
     pub indices: Option<(i64, i64)>,
@@ -93,6 +94,7 @@ fn joined(group: &[Piece]) -> Option<Declared> {
         nets: spans.iter().map(|(.., net)| *net).collect(),
         indices: Some((spans[spans.len() - 1].1, spans[0].0)),
         scope: group[0].variable.scope.clone(),
+        instance_depth: group[0].variable.instance_depth,
         signed: false,
         valueless: false,
     })
@@ -138,10 +140,11 @@ impl<'a> Piece<'a> {
         if self.is_index() {
             name.extend(self.select.split(' '));
         }
-        let Variable { scope, net, signed, valueless, .. } = self.variable;
+        let Variable { scope, instance_depth, net, signed, valueless, .. } = self.variable;
         Declared {
             name,
             scope: scope.clone(),
+            instance_depth: *instance_depth,
             nets: smallvec![*net],
             indices: self.bits.filter(|_| !self.is_index()),
             signed: *signed,

@@ -222,8 +222,14 @@ fn find_clock<'a>(
 }
 
 fn signal(declared: &Declared, kind: Kind, width: Option<u32>) -> Signal {
-    let Declared { name, scope, indices, .. } = declared;
-    Signal { scope: scope.clone(), width, indices: *indices, ..Signal::new(name, kind) }
+    let Declared { name, scope, instance_depth, indices, .. } = declared;
+    Signal {
+        scope: scope.clone(),
+        instance_depth: *instance_depth,
+        width,
+        indices: *indices,
+        ..Signal::new(name, kind)
+    }
 }
 
 fn width(signal: &Declared, header: &Header) -> u64 {

@@ -44,7 +44,7 @@ pub fn write_fst<R: BufRead + Seek + Send + Sync + 'static>(
     let mut written = Ok(());
     reader.read_hierarchy(|entry| {
         let line = match entry {
-            FstHierarchyEntry::Scope { name, .. } => writeln!(out, "$scope module {name} $end"),
+            FstHierarchyEntry::Scope { tpe, name, .. } => writeln!(out, "$scope {tpe:?} {name} $end"),
             FstHierarchyEntry::UpScope => writeln!(out, "$upscope $end"),
             FstHierarchyEntry::Var { tpe, name, length, handle, .. } => {
                 use FstVarType::*;
@@ -86,7 +86,7 @@ pub fn write_ghw(
                 if scope.is_array() {
                     write_ghw(hierarchy, inner, &name, out)?;
                 } else {
-                    writeln!(out, "$scope module {name} $end")?;
+                    writeln!(out, "$scope {:?} {name} $end", scope.scope_type())?;
                     write_ghw(hierarchy, inner, "", out)?;
                     writeln!(out, "$upscope $end")?;
                 }
