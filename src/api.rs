@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::job::{Job, Processor, Resources, Sampling};
-use crate::mine::{Keep, Miner, Search};
+use crate::list::{Keep, ListFile};
+use crate::mine::{MineOptions, Miner};
 use crate::progress::Progress;
-use crate::saved::Saved;
-use crate::spelling::Speller;
+use crate::schema::Speller;
 
 /// How to read traces and what to look for. Each method is the command-line flag of its name.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
     sampling: Sampling,
-    search: Search,
+    search: MineOptions,
     resources: Resources,
     keep: Keep,
 }
@@ -41,6 +41,12 @@ impl Options {
     /// Adds a glob; only the signals that match one are mined.
     pub fn signals(mut self, glob: &str) -> Self {
         self.sampling.read.signals.push(glob.into());
+        self
+    }
+
+    /// Under [`Keep::Likely`], also relates signals that no one instance names together.
+    pub fn across_scopes(mut self, across_scopes: bool) -> Self {
+        self.search.across_scopes = across_scopes;
         self
     }
 
@@ -71,6 +77,8 @@ pub struct Invariant {
     pub support: u64,
     /// Its program point, in a Daikon trace.
     pub point: Option<String>,
+    /// The path of the innermost instance that holds all its signals. It is empty for a table.
+    pub scope: String,
 }
 
 /// How one formula fails on one trace.
@@ -94,22 +102,25 @@ pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invari
     let paths = owned(traces);
     Job::run(&options.resources, Progress::default(), |job| {
         let mut miner = Miner::new(job, &options.search)?;
-        let input = miner.read(&paths, &options.sampling, [])?;
-        input.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let traces = miner.read(&paths, &options.sampling, [])?;
+        traces.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let (list, _) = miner.mine(&traces, options.keep)?;
         let mut invariants = Vec::new();
-        for section in miner.mine(&input, options.keep)?.sections {
-            let (recording, speller) = (section.recording, Speller::full(section.recording));
+        for section in list.sections {
+            let schema = &section.schema;
+            let speller = Speller::full(schema);
             section.invariants.each(|found| {
                 invariants.push(Invariant {
-                    template: found.statement.template.clone(),
+                    template: found.wording.template.clone(),
                     variables: found
                         .signals
                         .iter()
-                        .map(|&signal| recording.signals[signal as usize].name.clone())
+                        .map(|&signal| schema.signals[signal].name.clone())
                         .collect(),
-                    formula: speller.formula(&found.statement.pattern, &found.signals),
-                    support: found.support,
-                    point: recording.point.clone(),
+                    formula: speller.formula(&found.wording.pattern, &found.signals),
+                    support: found.support.unwrap_or(0),
+                    point: schema.point.clone(),
+                    scope: schema.common_instance(&found.signals).join("."),
                 });
                 Ok::<(), Error>(())
             })?;
@@ -124,12 +135,14 @@ pub fn check(
     invariants: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Vec<Violation>> {
-    let (paths, invariants) = (owned(traces), invariants.as_ref());
+    let paths = owned(traces);
+    let invariants = invariants.as_ref();
     Job::run(&options.resources, Progress::default(), |job| {
-        let mut saved = Saved::read(invariants)?;
-        let input = crate::check::read(job, &paths, &options.sampling, &mut saved)?;
-        input.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let found = crate::check::check(job, &input, &saved.entries, Some(0))?.violations.into_iter();
+        let mut list = ListFile::read(invariants)?;
+        crate::check::require_formulas(&list)?;
+        let traces = crate::check::read(job, &paths, &options.sampling, &mut list)?;
+        traces.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let found = crate::check::check(&traces, &list.entries, Some(0))?.violations.into_iter();
         Ok(found
             .map(|found| Violation {
                 formula: found.formula,

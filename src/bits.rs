@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use fearless_simd::dispatch;
-use itertools::Itertools;
 
 use crate::simd;
 
@@ -20,6 +19,11 @@ pub fn get(bits: &[u64], index: usize) -> bool {
 #[inline(always)]
 pub fn set(bits: &mut [u64], index: usize) {
     bits[index / 64] |= 1 << (index % 64);
+}
+
+#[inline(always)]
+pub fn clear(bits: &mut [u64], index: usize) {
+    bits[index / 64] &= !(1 << (index % 64));
 }
 
 /// `len` set bits.
@@ -65,7 +69,7 @@ pub fn meet(a: &[u64], b: &[u64]) -> bool {
 /// The bits that any of `sets` has, of `len`.
 pub fn union<'a>(len: usize, sets: impl Iterator<Item = &'a [u64]>) -> Vec<u64> {
     let mut any = vec![0; words(len)];
-    sets.for_each(|set| any.iter_mut().zip(set).for_each(|(any, word)| *any |= word));
+    sets.for_each(|set| include(&mut any, set));
     any
 }
 
@@ -80,6 +84,11 @@ pub fn retain(bits: &mut [u64], mask: &[u64]) {
     dispatch!(simd::level(), _ => bits.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask));
 }
 
+/// Sets the bits that `other` has.
+pub fn include(bits: &mut [u64], other: &[u64]) {
+    dispatch!(simd::level(), _ => bits.iter_mut().zip(other).for_each(|(word, other)| *word |= other));
+}
+
 /// The positions of the set bits, rising.
 pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize> {
     words.into_iter().enumerate().flat_map(|(index, word)| {
@@ -91,12 +100,6 @@ pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize>
 /// A set bit wherever a bit differs from the one before it. Before the first lies a 0.
 pub fn flips(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = u64> {
     words.into_iter().scan(0, |carry, word| Some(word ^ (word << 1 | std::mem::replace(carry, word >> 63))))
-}
-
-/// The runs of set bits, rising.
-pub fn runs(bits: &[u64]) -> impl Iterator<Item = Range<usize>> {
-    let edges = flips(bits.iter().copied().chain([0]));
-    ones(edges).tuples().map(|(start, end)| start..end)
 }
 
 /// The positions of the set bits whose ranks lie in `stretches`, which rise and do not overlap.
@@ -135,8 +138,6 @@ mod tests {
             let set: Vec<usize> = (0..len).filter(|&at| a[at]).collect();
             assert_eq!(ones(first.iter().copied()).collect::<Vec<_>>(), set);
             assert_eq!(count(&first), set.len() as u64);
-            assert_eq!(runs(&first).flatten().collect::<Vec<_>>(), set);
-            assert_eq!(runs(&full(len)).count(), len.min(1));
             let stretches = [1..3, 3..4, 9..40, 50..900];
             let chosen = stretches.iter().cloned().flatten().filter_map(|rank| set.get(rank).copied());
             assert_eq!(select(&first, stretches.iter().cloned()), chosen.collect::<Vec<_>>());

@@ -16,41 +16,47 @@
 
 mod api;
 mod audit;
+mod binding;
 mod bits;
-mod candidate;
 mod check;
 mod cli;
+mod derive;
+mod diff;
 mod engine;
 mod error;
-mod evidence;
 mod explain;
 mod gpu;
 mod inert;
 mod infer;
-mod invariant;
 mod job;
+mod ledger;
+mod list;
 mod logic;
 mod mine;
 mod parallel;
+mod policy;
 mod progress;
 mod read;
 mod report;
-mod saved;
-mod search;
+mod round;
+mod schema;
+mod score;
+mod select;
 mod simd;
-mod spelling;
+mod space;
+mod survey;
 mod template;
 #[cfg(test)]
 mod testing;
 mod trace;
+mod traces;
 mod value;
-mod view;
 mod wgsl;
 
 pub use api::{Invariant, Options, Violation, check, mine};
 pub use error::{Error, Result};
 pub use job::Processor;
-pub use mine::Keep;
+pub use list::Keep;
 
 #[doc(hidden)]
 pub use cli::main as run_command_line;
@@ -66,5 +72,5 @@ pub mod unstable {
             }
         )*};
     }
-    open!(audit, bits, candidate, engine, gpu, progress, read, template, trace, value, wgsl);
+    open!(audit, binding, bits, engine, gpu, progress, read, template, trace, value, wgsl);
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::candidate::{Batch, Candidate, Verdict};
+use crate::binding::{Batch, Binding, Verdict};
 use crate::engine::{Engine, Reference};
 use crate::progress::Progress;
 use crate::template::syntax::Functions;
@@ -223,7 +223,7 @@ pub fn batches(rng: &mut Rng, table: &Table, count: usize) -> Vec<Batch> {
         let mut batch = Batch::new(program.clone());
         for columns in tuples.iter().take(60) {
             let parameters = program.parameters.iter().map(|_| Value::int(rng.u8(1..=64))).collect_vec();
-            batch.push(Candidate { columns, parameters: &parameters });
+            batch.push(Binding { columns, parameters: &parameters });
         }
         batch
     };

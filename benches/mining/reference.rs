@@ -1,7 +1,7 @@
 //! Mines with no inference and the scalar engine: slow, and plainly right.
 
 use itertools::Itertools;
-use mangrove::unstable::candidate::{Batch, Candidate, Verdict};
+use mangrove::unstable::binding::{Batch, Binding, Verdict};
 use mangrove::unstable::engine::{Engine, Reference};
 use mangrove::unstable::progress::Progress;
 use mangrove::unstable::read::{ReadOptions, Reader};
@@ -34,7 +34,7 @@ pub fn mine(trace: &Written) -> Result<Answers> {
                 true => None,
                 false => table.blocks[0].chunks[columns[0] as usize].load()?.value(0, kind),
             };
-            batch.push(Candidate { columns: &columns, parameters: first.as_slice() });
+            batch.push(Binding { columns: &columns, parameters: first.as_slice() });
         }
         let scan = Reference.scan(table, std::slice::from_ref(&batch), progress)?;
         for (candidate, _) in

@@ -9,14 +9,19 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::candidate::{Batch, Verdict};
+use crate::binding::{Batch, OwnedBinding, Verdict};
+use crate::derive::{Source, View};
+use crate::engine::Engine;
 use crate::error::{Result, bail};
-use crate::job::{Input, Job, Sampling, Wanted};
-use crate::saved::{Entry, Saved};
-use crate::template::{Lowered, Program};
-use crate::trace::Shape;
+use crate::job::{Job, Sampling};
+use crate::list::{Entry, ListFile};
+use crate::logic::Formula;
+use crate::schema::{Schema, SignalId};
+use crate::space::{Covers, Masks};
+use crate::template::Program;
+use crate::trace::{ColumnId, Shape, Table};
+use crate::traces::{Recording, Traces, Wanted};
 use crate::value::Value;
-use crate::view::{Bound, Masks, Recording, View, pinned_signals};
 use failures::Describer;
 
 /// How many of a table's failing rows are listed, unless the caller says.
@@ -37,7 +42,7 @@ pub struct Failure {
 /// A value that a formula read.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub signal: u32,
+    pub signal: SignalId,
     pub name: String,
     /// How many instants earlier the signal had it.
     pub delay: usize,
@@ -57,13 +62,13 @@ impl Reading {
     }
 }
 
-/// Where a formula first fails.
-#[derive(Debug)]
+/// One trace at one program point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     /// A position among the recordings.
     pub recording: usize,
-    /// Counted over all of that recording's traces.
-    pub instant: u64,
+    /// A position among the traces, as the user gave them.
+    pub trace: usize,
 }
 
 /// How one formula fails on one trace.
@@ -89,7 +94,7 @@ pub struct Violation {
 }
 
 pub struct Checked<'a> {
-    pub input: &'a Input,
+    pub traces: &'a Traces<'a>,
     pub entries: &'a [Entry],
     /// The instants at which each entry was tested.
     pub support: Vec<u64>,
@@ -111,118 +116,180 @@ impl Checked<'_> {
     }
 }
 
-/// A formula, or a member of a family, ready to scan.
+/// A formula, or a member of a family, bound to its columns.
 struct Member {
     entry: usize,
-    formula: Lowered,
-    /// Those of the whole family, which its members share.
-    signals: Arc<[u32]>,
+    formula: Formula,
+    binding: OwnedBinding,
 }
 
-/// Reads just the signals that the formulas name. `sampling` overrides what was saved with them.
-pub fn read(job: &Job, paths: &[PathBuf], sampling: &Sampling, saved: &mut Saved) -> Result<Input> {
-    let mut sampling = sampling.or(&saved.sampling);
-    (sampling.read.signals, sampling.read.exclude) = Default::default();
-    let named = saved.entries.iter().flat_map(|entry| entry.definition.signal_names()).collect();
-    job.read(
-        paths,
-        sampling,
-        Wanted { named, only_named: true, kinds: saved.types.clone().into_iter().collect() },
-        &mut saved.functions,
-    )
+/// What the entries ask of one recording.
+struct Checklist {
+    /// In the order of their entries.
+    members: Vec<Member>,
+    /// What each column holds.
+    sources: Vec<Option<Source>>,
+    batches: Vec<Batch>,
+    /// For each candidate of the batches, the position of its member.
+    positions: Vec<usize>,
+}
+
+/// Reads just the signals that a list names. `sampling` overrides what was saved with it.
+pub fn read<'j>(
+    job: &'j Job,
+    paths: &[PathBuf],
+    sampling: &Sampling,
+    list: &mut ListFile,
+) -> Result<Traces<'j>> {
+    let mut sampling = sampling.or(&list.sampling);
+    sampling.read.signals.clear();
+    sampling.read.exclude.clear();
+    let named = list.entries.iter().flat_map(|entry| entry.definition.signal_names()).collect();
+    let wanted = Wanted { named, only_named: true, kinds: list.header.types.clone().into_iter().collect() };
+    Traces::open(job, paths, sampling, wanted, &mut list.functions)
+}
+
+/// A list with no formula would pass every trace, as one that was cut short or misread would.
+pub fn require_formulas(list: &ListFile) -> Result<()> {
+    if list.entries.is_empty() {
+        bail!("{}: the list is empty, so there is nothing to check", list.origin);
+    }
+    Ok(())
 }
 
 /// `listed` is how many failing instants of each violation to keep; by default a table's rows are, as tests.
-pub fn check<'a>(
-    job: &Job,
-    input: &'a Input,
-    entries: &'a [Entry],
-    listed: Option<usize>,
-) -> Result<Checked<'a>> {
-    let mut checked = Checked { input, entries, support: vec![0; entries.len()], violations: Vec::new() };
-    let instants: u64 = input.recordings.iter().map(|recording| recording.table.instants()).sum();
-    let mut engine = job
-        .engine(instants.saturating_mul(3 * entries.len() as u64) / input.recordings.len().max(1) as u64)?
-        .engine;
-    for (index, recording) in input.recordings.iter().enumerate() {
-        let (members, conditions) =
-            (members(input, recording, entries)?, input.conditions(&recording.scope())?);
-        let view =
-            View::new(recording, &conditions, members.iter().map(|member| &member.formula), &job.store)?;
-        let masks = Masks::new(&view.table);
-        let bounds =
-            members.iter().map(|member| view.bind(&member.formula, &member.signals, &[])).collect_vec();
-        for (member, bound) in members.iter().zip(&bounds) {
-            let support = masks.support(masks.cover(bound.columns.iter().copied()));
+pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<usize>) -> Result<Checked<'a>> {
+    let mut checked = Checked { traces, entries, support: vec![0; entries.len()], violations: Vec::new() };
+    let job = traces.job;
+    let instants = traces.recorded_instants();
+    let values = instants.saturating_mul(3 * entries.len() as u64) / traces.recordings().len().max(1) as u64;
+    let mut engine = job.engine(values)?.engine;
+    job.progress.begin("checking", Some(instants));
+    let mut room = LISTED_IN_ALL;
+
+    for (index, recording) in traces.recordings().enumerate() {
+        let checklist = Checklist::new(recording, entries, traces.sampling.tolerance())?;
+        let holds_tests = recording.schema.shape == Shape::Table && recording.schema.point.is_none();
+        let mut support = vec![0; checklist.members.len()];
+        recording.each(|trace, view| {
+            checklist.require_signals(recording.schema, entries, view)?;
+            let table = view.table(&checklist.sources)?;
+            if table.instants() == 0 {
+                return Ok(());
+            }
+            checklist.add_support(&table, &mut support)?;
+            let failed = checklist.failed(&mut *engine, &table, job)?;
+            let share = room / failed.chunk_by(|a, b| a.entry == b.entry).count().max(1);
+            let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED.min(share) } else { 0 });
+            let place = Place { recording: index, trace };
+            let violations =
+                Describer { schema: recording.schema, view, table: &table, place, entries, listed }
+                    .describe(&failed)?;
+            room = room.saturating_sub(violations.iter().map(|violation| violation.failures.len()).sum());
+            checked.violations.extend(violations);
+            Ok(())
+        })?;
+        for (member, support) in checklist.members.iter().zip(support) {
             checked.support[member.entry] = checked.support[member.entry].max(support);
         }
-        masks.check()?;
-        if view.table.instants() == 0 || members.is_empty() {
-            continue;
-        }
-        job.progress.begin("checking", Some(view.table.instants()));
-        let (batches, positions) = batches(&members, bounds);
-        let verdicts = engine.scan(&view.table, &batches, &job.progress)?.verdicts.concat();
-        let failed = positions.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::Holds);
-        let failed =
-            failed.map(|(position, _)| position).sorted().map(|position| &members[position]).collect_vec();
-        let holds_tests = recording.shape == Shape::Table && recording.point.is_none();
-        let share = LISTED_IN_ALL / failed.chunk_by(|a, b| a.entry == b.entry).count().max(1);
-        let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED.min(share) } else { 0 });
-        checked
-            .violations
-            .extend(Describer { view: &view, recording: index, entries, listed }.describe(&failed)?);
     }
-    checked.violations.sort_by_key(|violation| (violation.first.instant, violation.entry));
+    checked.violations.sort_by_key(|violation| (violation.first.instant, violation.entry, violation.place));
     Ok(checked)
 }
 
+impl Checklist {
+    /// A formula with no program point goes to each that has its signals.
+    fn new(recording: Recording<'_>, entries: &[Entry], tolerance: f64) -> Result<Self> {
+        let schema = recording.schema;
+        let names = schema.names();
+        let mut members = Vec::new();
+        let mut sources = Vec::new();
+        let mut columns: HashMap<Source, ColumnId> = HashMap::default();
+        for (entry, Entry { definition, point, .. }) in entries.iter().enumerate() {
+            let applies = match (point, &schema.point) {
+                (Some(point), Some(own)) => point == own,
+                _ => recording.is_place_for(definition, &names),
+            };
+            if !applies {
+                continue;
+            }
+            for formula in Formula::members(&definition.resolve(&names, tolerance)?)? {
+                let column = |source: Source| {
+                    *columns.entry(source).or_insert_with(|| {
+                        sources.push(Some(source));
+                        sources.len() as ColumnId - 1
+                    })
+                };
+                let binding = OwnedBinding {
+                    columns: Source::of_operands(&formula.lowered, &formula.signals).map(column).collect(),
+                    parameters: formula
+                        .lowered
+                        .arguments(&[], |variable| schema.widths[formula.signals[variable]]),
+                };
+                members.push(Member { entry, formula, binding });
+            }
+        }
+        let (batches, positions) = batches(&members);
+        Ok(Self { members, sources, batches, positions })
+    }
+
+    fn require_signals(&self, schema: &Schema, entries: &[Entry], view: &View) -> Result<()> {
+        for member in self.members.iter().filter(|_| !view.missing.is_empty()) {
+            if let Some((signal, _)) =
+                member.formula.operands(0).find(|(signal, _)| view.missing.contains(signal))
+            {
+                let formula = entries[member.entry].definition.text();
+                bail!(
+                    "{}: it has no signal `{}`, which `{formula}` names",
+                    view.path,
+                    schema.signals[signal].name
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to each member's figure the instants of one trace at which it is tested.
+    fn add_support(&self, table: &Table, support: &mut [u64]) -> Result<()> {
+        let masks = Masks::of_table(table);
+        let columns = self.members.iter().map(|member| member.binding.columns.iter().copied());
+        let covers = Covers::count(&masks, table, columns.clone())?;
+        support
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(support, columns)| *support += covers.support(covers.id(columns)));
+        Ok(())
+    }
+
+    /// The members that one trace breaks, in order.
+    fn failed(&self, engine: &mut dyn Engine, table: &Table, job: &Job) -> Result<Vec<&Member>> {
+        if self.members.is_empty() {
+            return Ok(Vec::new());
+        }
+        let verdicts = engine.scan(table, &self.batches, &job.progress)?.verdicts.concat();
+        let failed = self.positions.iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::Holds);
+        Ok(failed.map(|(&position, _)| position).sorted().map(|position| &self.members[position]).collect())
+    }
+}
+
 /// The members as candidates, and the position of each candidate's member.
-fn batches(members: &[Member], bounds: Vec<Bound>) -> (Vec<Batch>, Vec<usize>) {
-    let (mut batches, mut positions) = (Vec::new(), Vec::new());
+fn batches(members: &[Member]) -> (Vec<Batch>, Vec<usize>) {
+    let mut batches = Vec::new();
+    let mut positions = Vec::new();
     let mut batch_of: HashMap<Arc<Program>, usize> = HashMap::default();
-    for (position, (member, mut bound)) in members.iter().zip(bounds).enumerate() {
+    for (position, member) in members.iter().enumerate() {
         // Formulas that differ only in their numbers share a program, and so a kernel.
-        let program = Arc::new(member.formula.program.with_literals_as(&mut bound.parameters));
+        let mut binding = member.binding.clone();
+        let program = Arc::new(member.formula.lowered.program.with_literals_as(&mut binding.parameters));
         let batch = *batch_of.entry(program).or_insert_with_key(|program| {
             batches.push(Batch::new(program.clone()));
             positions.push(Vec::new());
             batches.len() - 1
         });
-        batches[batch].push(bound.candidate());
+        batches[batch].push(binding.borrowed());
         positions[batch].push(position);
     }
     (batches, positions.concat())
-}
-
-/// What the entries ask of this recording. A formula with no program point goes to each that has its signals.
-fn members(input: &Input, recording: &Recording, entries: &[Entry]) -> Result<Vec<Member>> {
-    let (scope, mut members) = (recording.scope(), Vec::new());
-    for (entry, Entry { definition, point }) in entries.iter().enumerate() {
-        let applies = match (point, &recording.point) {
-            (Some(point), Some(own)) => point == own,
-            _ => input.is_place_for(definition, recording, &scope),
-        };
-        if !applies {
-            continue;
-        }
-        let formula = definition.resolve(&scope, input.sampling.tolerance())?;
-        let signals: Arc<[u32]> = Arc::from(&pinned_signals(&formula)[..]);
-        for part in &recording.parts {
-            if let Some(&signal) = part.missing.iter().find(|&&missing| signals.contains(&(missing as u32))) {
-                bail!(
-                    "{}: it has no signal `{}`, which `{}` names",
-                    part.path,
-                    recording.signals[signal].name,
-                    definition.text()
-                );
-            }
-        }
-        for member in formula.members() {
-            members.push(Member { entry, formula: member.concrete()?, signals: signals.clone() });
-        }
-    }
-    Ok(members)
 }
 
 fn as_object<S: serde::Serializer>(values: &[Reading], serializer: S) -> Result<S::Ok, S::Error> {

@@ -7,8 +7,8 @@ use super::traces::{TraceOptions, announce};
 use super::{Outcome, console, output};
 use crate::check;
 use crate::error::Result;
+use crate::list::ListFile;
 use crate::report::{page, violations};
-use crate::saved::Saved;
 
 /// How many violations a terminal shows. One bug breaks many invariants, and the earliest would scroll away.
 const SHOWN: usize = 10;
@@ -48,10 +48,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
     output::probe(path)?;
     args.options.run(|job| {
-        let mut saved = Saved::read(&args.invariants)?;
-        let input = check::read(job, &args.traces, &args.options.sampling, &mut saved)?;
-        announce(&input);
-        let checked = check::check(job, &input, &saved.entries, args.list)?;
+        let mut list = ListFile::read(&args.invariants)?;
+        check::require_formulas(&list)?;
+        let traces = check::read(job, &args.traces, &args.options.sampling, &mut list)?;
+        announce(&traces);
+        let checked = check::check(&traces, &list.entries, args.list)?;
         console::clear_progress();
         let shown = if path.is_none() && std::io::stdout().is_terminal() { SHOWN } else { usize::MAX };
         let written = output::write(path, |out| {
@@ -67,7 +68,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         if output::file(path).is_some() {
             console::note(violations::summary(&checked));
         }
-        if checked.untested() == saved.entries.len() {
+        if checked.untested() == list.entries.len() {
             console::warning(format!("no invariant of {} was tested", args.invariants.display()));
         }
         Ok(if checked.violations.is_empty() { Outcome::Done } else { Outcome::Violated })

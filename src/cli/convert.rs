@@ -6,7 +6,6 @@ use super::traces::{TraceOptions, announce};
 use super::{Outcome, console, output};
 use crate::error::{Result, bail};
 use crate::report::table;
-use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -42,26 +41,29 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     output::probe(path)?;
     args.options.run(|job| {
-        let input = args.options.read(job, &args.trace)?;
-        announce(&input);
-        input.require_signals()?;
-        let Some(recording) = input.recordings.iter().find(|recording| recording.point == args.point) else {
+        let traces = args.options.read(job, &args.trace)?;
+        announce(&traces);
+        traces.require_signals()?;
+        let Some(recording) = traces.recordings().find(|recording| recording.schema.point == args.point)
+        else {
             bail!(
                 "{}: --point must name one of a Daikon trace's program points, which `mangrove info` lists",
                 args.trace.display()
             );
         };
-        let view = View::new(recording, &input.conditions(&recording.scope())?, [], &job.store)?;
+        let sampled = recording.sampled()?;
         console::clear_progress();
         if format == Format::Csv {
-            return output::write(path, |out| table::csv(out, &view));
+            return output::write(path, |out| table::csv(out, &sampled));
         }
-        table::check_mangrove(&view)?.into_iter().for_each(console::warning);
+        table::check_mangrove(&sampled)?.into_iter().for_each(console::warning);
         output::write(path, |out| {
-            table::mangrove(out, &view).and_then(|()| out.flush())?;
+            table::mangrove(out, &sampled.table).and_then(|()| out.flush())?;
             // Inside, so that the table does not appear without its names.
             let names = path.map(|path| {
-                output::write(Some(&path.with_extension("variables")), |out| table::variables(out, &view))
+                output::write(Some(&path.with_extension("variables")), |out| {
+                    table::variables(out, &sampled.signals)
+                })
             });
             names.unwrap_or(Ok(())).map_err(std::io::Error::other)
         })

@@ -13,7 +13,6 @@ use crate::inert;
 use crate::report::{self, counted, grouped};
 use crate::trace::LeftOut;
 use crate::value::{Kind, Value};
-use crate::view::View;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -58,36 +57,33 @@ struct SignalInfo<'a> {
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
     args.options.run(|job| {
-        let input = args.options.read(job, &args.trace)?;
-        input.warnings.iter().for_each(console::warning);
+        let traces = args.options.read(job, &args.trace)?;
+        traces.warnings.iter().for_each(console::warning);
         let mut info = Info { format: "mangrove-info", version: 1, ..Info::default() };
-        for recording in &input.recordings {
-            let view = View::new(recording, &input.conditions(&recording.scope())?, [], &job.store)?;
-            info.instants += view.table.instants();
-            (info.clock, info.likely_clocks) =
-                (recording.clock.as_ref().map(|(clock, _)| &*clock.name), &recording.likely_clocks);
-            let skipped = recording
+        for recording in traces.recordings() {
+            let schema = recording.schema;
+            let table = recording.sampled()?.table;
+            info.instants += table.instants();
+            info.clock = schema.clock.as_ref().map(|(clock, _)| &*clock.name);
+            info.likely_clocks = &schema.likely_clocks;
+            let skipped = schema
                 .left_out
                 .iter()
                 .filter(|(_, reason)| matches!(reason, LeftOut::TooWide | LeftOut::Text));
             info.skipped.extend(skipped.map(|(name, _)| &**name));
-            for (signal, column) in recording.signals.iter().zip(0..).filter(|(signal, _)| signal.mined) {
-                let summary = view.table.summary(column);
+            let selected = schema.signals.iter().zip(&schema.widths).filter(|(signal, _)| signal.mined);
+            for ((signal, &width), column) in selected.zip(0..) {
+                let summary = table.summary(column);
                 let (min, max) = summary.range.unzip();
-                let (width, unknowns) = (
-                    (signal.kind != Kind::Real).then(|| view.width(column)),
-                    view.table.instants() - summary.known,
-                );
-                let signed = signal.signed || min.as_ref().is_some_and(|min| min.to_real() < 0.0);
                 info.signals.push(SignalInfo {
-                    point: recording.point.as_deref(),
+                    point: schema.point.as_deref(),
                     name: &signal.name,
                     kind: signal.kind,
-                    width,
-                    signed,
+                    width: (signal.kind != Kind::Real).then_some(width),
+                    signed: signal.signed || min.as_ref().is_some_and(|min| min.to_real() < 0.0),
                     min,
                     max,
-                    unknowns,
+                    unknowns: table.instants() - summary.known,
                 });
             }
         }

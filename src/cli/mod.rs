@@ -5,9 +5,12 @@ mod check;
 mod console;
 mod convert;
 mod devices;
+mod diff;
 mod doctor;
 mod explain;
+mod export;
 mod info;
+mod lists;
 mod manual;
 mod mine;
 mod output;
@@ -41,6 +44,10 @@ enum Command {
     Check(check::Args),
     /// Say why a formula is, or is not, among the results
     Explain(explain::Args),
+    /// Write a list of invariants in another format
+    Export(export::Args),
+    /// Compare two lists of invariants by what they mean
+    Diff(diff::Args),
     /// List the packs and their templates
     Templates(templates::Args),
     /// Show a trace's signals, types, ranges and likely clocks
@@ -103,6 +110,8 @@ fn run(command: &Command) -> Result<Outcome> {
         Command::Mine(args) => mine::run(args),
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Templates(args) => templates::run(args),
         Command::Completions(args) => manual::completions(args),
         Command::Man => manual::man(),

@@ -1,12 +1,14 @@
 //! The flags that all commands on traces share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::console;
-use crate::error::Result;
-use crate::job::{Input, Job, Resources, Sampling, Wanted};
+use crate::error::{Error, Result};
+use crate::job::{Job, Resources, Sampling};
+use crate::mine::Miner;
 use crate::template::syntax::Functions;
 use crate::trace::Shape;
+use crate::traces::{Traces, Wanted};
 
 #[derive(Debug, clap::Args)]
 pub struct TraceOptions {
@@ -24,19 +26,44 @@ impl TraceOptions {
     }
 
     /// Reads the selected signals of one trace, for a command that has no formulas of its own.
-    pub fn read(&self, job: &Job, trace: &Path) -> Result<Input> {
-        job.read(&[trace.into()], self.sampling.clone(), Wanted::default(), &mut Functions::default())
+    pub fn read<'j>(&self, job: &'j Job, trace: &Path) -> Result<Traces<'j>> {
+        Traces::open(
+            job,
+            &[trace.into()],
+            self.sampling.clone(),
+            Wanted::default(),
+            &mut Functions::default(),
+        )
+    }
+
+    /// Reads what `miner` needs, and the signals in `named`. A `scope` selects its own, unless `--signals` does.
+    pub fn read_to_mine<'j>(
+        &self,
+        miner: &mut Miner<'j>,
+        paths: &[PathBuf],
+        scope: Option<&str>,
+        named: Vec<String>,
+    ) -> Result<Traces<'j>> {
+        let mut sampling = self.sampling.clone();
+        let Some(scope) = scope.filter(|_| sampling.read.signals.is_empty()) else {
+            return miner.read(paths, &sampling, named);
+        };
+        let glob = format!("{}.*", globset::escape(scope));
+        sampling.read.signals.push(glob.clone());
+        // The reader would blame a flag that was not given.
+        let reword = |error: Error| {
+            error.to_string().replace(&format!("--signals `{glob}`"), &format!("--scope `{scope}`"))
+        };
+        miner.read(paths, &sampling, named).map_err(|error| Error::new(reword(error)))
     }
 }
 
 /// Shows what reading had to say.
-pub fn announce(input: &Input) {
-    input.warnings.iter().for_each(console::warning);
-    let unclocked = input
-        .recordings
-        .iter()
-        .filter(|recording| recording.shape == Shape::Waveform && recording.clock.is_none());
-    if let Some(clock) = unclocked.flat_map(|recording| &recording.likely_clocks).next() {
+pub fn announce(traces: &Traces<'_>) {
+    traces.warnings.iter().for_each(console::warning);
+    let schemas = traces.recordings().map(|recording| recording.schema);
+    let unclocked = schemas.filter(|schema| schema.shape == Shape::Waveform && schema.clock.is_none());
+    if let Some(clock) = unclocked.flat_map(|schema| &schema.likely_clocks).next() {
         console::hint(format!(
             "every timestamp is an instant; `{clock}` looks like a clock, and --clock samples on it"
         ));

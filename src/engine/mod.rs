@@ -9,7 +9,7 @@ pub use cpu::Cpu;
 #[cfg(any(test, feature = "unstable"))]
 pub use reference::Reference;
 
-use crate::candidate::{Batch, Verdict};
+use crate::binding::{Batch, Verdict};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::trace::{ColumnId, Summary, Table};

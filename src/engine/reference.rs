@@ -1,7 +1,7 @@
 //! The plainest engine: one candidate and one instant at a time. The others are tested against it.
 
 use super::{Engine, Scan};
-use crate::candidate::{Batch, Candidate, Verdict};
+use crate::binding::{Batch, Binding, Verdict};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::template::Program;
@@ -21,7 +21,7 @@ impl Engine for Reference {
     }
 }
 
-fn verdict(table: &Table, program: &Program, candidate: Candidate<'_>) -> Result<Verdict> {
+fn verdict(table: &Table, program: &Program, candidate: Binding<'_>) -> Result<Verdict> {
     for block in &table.blocks {
         let columns = candidate.columns.iter().map(|&column| block.chunks[column as usize].load());
         let columns = columns.collect::<Result<Vec<_>>>()?;

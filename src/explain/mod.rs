@@ -1,23 +1,21 @@
 //! Why a formula is, or is not, among the results.
 
-mod judge;
-
-use std::cell::Cell;
+mod inquiry;
+mod searched;
 
 use itertools::Itertools;
 
 use crate::check::{Violation, check};
 use crate::error::Result;
-use crate::invariant::likely;
-use crate::job::{Input, Job};
-use crate::mine::{Keep, Miner};
-use crate::saved::Entry;
-use crate::search::{Catalog, Finding};
-use crate::spelling::Speller;
+use crate::list::{Entry, Keep};
+use crate::logic::Formula;
+use crate::mine::Miner;
+use crate::schema::{Speller, pinned_signals};
+use crate::score::Shortfall;
+use crate::template::Definition;
 use crate::template::syntax::Pattern;
-use crate::template::{Definition, Template};
-use crate::view::{Recording, pinned_signals};
-use judge::Judge;
+use crate::traces::Traces;
+use inquiry::Inquiry;
 
 pub enum Explanation {
     Fails(Vec<Violation>),
@@ -25,6 +23,7 @@ pub enum Explanation {
     Untested,
     Holds {
         support: u64,
+        /// At least one.
         parts: Vec<Part>,
     },
 }
@@ -33,134 +32,96 @@ pub enum Explanation {
 pub struct Part {
     pub point: Option<String>,
     /// Empty if this is about the whole formula.
-    pub members: Vec<String>,
+    pub members: Vec<Spelled>,
     pub standing: Standing,
 }
 
+/// A formula as the list writes it, and with the shortest names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spelled {
+    pub full: String,
+    pub short: String,
+}
+
 /// What `--keep likely` does with a formula that holds.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
     Reported {
         /// Its place in the list, counted from 1.
         rank: usize,
         of: usize,
-        /// How it is written there.
-        formula: String,
-        /// The equalities that make the two the same, if they name different signals.
-        given: Vec<String>,
+        line: Spelled,
+        /// The lines that make the two the same, if they name different signals.
+        given: Vec<Spelled>,
     },
-    /// With no premise, it is true of any values.
-    Follows(Vec<Premise>),
-    /// These say as much at nearly all its instants, though it need not follow from them.
-    Repeats(Vec<String>),
-    Weak {
-        evidence: u64,
-    },
-    /// It reads this signal, which is not mined.
-    NotSelected(String),
-    /// It is not among the templates' instances and follows from none of them.
+    /// It follows from these lines. With none, it is true of any values.
+    Implied(Vec<Spelled>),
+    Weak(Shortfall),
+    NotSearched(Obstacle),
+    /// It is no instance of a template, and does not follow from the list.
     NoTemplate,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Premise {
-    pub formula: String,
-    /// Whether it is itself left out, for too little evidence.
-    pub is_weak: bool,
+/// Why the search did not get to a formula.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// It reads this signal, which is not mined.
+    NotSelected(String),
+    /// No one instance names all its signals.
+    FarApart,
+    /// Its numbers have different widths.
+    Widths,
+    /// These two of its signals are equal throughout, and are mined as one.
+    EqualSignals(String, String),
+    /// The declarations of a Daikon trace say that its signals are not comparable.
+    Incomparable,
+    /// Its signal is constant only because `--reset` or `--when` chooses instants by it.
+    FixedByConditions,
 }
 
-pub fn explain(job: &Job, miner: &mut Miner<'_>, input: &Input, formula: &Definition) -> Result<Explanation> {
-    let entries = [Entry { definition: formula.clone(), point: None }];
-    let checked = check(job, input, &entries, Some(0))?;
+pub fn explain(miner: &mut Miner<'_>, traces: &Traces<'_>, formula: &Definition) -> Result<Explanation> {
+    let entries = [Entry::new(formula.clone(), None)];
+    let checked = check(traces, &entries, Some(0))?;
     if !checked.violations.is_empty() {
         return Ok(Explanation::Fails(checked.violations));
     }
-    let (support, mut parts) = (checked.support[0], Vec::new());
-    if support == 0 {
-        return Ok(Explanation::Untested);
-    }
-    for recording in &input.recordings {
-        let scope = recording.scope();
-        if input.is_place_for(formula, recording, &scope) {
-            let members = formula.resolve(&scope, input.sampling.tolerance())?.members();
-            parts.extend(parts_of(recording, &members, &standings(miner, input, recording, &members)?));
+    let mut parts = Vec::new();
+    for recording in traces.recordings().filter(|_| checked.support[0] > 0) {
+        let schema = recording.schema;
+        let names = schema.names();
+        if !recording.is_place_for(formula, &names) {
+            continue;
         }
-    }
-    Ok(Explanation::Holds { support, parts })
-}
+        let Some(surveyed) = miner.survey(traces, recording, Keep::Likely)? else { continue };
+        let likely = miner.likely(&surveyed)?;
+        let tolerance = traces.sampling.tolerance();
+        let formula = formula.resolve(&names, tolerance)?;
+        let inquiry = Inquiry::new(recording, &likely, tolerance)?;
 
-/// Most often the formula is copied from the list, which then gives its exact place.
-fn standings(
-    miner: &mut Miner<'_>,
-    input: &Input,
-    recording: &Recording,
-    members: &[Template],
-) -> Result<Vec<Standing>> {
-    let (templates, speller) = (miner.templates(input, recording)?, Speller::short(recording));
-    let listed = miner.with_minimal(
-        input,
-        recording,
-        templates,
-        Keep::Likely,
-        |_, _| {},
-        |minimal, evidence| {
-            evidence.map_or(Ok(Vec::new()), |evidence| Ok(likely(minimal, evidence)?.invariants))
-        },
-    )?;
-    let place = |member: &Template| {
-        let signals = pinned_signals(member);
-        let text = speller.formula(&Pattern::of(&member.expr), &signals);
-        let place = listed.iter().position(|invariant| judge::has_member(&speller, invariant, &text))?;
-        let formula = speller.formula(&listed[place].statement.pattern, &listed[place].signals);
-        Some(Standing::Reported { rank: place + 1, of: listed.len(), formula, given: Vec::new() })
-    };
-    let places = members.iter().map(place).collect_vec();
-    if places.iter().all(Option::is_some) {
-        return Ok(places.into_iter().flatten().collect());
+        let signals = pinned_signals(&formula);
+        let spellers = [Speller::full(schema), Speller::short(schema)];
+        let mut own: Vec<Part> = Vec::new();
+        for (member, goal) in formula.members().iter().zip(Formula::members(&formula)?) {
+            let Some(standing) = inquiry.standing(&goal)? else { continue };
+            let [full, short] =
+                spellers.each_ref().map(|speller| speller.formula(&Pattern::of(&member.expr), &signals));
+            match own.iter_mut().find(|part| part.standing == standing) {
+                Some(alike) => alike.members.push(Spelled { full, short }),
+                None => own.push(Part {
+                    point: schema.point.clone(),
+                    members: vec![Spelled { full, short }],
+                    standing,
+                }),
+            }
+        }
+        if let Ok(whole) = own.iter_mut().exactly_one() {
+            whole.members.clear();
+        }
+        parts.append(&mut own);
     }
-    let judged = judged(miner, input, recording, members)?;
-    Ok(places.into_iter().zip(judged).map(|(place, judged)| place.unwrap_or(judged)).collect())
-}
-
-/// The members ride along as the last templates, so that they are read in the same terms as all that
-/// is found. What they themselves find is dropped.
-fn judged(
-    miner: &mut Miner<'_>,
-    input: &Input,
-    recording: &Recording,
-    members: &[Template],
-) -> Result<Vec<Standing>> {
-    let mut templates = miner.templates(input, recording)?;
-    let (mined, first_rider) = (templates.len(), Cell::new(0));
-    templates.extend_from_slice(members);
-    let without_riders = |catalog: &Catalog, findings: &mut Vec<Finding>| {
-        first_rider
-            .set(catalog.dictionaries.partition_point(|dictionary| dictionary.template < mined) as u32);
-        findings.retain(|finding| finding.dictionary < first_rider.get());
-    };
-    miner.with_minimal(input, recording, templates, Keep::Likely, without_riders, |minimal, evidence| {
-        let Some(evidence) = evidence else { return Ok(Vec::new()) };
-        let rider = |(member, dictionary)| Finding {
-            dictionary,
-            signals: pinned_signals(member),
-            constants: Box::default(),
-        };
-        let riders = members.iter().zip(first_rider.get()..).map(rider).collect_vec();
-        Judge::new(minimal, evidence, riders)?.standings()
+    Ok(if parts.is_empty() {
+        Explanation::Untested
+    } else {
+        Explanation::Holds { support: checked.support[0], parts }
     })
-}
-
-fn parts_of(recording: &Recording, members: &[Template], standings: &[Standing]) -> Vec<Part> {
-    let (speller, distinct) = (Speller::short(recording), standings.iter().unique().collect_vec());
-    let spell = |member: &Template| speller.formula(&Pattern::of(&member.expr), &pinned_signals(member));
-    let part = |&standing: &&Standing| {
-        let alike =
-            members.iter().zip(standings).filter(|(_, other)| distinct.len() > 1 && *other == standing);
-        Part {
-            point: recording.point.clone(),
-            members: alike.map(|(member, _)| spell(member)).collect(),
-            standing: standing.clone(),
-        }
-    };
-    distinct.iter().map(part).collect()
 }

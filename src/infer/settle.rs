@@ -5,103 +5,110 @@
 
 use itertools::Itertools;
 
-use super::{Tally, sample};
-use crate::candidate::Verdict;
-use crate::engine::{Cpu, Engine};
+use super::{Scanner, gather};
+use crate::engine::Cpu;
 use crate::error::Result;
+use crate::logic::Effort;
 use crate::progress::Progress;
-use crate::search::{Finding, Reducer, Space, Stated};
-use crate::trace::{ColumnId, Table};
+use crate::round::Tables;
+use crate::space::{Candidate, Covers, Meanings, Reducer, Space, Stated};
+use crate::trace::Table;
 
 /// After this many rounds with a failure, all that is open is scanned.
 const ROUNDS: usize = 4;
+/// The counterexamples that are kept of one round: instants in all, and traces that they come from.
 const MAX_COUNTEREXAMPLES: usize = 2048;
-/// A trace of more blocks than this gets a rehearsal on a few of them.
-const REHEARSED_ABOVE: usize = 16;
+const MAX_REFUTING_TRACES: usize = 16;
+/// Traces of more instants than this get a rehearsal on a few blocks.
+const REHEARSED_ABOVE: u64 = 1 << 20;
 
-pub struct Settler<'a> {
-    pub space: Space<'a>,
-    pub reducer: Reducer<'a>,
-    /// The columns that findings may read.
-    pub columns: &'a [ColumnId],
-    pub progress: &'a Progress,
+/// Those of `candidates` that hold, and are tested at some instant.
+pub fn settle(
+    space: &Space,
+    tables: &dyn Tables,
+    scanner: &mut Scanner<'_>,
+    candidates: Vec<Candidate>,
+) -> Result<Vec<Candidate>> {
+    let covers = Covers::of_candidates(space, tables, candidates.iter())?;
+    let meanings = Meanings::new(space, None);
+    let mut reducer = Reducer::new(space, &meanings, &covers, Effort::Quick);
+    let stated = candidates.into_iter().map(|candidate| reducer.state(candidate));
+    let tested = stated.filter(|stated| covers.support(stated.cover) > 0);
+    let (mut held, mut open): (Vec<_>, Vec<_>) = tested.partition(Stated::is_tautology);
+    tracing::info!("constants and classes prove {} survivors, and leave {}", held.len(), open.len());
+
+    if space.instants > REHEARSED_ABOVE {
+        // A failure costs another pass over the traces, so most should be met before the first.
+        let mut cpu = Cpu;
+        let mut rehearser = Scanner::new(&mut cpu, Progress::default());
+        open = in_rounds(space, &excerpt(tables)?, &mut rehearser, &mut reducer, open)?;
+    }
+    held.extend(in_rounds(space, tables, scanner, &mut reducer, open)?);
+    Ok(held.into_iter().map(|stated| stated.candidate).collect())
 }
 
-impl Settler<'_> {
-    /// Those of `open` that hold.
-    pub fn settle(
-        &mut self,
-        engine: &mut dyn Engine,
-        mut open: Vec<Stated>,
-        tally: &mut Tally,
-    ) -> Result<Vec<Finding>> {
-        let table = &self.space.view.table;
-        if table.blocks.len() > REHEARSED_ABOVE {
-            // A failure costs another pass over the trace, so most should be met before the first.
-            let mut excerpt = Table { kinds: table.kinds.clone(), blocks: Vec::new() };
-            table
-                .blocks
-                .iter()
-                .step_by(table.blocks.len() - 1)
-                .for_each(|block| excerpt.push(block.len, block.chunks.clone()));
-            open = self.rounds(&mut Cpu, &excerpt, open, &mut Tally::default())?;
+/// The first and the last block of the longest trace.
+fn excerpt(tables: &dyn Tables) -> Result<Table> {
+    let mut excerpt = Table::default();
+    let mut longest = 0;
+    tables.each(&mut |table| {
+        if table.instants() > longest {
+            longest = table.instants();
+            excerpt = Table { kinds: table.kinds.clone(), blocks: Vec::new() };
+            let ends = table.blocks.iter().step_by((table.blocks.len() - 1).max(1));
+            ends.for_each(|block| excerpt.push(block.len, block.chunks.clone()));
         }
-        Ok(self.rounds(engine, table, open, tally)?.into_iter().map(|stated| stated.finding).collect())
-    }
+        Ok(())
+    })?;
+    Ok(excerpt)
+}
 
-    fn rounds(
-        &mut self,
-        engine: &mut dyn Engine,
-        table: &Table,
-        mut open: Vec<Stated>,
-        tally: &mut Tally,
-    ) -> Result<Vec<Stated>> {
-        let mut held: Vec<Stated> = Vec::new();
-        for round in 0.. {
-            let needed =
-                if round < ROUNDS { self.reducer.needed(&held, &open) } else { vec![true; open.len()] };
-            let (scanned, implied): (Vec<_>, Vec<_>) =
-                open.into_iter().zip(needed).partition(|(_, needed)| *needed);
-            let (verdicts, on_gpu) = self.space.scan(
-                engine,
-                table,
-                scanned.iter().map(|(stated, _)| &stated.finding),
-                self.progress,
-            )?;
-            tally.add(verdicts.len(), on_gpu);
-            let mut counterexamples = Vec::new();
-            for ((stated, _), verdict) in scanned.into_iter().zip(verdicts) {
-                match verdict {
-                    Verdict::Holds => held.push(stated),
-                    Verdict::Fails(instant) => counterexamples.push(instant),
-                }
+fn in_rounds(
+    space: &Space,
+    tables: &dyn Tables,
+    scanner: &mut Scanner<'_>,
+    reducer: &mut Reducer<'_>,
+    mut open: Vec<Stated>,
+) -> Result<Vec<Stated>> {
+    let columns = space.columns();
+    let mut held: Vec<Stated> = Vec::new();
+    for round in 0.. {
+        let mut needed = if round < ROUNDS { reducer.needed(&held, &open) } else { Vec::new() }.into_iter();
+        let premises = open.extract_if(.., |_| needed.next() != Some(false)).collect_vec();
+
+        let mut counterexamples: Vec<Table> = Vec::new();
+        let mut room = if open.is_empty() { 0 } else { MAX_COUNTEREXAMPLES };
+        let mut keep = |table: &Table, instants: Vec<u64>| {
+            let instants = instants.into_iter().unique().take(room).collect_vec();
+            if !instants.is_empty() && counterexamples.len() < MAX_REFUTING_TRACES {
+                room -= instants.len();
+                counterexamples.push(gather(table, &columns, &instants)?);
             }
-            open = implied.into_iter().map(|(stated, _)| stated).collect();
-            tracing::debug!(
-                "round {round}: {} hold, {} fail, {} follow if none does",
-                held.len(),
-                counterexamples.len(),
-                open.len()
-            );
-            if counterexamples.is_empty() || open.is_empty() {
-                break;
-            }
-            let instants = counterexamples.into_iter().unique().take(MAX_COUNTEREXAMPLES).collect_vec();
-            let refuting = sample::gather(table, self.columns, &instants)?;
-            let (verdicts, _) = self.space.scan(
-                &mut Cpu,
-                &refuting,
-                open.iter().map(|stated| &stated.finding),
-                &Progress::default(),
-            )?;
-            open = open
-                .into_iter()
-                .zip(verdicts)
-                .filter(|(_, verdict)| *verdict == Verdict::Holds)
-                .map(|(stated, _)| stated)
-                .collect();
+            Ok(())
+        };
+        let holds =
+            scanner.scan(space, tables, premises.iter().map(|stated| &stated.candidate), &mut keep)?;
+        let failed = holds.iter().filter(|holds| !**holds).count();
+        held.extend(premises.into_iter().zip(holds).filter(|(_, holds)| *holds).map(|(stated, _)| stated));
+        tracing::debug!(
+            "round {round}: {} hold, {failed} fail, {} follow if none does",
+            held.len(),
+            open.len()
+        );
+        if failed == 0 || open.is_empty() {
+            break;
         }
-        held.append(&mut open);
-        Ok(held)
+
+        let candidates = open.iter().map(|stated| &stated.candidate);
+        let holds = Scanner::new(&mut Cpu, Progress::default()).scan(
+            space,
+            &counterexamples,
+            candidates,
+            &mut |_, _| Ok(()),
+        )?;
+        let mut holds = holds.into_iter();
+        open.retain(|_| holds.next() == Some(true));
     }
+    held.append(&mut open);
+    Ok(held)
 }

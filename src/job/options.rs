@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::read::ReadOptions;
-use crate::template::DEFAULT_TOLERANCE;
+use crate::template::syntax::Functions;
+use crate::template::{DEFAULT_TOLERANCE, Definition};
 
 /// The options that decide what an invariant means. They are saved with it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -26,6 +27,16 @@ pub struct Sampling {
 impl Sampling {
     pub fn tolerance(&self) -> f64 {
         self.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+    }
+
+    /// The formulas of `--reset` and `--when`, which may call `functions`.
+    pub fn conditions(&self, functions: &mut Functions) -> crate::Result<[Option<Definition>; 2]> {
+        let mut parse = |flag: &str, text: &Option<String>| {
+            let formula =
+                text.as_ref().map(|text| Definition::parse_one(flag, text, functions)).transpose()?;
+            formula.iter().try_for_each(Definition::require_concrete).map(|()| formula)
+        };
+        Ok([parse("--reset", &self.reset)?, parse("--when", &self.when)?])
     }
 
     /// The options that are set, by name.

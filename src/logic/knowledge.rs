@@ -10,6 +10,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::origin::{ClaimId, CoverId, Coverage, Origin, Proofs};
+use super::propagation::Propagator;
 use super::set::{ABOVE_ALL, BELOW_ALL, Set};
 use super::statements::{Claim, Clause, Literal, Meaning, Statements, TermId};
 use crate::template::Program;
@@ -18,19 +20,6 @@ use crate::value::{Kind, Value};
 
 /// Clauses of more terms than this are matched only whole.
 const MAX_PROPAGATED: usize = 5;
-
-/// Compares the instants at which two claims were tested, each given by a number of the caller's.
-pub trait Covers {
-    /// Whether `premise` was tested at every instant where `conclusion` was.
-    fn covers(&self, premise: u32, conclusion: u32) -> bool;
-}
-
-/// Where a claim was tested, and the caller's number for it.
-#[derive(Clone, Copy, Debug)]
-pub struct Origin {
-    pub cover: u32,
-    pub claim: u32,
-}
 
 /// An end of an implication, or of an order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,26 +48,95 @@ pub struct Weakness {
     extent: i128,
 }
 
+impl Weakness {
+    /// With a measure of the caller's for how far an implication reaches, in place of the guess that the
+    /// claims themselves give. One that two others make up must not measure less than either.
+    pub fn with_span(self, span: usize) -> Self {
+        Self { span, ..self }
+    }
+}
+
 /// The claims behind one edge, and whether each is strict.
 type Orders = SmallVec<[(bool, Origin); 1]>;
 /// Another column, or else a constant.
 type Equal = Result<ColumnId, i128>;
 
 pub struct Knowledge<'a> {
-    covers: &'a dyn Covers,
+    covers: &'a dyn Coverage,
     facts: HashMap<SmallVec<[TermId; 4]>, Vec<(Clause, Origin)>>,
     edges: HashMap<(Point, Point), Orders>,
     successors: HashMap<Point, Vec<Point>>,
     /// What a column is wherever a literal is false: a constant, or an earlier column.
     conditionals: HashMap<(Literal, ColumnId), Vec<(Equal, Origin)>>,
-    /// The claims that the latest proofs drew on.
-    pub premises: Vec<u32>,
+    /// The claims that the proof under way has drawn on.
+    premises: Vec<ClaimId>,
+    /// Present if the effort is thorough.
+    thorough: Option<(Propagator, Proofs)>,
+}
+
+/// How hard the prover tries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// For millions of claims. It does not tell what a claim follows from.
+    Quick,
+    /// It also follows chains of any length, and names the premises.
+    Thorough,
+}
+
+/// A claim, and the program that it was made from.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    pub claim: &'a Claim,
+    pub program: &'a Arc<Program>,
+    pub inputs: &'a [Meaning],
+    pub parameters: &'a [Value],
+    pub origin: Origin,
 }
 
 impl<'a> Knowledge<'a> {
-    pub fn new(covers: &'a dyn Covers) -> Self {
-        let (facts, edges, successors, conditionals, premises) = Default::default();
-        Self { covers, facts, edges, successors, conditionals, premises }
+    pub fn new(covers: &'a dyn Coverage, effort: Effort) -> Self {
+        Self {
+            covers,
+            facts: HashMap::default(),
+            edges: HashMap::default(),
+            successors: HashMap::default(),
+            conditionals: HashMap::default(),
+            premises: Vec::new(),
+            thorough: (effort == Effort::Thorough).then(Default::default),
+        }
+    }
+
+    /// Takes in a claim that holds. If it follows from those before it, gives the origin that stands for
+    /// its premises, which is what its consequences then rest on.
+    pub fn consider(&mut self, statements: &mut Statements, goal: Goal<'_>) -> Option<Origin> {
+        let cover = goal.origin.cover;
+        self.premises.clear();
+        if self.implies(statements, goal.claim, cover) {
+            return Some(self.derived(cover));
+        }
+        self.premises.clear();
+        if let Some(simpler) = self.under_guard(statements, goal) {
+            let equalities = self.premises.len();
+            let is_implied = self.implies(statements, &simpler, cover);
+            if !is_implied {
+                self.premises.truncate(equalities);
+                self.premises.push(goal.origin.claim);
+            }
+            let origin = self.derived(cover);
+            self.learn_link(statements, &simpler, origin);
+            return is_implied.then_some(origin);
+        }
+        None
+    }
+
+    /// The claims that were taken as they are, and that `origin` rests on.
+    pub fn premises(&self, origin: Origin) -> Vec<ClaimId> {
+        self.thorough.as_ref().map_or_else(Vec::new, |(_, proofs)| proofs.premises(origin.claim))
+    }
+
+    fn derived(&mut self, cover: CoverId) -> Origin {
+        let claim = self.thorough.as_mut().map_or(ClaimId::new(0), |(_, proofs)| proofs.add(&self.premises));
+        Origin { cover, claim }
     }
 
     /// The weakness of each claim among all of them.
@@ -111,7 +169,16 @@ impl<'a> Knowledge<'a> {
         claims.map(weakness).collect()
     }
 
+    /// Remembers a claim that follows from no others.
     pub fn learn(&mut self, statements: &Statements, claim: &Claim, origin: Origin) {
+        if let Some((propagator, _)) = &mut self.thorough {
+            claim.clauses.iter().for_each(|clause| propagator.add(statements, clause, origin));
+        }
+        self.learn_link(statements, claim, origin);
+    }
+
+    /// Remembers a claim that follows from others, as a link for the rules that take one step.
+    pub fn learn_link(&mut self, statements: &Statements, claim: &Claim, origin: Origin) {
         for clause in &claim.clauses {
             let alike = self.facts.entry(clause.iter().map(|&(term, _)| term).collect()).or_default();
             let subsumes = |(known, from): &(Clause, Origin)| {
@@ -125,16 +192,15 @@ impl<'a> Knowledge<'a> {
                     let clash = |x: Literal, y: Literal| !statements.set(x.1).meets(statements.set(y.1));
                     let unit =
                         (a == c && clash(b, d)).then_some(a).or((b == d && clash(a, c)).then_some(b))?;
-                    self.covers.covers(from.cover, origin.cover).then_some(unit)
+                    self.covers.covers(from.cover, origin.cover).then_some((unit, from.claim))
                 };
                 let unit = alike.iter().find_map(resolvent);
                 alike.push((clause.clone(), origin));
-                if let Some(unit) = unit {
-                    self.learn(
-                        statements,
-                        &Claim { clauses: [[unit].into_iter().collect()].into(), columns: 1 },
-                        origin,
-                    );
+                if let Some((unit, other)) = unit {
+                    self.premises = vec![origin.claim, other];
+                    let both = self.derived(origin.cover);
+                    let claim = Claim { clauses: [[unit].into_iter().collect()].into(), columns: 1 };
+                    self.learn(statements, &claim, both);
                 }
             }
             for Edge { from, to, strict } in edges(statements, clause) {
@@ -166,25 +232,23 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Whether the claim follows from what was learnt and tested wherever it was.
-    pub fn implies(&mut self, statements: &Statements, claim: &Claim, cover: u32) -> bool {
+    pub fn implies(&mut self, statements: &Statements, claim: &Claim, cover: CoverId) -> bool {
         claim.clauses.iter().all(|clause| {
             // Bounds come last, so that they are named as premises only if they are needed.
             let has_difference = clause.iter().any(|&(term, _)| statements.difference(term).is_some());
             self.propagates(statements, clause, cover, false)
                 || self.chains(statements, clause, cover)
                 || has_difference && self.propagates(statements, clause, cover, true)
+                || self.thorough.as_mut().is_some_and(|(propagator, _)| {
+                    let is_usable = |premise: CoverId| self.covers.covers(premise, cover);
+                    propagator.refutes_negation(statements, clause, is_usable, &mut self.premises)
+                })
         })
     }
 
     /// The same claim, over the inputs as they are wherever its guard is on, if that makes any simpler.
-    pub fn under_guard(
-        &mut self,
-        statements: &mut Statements,
-        claim: &Claim,
-        program: &Arc<Program>,
-        (inputs, parameters): (&[Meaning], &[Value]),
-        cover: u32,
-    ) -> Option<Claim> {
+    fn under_guard(&mut self, statements: &mut Statements, goal: Goal<'_>) -> Option<Claim> {
+        let Goal { claim, program, inputs, parameters, origin: Origin { cover, .. } } = goal;
         let guards_all =
             |literal: &Literal, claim: &Claim| claim.clauses.iter().all(|clause| clause.contains(literal));
         let first = claim.clauses.first().filter(|clause| clause.len() > 1)?;
@@ -218,10 +282,10 @@ impl<'a> Knowledge<'a> {
         &mut self,
         statements: &Statements,
         clause: &Clause,
-        cover: u32,
+        cover: CoverId,
         with_bounds: bool,
     ) -> bool {
-        let (mut used, count) = (SmallVec::<[u32; 8]>::new(), clause.len());
+        let (mut used, count) = (SmallVec::<[ClaimId; 8]>::new(), clause.len());
         let mut domains: SmallVec<[Set; 3]> = SmallVec::new();
         for &literal in clause {
             let supposed = statements.set(Statements::negation(literal).1);
@@ -269,8 +333,8 @@ impl<'a> Knowledge<'a> {
         &self,
         statements: &Statements,
         term: TermId,
-        cover: u32,
-        used: &mut SmallVec<[u32; 8]>,
+        cover: CoverId,
+        used: &mut SmallVec<[ClaimId; 8]>,
     ) -> Option<Set> {
         let (a, b) = statements.difference(term)?;
         let facts = |column: ColumnId| self.facts.get(&[statements.term_of(column)?][..]);
@@ -290,7 +354,7 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Whether two known edges make up one that gives the clause.
-    fn chains(&mut self, statements: &Statements, clause: &Clause, cover: u32) -> bool {
+    fn chains(&mut self, statements: &Statements, clause: &Clause, cover: CoverId) -> bool {
         let mut goals: SmallVec<[Edge; 4]> = SmallVec::new();
         if let [(term, set)] = clause[..] {
             let Some((a, b)) = statements.difference(term) else { return false };

@@ -3,16 +3,27 @@
 //! A program becomes clauses over terms. Equal clauses give a template's symmetries, and a small
 //! prover over them tells which candidates follow from others. All of it errs on one side only:
 //! what it cannot express or prove is scanned and reported.
+//!
+//! That prover is made for millions of claims. Where a few answers are wanted, as in `diff` and
+//! `explain`, formulas become circuits over their signals' bits instead, and a SAT solver decides.
 
+mod blast;
+mod circuit;
 mod clauses;
+mod entailment;
 mod knowledge;
+mod origin;
+mod propagation;
 mod set;
 mod statements;
 mod symmetry;
 mod term;
 mod translate;
+mod words;
 
-pub use knowledge::{Covers, Knowledge, Origin};
+pub use entailment::{Entailment, Formula, Operand, Premise};
+pub use knowledge::{Effort, Goal, Knowledge, Weakness};
+pub use origin::{ClaimId, CoverId, Coverage, Origin};
 pub use statements::{Claim, Meaning, Statements};
 pub use symmetry::{Symmetry, equivalent, symmetries};
 

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::set::Set;
 use super::term::Term;
-use super::translate::{Binding, Translator};
+use super::translate::{Argument, Translator};
 use crate::template::{Binary, Op, Program};
 use crate::trace::ColumnId;
 use crate::value::Value;
@@ -33,12 +33,6 @@ pub enum Meaning {
         negated: bool,
         bits: Option<u32>,
     },
-}
-
-impl Meaning {
-    pub fn itself(column: ColumnId) -> Self {
-        Self::Column { column, negated: false, bits: None }
-    }
 }
 
 /// What a candidate says. With no clause, it is always true.
@@ -84,7 +78,7 @@ struct Shape {
 }
 
 /// The address of a program, and its inputs and parameters.
-type ShapeKey = (usize, SmallVec<[Binding; 6]>);
+type ShapeKey = (usize, SmallVec<[Argument; 6]>);
 
 const VARIABLE: u32 = 0;
 const DIFFERENCE: u32 = 1;
@@ -127,8 +121,8 @@ impl Statements {
             .iter()
             .any(|node| matches!(node.op, Op::Binary(Binary::Wrap | Binary::Signed | Binary::Remainder, ..)));
         let bind = |meaning: &Meaning| match *meaning {
-            Meaning::Fixed(ref value) => Binding::Fixed(value.clone()),
-            Meaning::Column { column, negated, bits } => Binding::Variable {
+            Meaning::Fixed(ref value) => Argument::Fixed(value.clone()),
+            Meaning::Column { column, negated, bits } => Argument::Variable {
                 index: ranked.partition_point(|&other| other < column) as u32,
                 negated,
                 bits: bits.filter(|_| cuts),
@@ -136,7 +130,7 @@ impl Statements {
         };
         let key: ShapeKey = (
             Arc::as_ptr(program).addr(),
-            inputs.iter().map(bind).chain(parameters.iter().cloned().map(Binding::Fixed)).collect(),
+            inputs.iter().map(bind).chain(parameters.iter().cloned().map(Argument::Fixed)).collect(),
         );
         let shape = match self.shapes.get(&key) {
             Some((_, shape)) => shape.clone()?,
@@ -160,7 +154,7 @@ impl Statements {
         Some(Claim { clauses, columns: shape.columns })
     }
 
-    fn shape(&mut self, program: &Program, bindings: &[Binding]) -> Option<Shape> {
+    fn shape(&mut self, program: &Program, bindings: &[Argument]) -> Option<Shape> {
         let mut translator = Translator::default();
         let (inputs, parameters) = bindings.split_at(program.inputs.len());
         let clauses = translator.translate(program, inputs, parameters)?.into_vec();

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::translate::{Binding, Translator};
+use super::translate::{Argument, Translator};
 use crate::template::{Goal, Lowered, Operand, Parameter, Program, Template, Variable};
 use crate::value::{Kind, Value};
 
@@ -56,11 +56,11 @@ pub fn symmetries(template: &Template, number: Kind) -> Vec<Symmetry> {
 }
 
 /// `None` if the exchange needs an operand or a width that the formula does not read.
-fn bindings(formula: &Lowered, symmetry: &Symmetry) -> Option<(Vec<Binding>, Vec<Binding>)> {
+fn bindings(formula: &Lowered, symmetry: &Symmetry) -> Option<(Vec<Argument>, Vec<Argument>)> {
     let Lowered { operands, parameters, .. } = formula;
     let input = |operand: &Operand| {
         let image = Operand { variable: symmetry.variables[operand.variable], ..*operand };
-        operands.iter().position(|other| *other == image).map(Binding::plain)
+        operands.iter().position(|other| *other == image).map(Argument::plain)
     };
     let parameter = |parameter: &Parameter| {
         let image = match *parameter {
@@ -72,7 +72,7 @@ fn bindings(formula: &Lowered, symmetry: &Symmetry) -> Option<(Vec<Binding>, Vec
         parameters
             .iter()
             .position(|other| *other == image)
-            .map(|index| Binding::plain(operands.len() + index))
+            .map(|index| Argument::plain(operands.len() + index))
     };
     Some((
         operands.iter().map(input).collect::<Option<_>>()?,
@@ -84,8 +84,8 @@ fn bindings(formula: &Lowered, symmetry: &Symmetry) -> Option<(Vec<Binding>, Vec
 pub fn equivalent(a: (&Program, &[Value]), b: (&Program, &[Value])) -> bool {
     let mut translator = Translator::default();
     let mut meaning = |(program, parameters): (&Program, &[Value])| {
-        let inputs = (0..program.inputs.len()).map(Binding::plain).collect_vec();
-        translator.translate(program, &inputs, &parameters.iter().cloned().map(Binding::Fixed).collect_vec())
+        let inputs = (0..program.inputs.len()).map(Argument::plain).collect_vec();
+        translator.translate(program, &inputs, &parameters.iter().cloned().map(Argument::Fixed).collect_vec())
     };
     a.0.inputs == b.0.inputs && meaning(a).is_some_and(|first| Some(first) == meaning(b))
 }

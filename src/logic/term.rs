@@ -159,7 +159,7 @@ impl Term {
 }
 
 /// Orders as the real does, with one key for both zeros.
-fn key(real: f64) -> i64 {
+pub fn key(real: f64) -> i64 {
     let magnitude = real.abs().to_bits() as i64;
     if real < 0.0 { -magnitude } else { magnitude }
 }

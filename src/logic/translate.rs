@@ -14,7 +14,7 @@ const MAX_CASES: usize = 16;
 
 /// What an input or a parameter stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Binding {
+pub enum Argument {
     Fixed(Value),
     /// A boolean may be the opposite of its variable. An integer may be known to be unsigned, of `bits`.
     Variable {
@@ -24,7 +24,7 @@ pub enum Binding {
     },
 }
 
-impl Binding {
+impl Argument {
     pub fn plain(index: usize) -> Self {
         Self::Variable { index: index as u32, negated: false, bits: None }
     }
@@ -112,8 +112,8 @@ impl Translator {
     pub fn translate(
         &mut self,
         program: &Program,
-        inputs: &[Binding],
-        parameters: &[Binding],
+        inputs: &[Argument],
+        parameters: &[Argument],
     ) -> Option<Clauses> {
         let mut sizes: Vec<usize> = Vec::new();
         for node in &program.nodes {
@@ -122,17 +122,17 @@ impl Translator {
                     .filter(|&size| size <= MAX_SIZE)?,
             );
         }
-        let width = |binding: &Binding| {
-            if let Binding::Variable { index, bits, .. } = *binding { Some((index, bits?)) } else { None }
+        let width = |binding: &Argument| {
+            if let Argument::Variable { index, bits, .. } = *binding { Some((index, bits?)) } else { None }
         };
         self.bits = inputs.iter().filter_map(width).collect();
-        let range = |binding: &Binding, kind: Kind| match binding {
-            Binding::Fixed(value) => Interval::of(value),
-            _ => Interval::of_any(kind),
+        let range = |argument: &Argument, any: Interval| match argument {
+            Argument::Fixed(value) => Interval::of(value),
+            _ => any,
         };
         let intervals = program.intervals(
-            |at| range(&inputs[at], program.inputs[at]),
-            |at| range(&parameters[at], program.parameters[at]),
+            |at| range(&inputs[at], Interval::of_any(program.inputs[at])),
+            |at| range(&parameters[at], Interval::of_any(program.parameters[at])),
         );
         let total = |node: usize| Interval { partial: false, ..intervals[node] };
 
@@ -144,7 +144,7 @@ impl Translator {
             let next = match (&node.op, &operands[..]) {
                 (&Op::Input(index), _) => self.leaf(&inputs[index], kind),
                 (&Op::Parameter(index), _) => self.leaf(&parameters[index], kind),
-                (Op::Literal(value), _) => self.leaf(&Binding::Fixed(value.clone()), kind),
+                (Op::Literal(value), _) => self.leaf(&Argument::Fixed(value.clone()), kind),
                 (Op::Unary(Unary::Not, _), [Meant::Truth(a)]) => Meant::Truth(a.not()),
                 (Op::Unary(..), [Meant::Truth(a)]) => Meant::Number(
                     a.select_number(&Number::of(Term::constant(1)), &Number::of(Term::default()))?,
@@ -180,15 +180,15 @@ impl Translator {
         if let Meant::Truth(root) = meant.pop()? { Some(root.yes.closed()) } else { None }
     }
 
-    fn leaf(&mut self, binding: &Binding, kind: Kind) -> Meant {
+    fn leaf(&mut self, binding: &Argument, kind: Kind) -> Meant {
         match (binding, kind) {
-            (Binding::Fixed(value), Kind::Boolean) => Meant::Truth(Truth::constant(value.to_real() != 0.0)),
-            (Binding::Fixed(value), _) => Meant::Number(Number::of(Term::of_value(value))),
-            (&Binding::Variable { index, negated, .. }, Kind::Boolean) => {
+            (Argument::Fixed(value), Kind::Boolean) => Meant::Truth(Truth::constant(value.to_real() != 0.0)),
+            (Argument::Fixed(value), _) => Meant::Number(Number::of(Term::of_value(value))),
+            (&Argument::Variable { index, negated, .. }, Kind::Boolean) => {
                 let truth = self.literal(Term::variable(index), Set::truth());
                 Meant::Truth(if negated { truth.not() } else { truth })
             }
-            (&Binding::Variable { index, .. }, _) => Meant::Number(Number::of(Term::variable(index))),
+            (&Argument::Variable { index, .. }, _) => Meant::Number(Number::of(Term::variable(index))),
         }
     }
 

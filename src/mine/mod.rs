@@ -1,54 +1,83 @@
-//! Mining from end to end: templates and traces in, invariants out.
+//! Mining from end to end: templates and traces in, a list out.
+//!
+//! Every job takes the same steps. A survey sorts the signals into classes, the sieve searches a sample, and
+//! inference decides its survivors on all the traces. `--keep` chooses the classes, the tasks of the sieve,
+//! and what is made of the candidates that hold.
 
+mod likely;
 mod options;
-mod outcome;
-mod timed;
+mod stats;
 
-pub use options::{Keep, Search};
-pub use outcome::{Mined, Section, Stats};
+pub use likely::Likely;
+pub use options::MineOptions;
+pub use stats::Stats;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Itertools;
 
 use crate::error::{Result, bail};
-use crate::evidence::{Evidence, Interest, Memo, excerpt};
-use crate::infer::{self, Inference, Limits};
-use crate::invariant::{All, Invariants, Minimal, likely};
-use crate::job::{Input, Job, Sampling, Wanted};
-use crate::search::{Catalog, Classes, Finding, Meanings, Space, Vocabulary};
+use crate::infer::{Inference, Limits, Method, Overview, Samples, Scanner, Search};
+use crate::job::{Chosen, Job, Sampling};
+use crate::list::{Every, Invariant, Invariants, Keep, List, Section};
+use crate::round::Tables;
+use crate::select;
+use crate::space::{
+    Candidate, Catalog, Class, Classes, Covers, Meanings, Region, SieveTask, Space, Vocabulary,
+};
+use crate::survey::{Questions, Survey};
 use crate::template::syntax::Functions;
 use crate::template::{self, Definition, Template};
-use crate::trace::Shape;
-use crate::view::{Masks, Recording, View};
-use outcome::Seconds;
-use timed::Timed;
+use crate::trace::{Shape, Table};
+use crate::traces::{Recording, Traces, Wanted};
 
 const DEFAULT_MAX_CANDIDATES: u64 = 1_000_000_000;
 /// About what one survivor takes, from the sieve to the prover.
 const BYTES_PER_SURVIVOR: u64 = 384;
 /// The prover takes as long over one survivor as the sieve over this many candidates.
 const WORK_PER_SURVIVOR: u64 = 250;
+/// The fewest and the most survivors in a batch, where they need not be held all at once. Each batch costs
+/// rounds over the traces.
+const BATCH: (u64, u64) = (1 << 14, 1 << 20);
 
 /// A search whose templates are parsed.
 pub struct Miner<'a> {
     job: &'a Job,
-    search: &'a Search,
+    options: &'a MineOptions,
     definitions: Vec<Definition>,
     pub functions: Functions,
-    engine: Option<Timed>,
+    engine: Option<Chosen>,
     stats: Stats,
 }
 
+/// A recording after the first round.
+pub struct Surveyed<'t> {
+    pub recording: Recording<'t>,
+    catalog: Arc<Catalog>,
+    survey: Survey,
+}
+
+/// What the sieve is to search, and how its survivors are decided.
+struct Plan<'a> {
+    space: &'a Space,
+    tables: &'a dyn Tables,
+    overview: &'a Overview,
+    tasks: Vec<SieveTask>,
+    witnesses: Option<&'a Table>,
+    /// Whether all that holds is wanted at once. Otherwise it comes in batches that suit the memory budget.
+    is_one_batch: bool,
+}
+
 impl<'a> Miner<'a> {
-    pub fn new(job: &'a Job, search: &'a Search) -> Result<Self> {
+    pub fn new(job: &'a Job, options: &'a MineOptions) -> Result<Self> {
         let mut functions = Functions::default();
-        let definitions = template::load(&search.templates, &mut functions)?;
-        if definitions.is_empty() && !search.templates.is_empty() {
-            bail!("there is no template in {}", search.templates.join(", "));
+        let definitions = template::load(&options.templates, &mut functions)?;
+        if definitions.is_empty() && !options.templates.is_empty() {
+            bail!("there is no template in {}", options.templates.join(", "));
         }
-        Ok(Self { job, search, definitions, functions, engine: None, stats: Stats::default() })
+        Ok(Self { job, options, definitions, functions, engine: None, stats: Stats::default() })
     }
 
     /// Reads the selected signals, those that the templates name, and `named`.
@@ -57,238 +86,245 @@ impl<'a> Miner<'a> {
         paths: &[PathBuf],
         sampling: &Sampling,
         named: impl IntoIterator<Item = String>,
-    ) -> Result<Input> {
+    ) -> Result<Traces<'a>> {
         let named = self.definitions.iter().flat_map(Definition::signal_names).chain(named).collect();
-        let input = self.job.read(
-            paths,
-            sampling.clone(),
-            Wanted { named, ..Wanted::default() },
-            &mut self.functions,
-        )?;
-        if self.search.templates.is_empty() {
-            let is_waveform = input.recordings.iter().any(|recording| recording.shape == Shape::Waveform);
+        let wanted = Wanted { named, ..Wanted::default() };
+        let traces = Traces::open(self.job, paths, sampling.clone(), wanted, &mut self.functions)?;
+        if self.options.templates.is_empty() {
+            let is_waveform = traces.recordings().any(|recording| recording.schema.shape == Shape::Waveform);
             let packs = ["paper", if is_waveform { "hardware" } else { "software" }].map(String::from);
             self.definitions = template::load(&packs, &mut Functions::default())?;
         }
-        Ok(input)
+        Ok(traces)
     }
 
-    pub fn mine<'i>(mut self, input: &'i Input, keep: Keep) -> Result<Mined<'i>> {
-        input.require_signals()?;
-        let (started, mut sections) = (Instant::now(), Vec::new());
-        for recording in &input.recordings {
-            let templates = self.templates(input, recording)?;
-            sections.push(match keep {
-                Keep::All => self.all(input, recording, templates)?,
-                _ => self.with_minimal(
-                    input,
-                    recording,
-                    templates,
-                    keep,
-                    |_, _| {},
-                    |minimal, evidence| {
-                        let (invariants, left_out) = match evidence {
-                            Some(evidence) => likely(minimal, evidence).map(|likely| {
-                                (likely.invariants, likely.weak.len() + likely.repeated.len())
-                            })?,
-                            None => {
-                                (minimal.kept().iter().map(|finding| minimal.invariant(finding)).collect(), 0)
-                            }
-                        };
-                        Ok(Section::new(
-                            recording,
-                            &minimal.space.view.table,
-                            Invariants::Listed(invariants),
-                            left_out,
-                        ))
-                    },
-                )?,
-            });
+    pub fn mine(mut self, traces: &Traces<'_>, keep: Keep) -> Result<(List, Stats)> {
+        traces.require_signals()?;
+        let started = Instant::now();
+        let mut list = List {
+            sampling: traces.sampling.clone(),
+            keep: Some(keep),
+            instants: None,
+            left_out: 0,
+            sections: Vec::new(),
+        };
+        let mut instants = 0;
+        for recording in traces.recordings() {
+            let surveyed = self.survey(traces, recording, keep)?;
+            let invariants = match (&surveyed, keep) {
+                (None, _) => Invariants::Listed(Vec::new()),
+                (Some(surveyed), Keep::All) => Invariants::Every(self.all(surveyed)?),
+                (Some(surveyed), Keep::Minimal) => Invariants::Listed(self.minimal(surveyed)?),
+                (Some(surveyed), Keep::Likely) => {
+                    let likely = self.likely(surveyed)?;
+                    list.left_out += likely.weak;
+                    Invariants::Listed(likely.ledger.lines)
+                }
+            };
+            let survey = surveyed.as_ref().map(|surveyed| &surveyed.survey);
+            instants += survey.map_or(0, |survey| survey.instants);
+            list.sections.push(Section::surveyed(recording, survey, invariants));
         }
-        let Stats { seconds, .. } = &mut self.stats;
-        let (mining, scan) =
-            (started.elapsed().as_secs_f64(), self.engine.as_ref().map_or(0.0, |engine| engine.seconds));
-        *seconds = Seconds {
-            read: input.seconds,
-            infer: seconds.infer - scan,
-            scan,
-            reduce: mining - seconds.infer,
-            total: input.seconds + mining,
-        };
-        let adapter = self.engine.and_then(|engine| engine.chosen.adapter);
+        list.instants = Some(instants);
+
+        let mut stats = self.stats;
         let place = |on_gpu: bool| if on_gpu { "gpu" } else { "cpu" };
-        let stats = Stats {
-            engine: place(adapter.is_some()),
-            parser: place(input.parsed_on_gpu),
-            adapter,
-            ..self.stats
-        };
-        Ok(Mined { input, keep, sections, stats })
+        let mining = started.elapsed().as_secs_f64();
+        stats.adapter = self.engine.and_then(|chosen| chosen.adapter);
+        stats.engine = place(stats.adapter.is_some());
+        stats.parser = place(traces.parsed_on_gpu);
+        stats.seconds.read = traces.seconds;
+        stats.seconds.infer = (mining - stats.seconds.scan - stats.seconds.reduce).max(0.0);
+        stats.seconds.total = traces.seconds + mining;
+        Ok((list, stats))
     }
 
     /// The templates for one recording. Among program points, one that names a signal goes where that is.
-    pub fn templates(&self, input: &Input, recording: &Recording) -> Result<Vec<Template>> {
-        let scope = recording.scope();
-        let applies = |definition: &&Definition| input.is_place_for(definition, recording, &scope);
-        self.definitions
-            .iter()
-            .filter(applies)
-            .map(|definition| definition.resolve(&scope, input.sampling.tolerance()))
-            .collect()
+    pub fn templates(&self, traces: &Traces<'_>, recording: Recording<'_>) -> Result<Vec<Template>> {
+        let names = recording.schema.names();
+        let applying =
+            self.definitions.iter().filter(|definition| recording.is_place_for(definition, &names));
+        applying.map(|definition| definition.resolve(&names, traces.sampling.tolerance())).collect()
     }
 
-    fn view<'r>(&self, input: &Input, recording: &'r Recording, catalog: &Catalog) -> Result<View<'r>> {
-        let view = View::new(
-            recording,
-            &input.conditions(&recording.scope())?,
-            catalog.formulas(),
-            &self.job.store,
-        )?;
-        if view.table.instants() == 0 && recording.point.is_none() {
-            let cause = if recording.table.instants() == 0 {
+    /// `None` for a program point that has no instant left.
+    pub fn survey<'t>(
+        &mut self,
+        traces: &Traces<'_>,
+        recording: Recording<'t>,
+        keep: Keep,
+    ) -> Result<Option<Surveyed<'t>>> {
+        let catalog = Arc::new(Catalog::new(self.templates(traces, recording)?, recording.schema));
+        self.stats.candidates = self.stats.candidates.saturating_add(catalog.candidates(recording.schema));
+        let questions = Questions { delays: &catalog.delays(), counts_changes: keep == Keep::Likely };
+        let survey = Survey::of(recording, questions)?;
+        if survey.is_none() && recording.schema.point.is_none() {
+            let cause = if traces.recorded_instants() == 0 {
                 "it has no instant"
             } else {
                 "--reset and --when leave none of its instants"
             };
-            bail!("{}: nothing to mine: {cause}", recording.parts[0].path);
+            bail!("{}: nothing to mine: {cause}", traces.paths()[0]);
         }
-        Ok(view)
+        Ok(survey.map(|survey| Surveyed { recording, catalog, survey }))
     }
 
-    fn all<'r>(
-        &mut self,
-        input: &Input,
-        recording: &'r Recording,
-        templates: Vec<Template>,
-    ) -> Result<Section<'r>> {
-        let catalog = Catalog::new(templates, &recording.signals);
-        let view = self.view(input, recording, &catalog)?;
-        let classes = if self.search.no_inference {
-            Classes::singletons(&view)
-        } else {
-            Classes::new(&view, &catalog, |_| true)
-        };
-        let (space, masks) =
-            (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
-        let supported = |finding: Finding| {
-            let support = masks.support(masks.cover(space.bind(&finding).columns));
-            (finding, support)
-        };
-        let findings = self.find(space, &masks, None)?.into_iter().map(supported).collect();
-        let widths = (0..recording.signals.len() as u32).map(|signal| view.width(signal)).collect();
-        let invariants = Invariants::All(All::new(catalog, classes, widths, findings));
-        Ok(Section::new(recording, &view.table, invariants, 0))
+    fn all(&mut self, surveyed: &Surveyed<'_>) -> Result<Every> {
+        // Without inference the classes go unused too, so that they are checked as well.
+        let space = surveyed.space(|_| (!self.options.no_inference).then_some(()));
+        let held = self.everything_that_holds(surveyed, &space, None)?;
+        let tables = surveyed.recording.tables(space.sources.clone());
+        let covers =
+            Covers::count(&space.masks, &tables, held.iter().map(|candidate| space.bind(candidate).columns))?;
+        let supported = held.into_iter().map(|candidate| {
+            let support = covers.support(covers.id(space.bind(&candidate).columns));
+            (candidate, support)
+        });
+        let tested = supported.filter(|(_, support)| *support > 0).collect();
+        Ok(Every::new(space, tested))
     }
 
-    /// Mines one recording, and hands the minimal form of what `choose` leaves of it to `finish`.
-    /// For `likely`, that also gets what judges evidence.
-    pub fn with_minimal<T>(
-        &mut self,
-        input: &Input,
-        recording: &Recording,
-        templates: Vec<Template>,
-        keep: Keep,
-        choose: impl FnOnce(&Catalog, &mut Vec<Finding>),
-        finish: impl FnOnce(&mut Minimal<'_>, Option<&Evidence<'_>>) -> Result<T>,
-    ) -> Result<T> {
-        let catalog = Catalog::new(templates, &recording.signals);
-        let (view, vocabulary) = (self.view(input, recording, &catalog)?, Vocabulary::of(&catalog)?);
-        let classes = Classes::new(&view, &catalog, |signal| vocabulary.can_merge(&view, signal));
-        let meanings =
-            Meanings::new(&view, &classes, |column| view.table.summary(column), Some(&vocabulary))?;
-        let (space, masks) =
-            (Space { view: &view, catalog: &catalog, classes: &classes }, Masks::new(&view.table));
-
-        let excerpt =
-            (keep == Keep::Likely && view.table.instants() > 0).then(|| excerpt(space)).transpose()?;
-        let evidence =
-            excerpt.as_ref().map(|excerpt| Evidence::new(space, &vocabulary, excerpt)).transpose()?;
-        let interest = Interest::new(
-            space,
-            &meanings,
-            evidence.as_ref().filter(|evidence| self.search.is_crowded || evidence.is_crowded()),
-        );
-
-        let mut findings = if self.search.no_inference {
-            let mut findings =
-                self.find(Space { classes: &Classes::singletons(&view), ..space }, &masks, None)?;
-            findings
-                .iter_mut()
-                .flat_map(|finding| &mut finding.signals)
-                .for_each(|signal| *signal = classes.leader(*signal));
-            findings.retain(|finding| {
-                masks.support(masks.cover(space.bind(finding).columns)) >= interest.least_support()
-            });
-            let mut memo = Memo::default();
-            let wanted = findings
-                .into_iter()
-                .map(|finding| Ok(interest.wants(&mut memo, &finding)?.then_some(finding)));
-            interest.screen(wanted.flatten_ok().collect::<Result<_>>()?)?
+    fn minimal(&mut self, surveyed: &Surveyed<'_>) -> Result<Vec<Invariant>> {
+        let vocabulary = Vocabulary::of(&surveyed.catalog)?;
+        // Signals are one class only if the list can say why.
+        let space = surveyed.space(|class| {
+            (vocabulary.can_equate(class.kind) || vocabulary.fixed_value(class).is_some()).then_some(())
+        });
+        let held = if self.options.no_inference {
+            let singletons = surveyed.space(|_| None::<()>);
+            let held = self.everything_that_holds(surveyed, &singletons, None)?;
+            held.iter()
+                .map(|candidate| {
+                    candidate.map(|_, class| space.classes.of(singletons.classes[class].leader()))
+                })
+                .collect()
         } else {
-            self.find(space, &masks, Some(&interest))?
+            self.everything_that_holds(surveyed, &space, Some(&Meanings::new(&space, Some(&vocabulary))))?
         };
-        findings = findings.into_iter().map(|finding| catalog.canonical(finding)).collect();
-        findings.sort_unstable_by(|a, b| catalog.order(a).cmp(&catalog.order(b)));
-        findings.dedup_by(|a, b| catalog.order(a) == catalog.order(b));
-        choose(&catalog, &mut findings);
         self.job.progress.begin("reducing", None);
-        let result =
-            finish(&mut Minimal::new(space, &masks, &vocabulary, &meanings, findings), evidence.as_ref())?;
-        masks.check().map(|()| result)
+        let started = Instant::now();
+        let invariants =
+            select::minimal(&space, &surveyed.recording.tables(space.sources.clone()), &vocabulary, held)?;
+        self.stats.seconds.reduce += started.elapsed().as_secs_f64();
+        Ok(invariants)
     }
 
-    /// The findings that hold and have support.
-    fn find(
+    /// With `meanings`, it passes over the candidates that one constant makes true.
+    fn everything_that_holds(
         &mut self,
-        space: Space<'_>,
-        masks: &Masks<'_>,
-        interest: Option<&Interest<'_>>,
-    ) -> Result<Vec<Finding>> {
-        let (started, Space { view, catalog, classes }, progress) =
-            (Instant::now(), space, &self.job.progress);
-        let candidates = catalog.candidates(&view.recording.signals);
-        self.stats.candidates = self.stats.candidates.saturating_add(candidates);
-        if view.table.instants() == 0 {
-            return Ok(Vec::new());
+        surveyed: &Surveyed<'_>,
+        space: &Space,
+        meanings: Option<&Meanings>,
+    ) -> Result<Vec<Candidate>> {
+        let tables = &surveyed.recording.tables(space.sources.clone());
+        let overview = &self.overview(space, tables)?;
+        let dictionaries = &space.catalog.dictionaries;
+        let mut tasks =
+            SieveTask::for_each(space, &overview.overlaps, &Region::whole(space), dictionaries.indices());
+        for task in &mut tasks {
+            let dictionary = &dictionaries[task.dictionary];
+            task.retain(|variable, class| {
+                meanings.is_none_or(|it| !it.is_vacuous(space, dictionary, variable, class))
+            });
         }
+        let mut held = Vec::new();
+        let plan = Plan { space, tables, overview, tasks, witnesses: None, is_one_batch: true };
+        self.search(
+            plan,
+            |_, _| true,
+            |mut batch| {
+                held.append(&mut batch);
+                Ok(())
+            },
+        )?;
+        Ok(held)
+    }
+
+    /// The second round. It chooses the engine too, as only now is the size of the job known.
+    fn overview(&mut self, space: &Space, tables: &dyn Tables) -> Result<Overview> {
         // Inference leaves about as many candidates as there are columns, each reading a few.
-        let columns = if self.search.no_inference {
-            candidates
+        let columns = if self.options.no_inference {
+            space.catalog.candidates(&space.schema)
         } else {
-            4 * (classes.leaders().count() * view.delays.len()) as u64
+            4 * space.sources.len() as u64
         };
-        let engine = match &mut self.engine {
-            Some(engine) => engine,
-            unset => unset.insert(Timed {
-                chosen: self.job.engine(columns.saturating_mul(view.table.instants()))?,
-                seconds: 0.0,
-            }),
+        let chosen = match &mut self.engine {
+            Some(chosen) => chosen,
+            unset => unset.insert(self.job.engine(columns.saturating_mul(space.instants))?),
         };
-        let most = self.search.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES);
-        let (by_work, by_memory) = (
-            most.max(DEFAULT_MAX_CANDIDATES) / WORK_PER_SURVIVOR,
-            self.job.store.budget().max(2 << 30) / BYTES_PER_SURVIVOR,
-        );
-        let limits = Limits {
-            candidates: most,
-            survivors: by_work.min(by_memory) as usize,
-            sample: self.search.sample,
+        Overview::of(space, tables, &mut *chosen.engine, self.options.sample)
+    }
+
+    /// Hands the candidates that hold to `take`, a batch at a time. `is_wanted` is asked of each survivor
+    /// of the sieve, with the region in which it was found.
+    fn search(
+        &mut self,
+        plan: Plan<'_>,
+        is_wanted: impl Fn(&Region, &Candidate) -> bool + Sync,
+        mut take: impl FnMut(Vec<Candidate>) -> Result<()>,
+    ) -> Result<()> {
+        let Plan { space, tables, overview, tasks, witnesses, is_one_batch } = plan;
+        let Some(Chosen { engine, .. }) = &mut self.engine else { return Ok(()) };
+        let method = match self.options.no_inference {
+            true => Method::Exhaustive,
+            // The prover needs all the survivors at once, and on few instants it costs more than a scan.
+            false if is_one_batch && space.instants > overview.sample.instants() => Method::Prove,
+            false => Method::Scan,
         };
-        let (mut findings, tally) = match self.search.no_inference {
-            true => infer::exhaustive(space, engine, &limits, progress)?,
-            false => Inference { space, masks, limits: &limits, progress, interest }.run(engine)?,
-        };
-        findings.retain(|finding| masks.overlap(space.bind(finding).columns));
-        infer::retain_whole_families(space, engine, &mut findings)?;
-        self.stats.scanned += tally.scanned;
-        self.stats.scanned_on_gpu += tally.on_gpu;
-        self.stats.seconds.infer += started.elapsed().as_secs_f64();
-        tracing::info!(
-            "{} candidates hold among the leaders; {} were scanned",
-            findings.len(),
-            tally.scanned
-        );
-        masks.check().map(|()| findings)
+        let samples =
+            (method != Method::Exhaustive).then_some(Samples { common: &overview.sample, witnesses });
+        let limits = limits(self.job, self.options, is_one_batch && method != Method::Exhaustive);
+        let inference = Inference { space, tables, ranges: &overview.ranges, method };
+        let mut scanner = Scanner::new(&mut **engine, self.job.progress.clone());
+
+        for survivors in Search::new(space, tasks, samples, &is_wanted, limits, self.job.progress.clone())? {
+            let survivors = survivors?;
+            let count = survivors.len();
+            let held = inference.holding(&mut scanner, survivors)?;
+            tracing::info!(
+                "{count} candidates pass a sample of {} instants, and {} hold",
+                overview.sample.instants(),
+                held.len()
+            );
+            for (dictionary, count) in
+                held.iter().map(|candidate| candidate.dictionary).counts().into_iter().sorted()
+            {
+                tracing::debug!("{}: {count} hold", space.catalog.template(dictionary).name);
+            }
+            take(held)?;
+        }
+        self.stats.scanned += scanner.tally.scanned;
+        self.stats.scanned_on_gpu += scanner.tally.on_gpu;
+        self.stats.seconds.scan += scanner.tally.seconds;
+        Ok(())
+    }
+}
+
+impl Surveyed<'_> {
+    /// Equal signals are one class if `bond` gives them the same key.
+    fn space<K: Eq + std::hash::Hash>(&self, bond: impl Fn(&Class) -> Option<K>) -> Space {
+        let schema = self.recording.schema;
+        let classes = Classes::singletons(schema, &self.survey).joined(schema, &self.catalog, bond);
+        Space::new(
+            schema.clone(),
+            self.catalog.clone(),
+            classes,
+            self.survey.instants,
+            self.recording.conditions.when.is_some(),
+        )
+    }
+}
+
+fn limits(job: &Job, options: &MineOptions, is_one_batch: bool) -> Limits {
+    let candidates = options.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES);
+    let budget = job.store.budget();
+    if is_one_batch {
+        let by_work = candidates.max(DEFAULT_MAX_CANDIDATES) / WORK_PER_SURVIVOR;
+        let by_memory = budget.max(2 << 30) / BYTES_PER_SURVIVOR;
+        Limits { candidates, batch: usize::MAX, survivors: by_work.min(by_memory) as usize }
+    } else {
+        let batch = (budget / 4 / BYTES_PER_SURVIVOR).clamp(BATCH.0, BATCH.1);
+        Limits { candidates, batch: batch as usize, survivors: usize::MAX }
     }
 }
 

@@ -5,31 +5,37 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use crate::inert;
-use crate::mine::Mined;
-use crate::spelling::Speller;
+use crate::list::{Invariant, List};
+use crate::schema::Speller;
 
-pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>) -> io::Result<()> {
+pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
     let mut rows = csv::Writer::from_writer(out);
-    let has_points = mined.sections.iter().any(|section| section.recording.point.is_some());
+    let has_points = list.sections.iter().any(|section| section.schema.point.is_some());
+    let has_labels = list
+        .sections
+        .iter()
+        .flat_map(|section| section.invariants.listed())
+        .any(|line| line.wording.label.is_some());
+    let optional = [has_points.then_some("point"), has_labels.then_some("name")].into_iter().flatten();
     rows.write_record(
-        ["template", "variables", "formula", "support", "evidence"]
-            .into_iter()
-            .chain(has_points.then_some("point")),
+        ["template", "variables", "formula", "support", "evidence"].into_iter().chain(optional),
     )
     .map_err(io_error)?;
+
     let mut formula = String::new();
-    for section in &mined.sections {
-        let speller = Speller::full(section.recording);
-        section.invariants.each(|invariant| {
-            let variables = invariant.signals.iter().map(|&signal| speller.name(signal)).join(" ");
-            let (support, evidence) = (
-                invariant.support.to_string(),
-                invariant.evidence.map_or_else(String::new, |evidence| format!("{evidence:.0}")),
-            );
-            let formula = speller.spell(&invariant.statement.pattern, &invariant.signals, &mut formula);
-            let cells = [&invariant.statement.template, &variables, formula, &support, &evidence]
+    for section in &list.sections {
+        let speller = Speller::full(&section.schema);
+        let point = has_points.then(|| section.schema.point.as_deref().unwrap_or(""));
+        section.invariants.each(|Invariant { wording, signals, support, evidence }| {
+            let variables = signals.iter().map(|&signal| speller.name(signal)).join(" ");
+            let formula = speller.spell(&wording.pattern, signals, &mut formula);
+            let support = support.map_or_else(String::new, |support| support.to_string());
+            let evidence = evidence.map_or_else(String::new, |evidence| format!("{evidence:.0}"));
+            let label = has_labels.then(|| wording.label.as_deref().unwrap_or(""));
+            let cells = [&wording.template, &variables, formula, &support, &evidence]
                 .into_iter()
-                .chain(section.recording.point.as_deref());
+                .chain(point)
+                .chain(label);
             rows.write_record(cells.map(|cell| inert::cell(cell).into_owned())).map_err(io_error)
         })?;
     }

@@ -2,57 +2,74 @@
 
 use std::io::{self, Write};
 
+use index_vec::IndexVec;
 use serde::Serialize;
 
 use crate::inert;
-use crate::mine::Mined;
-use crate::saved::{FORMAT, Header, VERSION};
-use crate::spelling::Speller;
+use crate::list::{FORMAT, Header, Invariant, Keep, List, VERSION};
+use crate::mine::Stats;
+use crate::schema::{SignalId, Speller};
 
-pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>, with_stats: bool) -> io::Result<()> {
-    let (Header { options, types }, instants) =
-        (Header::of(mined.input), mined.sections.iter().map(|section| section.instants).sum::<u64>());
-    writeln!(out, "{{\n  \"format\": \"{FORMAT}\", \"version\": {VERSION}, \"instants\": {instants},")?;
-    let left_out: usize = mined.sections.iter().map(|section| section.left_out).sum();
-    writeln!(out, "  \"keep\": {}, \"left_out\": {left_out},", text(&mined.keep)?)?;
-    write!(out, "  \"options\": {},\n  \"types\": {},\n  \"invariants\": [", text(&options)?, text(&types)?)?;
+pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io::Result<()> {
+    write!(out, "{{\n  \"format\": \"{FORMAT}\", \"version\": {VERSION},")?;
+    if let Some(instants) = list.instants {
+        write!(out, " \"instants\": {instants},")?;
+    }
+    if let Some(keep) = list.keep {
+        write!(out, "\n  \"keep\": {}, \"left_out\": {},", text(&keep)?, list.left_out)?;
+    }
+    let Header { options, types, waveform, signals } = Header::of(list);
+    writeln!(out, "\n  \"options\": {},\n  \"types\": {},", text(&options)?, text(&types)?)?;
+    if let Some(waveform) = waveform {
+        writeln!(out, "  \"waveform\": {},", text(&waveform)?)?;
+    }
+    write!(out, "  \"signals\": {},\n  \"invariants\": [", text(&signals)?)?;
 
-    let (mut separator, mut formula, mut line) = ("", String::new(), Vec::new());
-    for section in &mined.sections {
-        let speller = Speller::full(section.recording);
-        let names: Vec<String> =
-            section.recording.signals.iter().map(|signal| text(&signal.name)).collect::<Result<_, _>>()?;
-        let point = section
-            .recording
+    let has_scopes = !matches!(list.keep, Some(Keep::All | Keep::Minimal));
+    let mut separator = "";
+    let mut formula = String::new();
+    let mut line = Vec::new();
+    for section in &list.sections {
+        let schema = &section.schema;
+        let speller = Speller::full(schema);
+        let names: IndexVec<SignalId, String> =
+            schema.signals.iter().map(|signal| text(&signal.name)).collect::<Result<_, _>>()?;
+        let point = schema
             .point
             .as_ref()
             .map(text)
             .transpose()?
             .map_or_else(String::new, |point| format!("\"point\": {point}, "));
-        section.invariants.each(|invariant| {
+        section.invariants.each(|Invariant { wording, signals, support, evidence }| {
             line.clear();
-            write!(line, "{}\n    {{{point}\"template\": ", std::mem::replace(&mut separator, ","))?;
-            serde_json::to_writer(&mut line, &invariant.statement.template)?;
-            for (place, &signal) in invariant.signals.iter().enumerate() {
+            write!(line, "{}\n    {{{point}", std::mem::replace(&mut separator, ","))?;
+            if let Some(label) = &wording.label {
+                write!(line, "\"name\": {}, ", text(label)?)?;
+            }
+            line.extend_from_slice(b"\"template\": ");
+            serde_json::to_writer(&mut line, &wording.template)?;
+            for (place, &signal) in signals.iter().enumerate() {
                 line.extend_from_slice(if place == 0 { b", \"variables\": [" } else { b", " });
-                line.extend_from_slice(names[signal as usize].as_bytes());
+                line.extend_from_slice(names[signal].as_bytes());
             }
             line.extend_from_slice(b"], \"formula\": ");
-            serde_json::to_writer(
-                &mut line,
-                speller.spell(&invariant.statement.pattern, &invariant.signals, &mut formula),
-            )?;
-            write!(line, ", \"support\": {}", invariant.support)?;
-            if let Some(evidence) = invariant.evidence {
+            serde_json::to_writer(&mut line, speller.spell(&wording.pattern, signals, &mut formula))?;
+            if let Some(support) = support {
+                write!(line, ", \"support\": {support}")?;
+            }
+            if let Some(evidence) = evidence {
                 write!(line, ", \"evidence\": {evidence:.0}")?;
+            }
+            if has_scopes {
+                write!(line, ", \"scope\": {}", text(&schema.common_instance(signals).join("."))?)?;
             }
             line.push(b'}');
             out.write_all(&line)
         })?;
     }
     write!(out, "\n  ]")?;
-    if with_stats {
-        write!(out, ",\n  \"stats\": {}", text(&mined.stats)?)?;
+    if let Some(stats) = stats {
+        write!(out, ",\n  \"stats\": {}", text(stats)?)?;
     }
     writeln!(out, "\n}}")
 }

@@ -1,6 +1,7 @@
 //! Writes results in each format, to a sink that the caller gives.
 
 pub mod csv;
+pub mod explanation;
 pub mod json;
 pub mod page;
 pub mod sva;

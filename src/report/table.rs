@@ -7,15 +7,10 @@ use itertools::Itertools;
 
 use super::csv::io_error;
 use crate::error::{Result, bail};
-use crate::trace::{Column, ColumnId, match_values};
+use crate::trace::{Column, Signal, Table, match_values};
+use crate::traces::Sampled;
 use crate::value::Kind;
-use crate::view::View;
 use crate::{bits, inert};
-
-/// The columns of the selected signals.
-fn selected(view: &View<'_>) -> Vec<ColumnId> {
-    view.recording.signals.iter().positions(|signal| signal.mined).map(|signal| signal as ColumnId).collect()
-}
 
 fn spell(column: &Column, at: usize, out: &mut Vec<u8>) -> io::Result<()> {
     match_values!(column.values(),
@@ -26,20 +21,14 @@ fn spell(column: &Column, at: usize, out: &mut Vec<u8>) -> io::Result<()> {
     Ok(())
 }
 
-pub fn csv(out: &mut dyn Write, view: &View<'_>) -> io::Result<()> {
-    let (selected, mut rows, mut cell) = (selected(view), csv::Writer::from_writer(out), Vec::new());
-    rows.write_record(
-        selected
-            .iter()
-            .map(|&column| inert::cell(&view.recording.signals[column as usize].name).into_owned()),
-    )
-    .map_err(io_error)?;
-    for block in &view.table.blocks {
-        let columns: Vec<Arc<Column>> = selected
-            .iter()
-            .map(|&column| block.chunks[column as usize].load())
-            .try_collect()
-            .map_err(io::Error::other)?;
+pub fn csv(out: &mut dyn Write, Sampled { signals, table }: &Sampled<'_>) -> io::Result<()> {
+    let mut rows = csv::Writer::from_writer(out);
+    let mut cell = Vec::new();
+    rows.write_record(signals.iter().map(|signal| inert::cell(&signal.name).into_owned()))
+        .map_err(io_error)?;
+    for block in &table.blocks {
+        let columns: Vec<Arc<Column>> =
+            block.chunks.iter().map(|chunk| chunk.load()).try_collect().map_err(io::Error::other)?;
         for at in 0..block.len {
             for column in &columns {
                 cell.clear();
@@ -55,26 +44,25 @@ pub fn csv(out: &mut dyn Write, view: &View<'_>) -> io::Result<()> {
 }
 
 /// Fails on an unknown value, which the paper's format cannot hold. Gives a warning if types will change.
-pub fn check_mangrove(view: &View<'_>) -> Result<Option<&'static str>> {
-    let (selected, signals) = (selected(view), &view.recording.signals);
-    if let Some(&column) =
-        selected.iter().find(|&&column| view.table.summary(column).known < view.table.instants())
+pub fn check_mangrove(Sampled { signals, table }: &Sampled<'_>) -> Result<Option<&'static str>> {
+    if let Some((signal, _)) =
+        signals.iter().zip(0..).find(|&(_, column)| table.summary(column).known < table.instants())
     {
         bail!(
             "`{}` has unknown values, which a .mangrove file cannot hold; use --unknown zero, or write .csv",
-            signals[column as usize].name
+            signal.name
         );
     }
-    let is_mixed = !selected.iter().map(|&column| signals[column as usize].kind == Kind::Boolean).all_equal();
+    let is_mixed = !signals.iter().map(|signal| signal.kind == Kind::Boolean).all_equal();
     Ok(is_mixed
         .then_some("a .mangrove file is numeric throughout, so the booleans will be read back as integers"))
 }
 
-pub fn mangrove(out: &mut dyn Write, view: &View<'_>) -> io::Result<()> {
-    let (selected, mut text) = (selected(view), Vec::new());
-    writeln!(out, "{} {}", selected.len(), view.table.instants())?;
-    for column in selected {
-        for chunk in view.table.chunks(column) {
+pub fn mangrove(out: &mut dyn Write, table: &Table) -> io::Result<()> {
+    let mut text = Vec::new();
+    writeln!(out, "{} {}", table.kinds.len(), table.instants())?;
+    for column in (0..).take(table.kinds.len()) {
+        for chunk in table.chunks(column) {
             let values = chunk.load().map_err(io::Error::other)?;
             text.clear();
             for at in 0..values.len() {
@@ -89,8 +77,6 @@ pub fn mangrove(out: &mut dyn Write, view: &View<'_>) -> io::Result<()> {
 }
 
 /// The names that go with [`mangrove`], one a line.
-pub fn variables(out: &mut dyn Write, view: &View<'_>) -> io::Result<()> {
-    selected(view).into_iter().try_for_each(|column| {
-        writeln!(out, "{}", inert::line(&view.recording.signals[column as usize].name))
-    })
+pub fn variables(out: &mut dyn Write, signals: &[&Signal]) -> io::Result<()> {
+    signals.iter().try_for_each(|signal| writeln!(out, "{}", inert::line(&signal.name)))
 }

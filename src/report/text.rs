@@ -6,55 +6,91 @@ use itertools::Itertools;
 
 use super::{counted, grouped, json};
 use crate::inert;
-use crate::invariant::{Invariant, Invariants};
-use crate::mine::{Mined, Section, Stats};
-use crate::saved::{FORMAT, Header, POINT, VERSION};
-use crate::spelling::Speller;
+use crate::list::{FORMAT, Header, Invariant, Keep, List, POINT, SCOPE, Section, VERSION};
+use crate::mine::Stats;
+use crate::schema::Speller;
+
+/// The scopes that a terminal shows lines of.
+const SCOPES_SHOWN: usize = 4;
 
 /// A formula a line, which `check` reads back.
-pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>) -> io::Result<()> {
-    let header = json::text(&Header::of(mined.input))?;
+pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
+    let header = json::text(&Header::of(list))?;
     writeln!(out, "{}", format!("# {FORMAT} {VERSION} {header}").trim_end_matches(" {}"))?;
-    let mut formula = String::new();
-    for section in &mined.sections {
-        if let Some(point) = &section.recording.point {
+    let mut line = String::new();
+    // Nothing ends a program point's formulas but the next point, so those of none come first.
+    for section in list.sections.iter().sorted_by_key(|section| section.schema.point.is_some()) {
+        let schema = &section.schema;
+        if let Some(point) = &schema.point {
             writeln!(out, "\n{POINT}{}", json::text(point)?)?;
         }
-        let speller = Speller::full(section.recording);
-        section.invariants.each(|invariant| {
-            speller.spell(&invariant.statement.pattern, &invariant.signals, &mut formula);
-            formula.push('\n');
-            out.write_all(formula.as_bytes())
+        let has_headings = list.keep == Some(Keep::Likely) && by_scope(section).len() > 1;
+        let mut heading = None;
+        let speller = Speller::full(schema);
+        section.invariants.each(|Invariant { wording, signals, .. }| {
+            if has_headings && heading.replace(schema.common_instance(signals)) != heading {
+                writeln!(out, "{SCOPE}{}", json::text(&schema.common_instance(signals).join("."))?)?;
+            }
+            if let Some(label) = &wording.label {
+                write!(out, "{label}: ")?;
+            }
+            speller.spell(&wording.pattern, signals, &mut line);
+            if let Some(comment) = &wording.comment {
+                line.extend(["  # ", &inert::line(comment)]);
+            }
+            line.push('\n');
+            out.write_all(line.as_bytes())
         })?;
     }
     Ok(())
 }
 
-/// The `best` first invariants of each section, by template, with short names. Gives how many it left out.
-pub fn digest(out: &mut dyn Write, mined: &Mined<'_>, best: usize, styled: bool) -> io::Result<usize> {
-    let ((bold, dim, plain), mut hidden) =
-        (if styled { ("\x1b[1m", "\x1b[2m", "\x1b[0m") } else { ("", "", "") }, 0);
-    for Section { recording, invariants, .. } in &mined.sections {
-        let Invariants::Listed(invariants) = invariants else { continue };
-        if let Some(point) = recording.point.as_ref().filter(|_| !invariants.is_empty()) {
-            writeln!(out, "{bold}{}{plain}", inert::line(point))?;
-        }
-        let (speller, shown) = (Speller::short(recording), &invariants[..best.min(invariants.len())]);
-        let label = |invariant: &Invariant| inert::line(&invariant.statement.template).into_owned();
-        let width = shown.iter().map(|invariant| label(invariant).chars().count()).max().unwrap_or(0).min(24);
-        for template in shown.iter().map(label).unique() {
-            for (place, invariant) in
-                shown.iter().filter(|invariant| label(invariant) == template).enumerate()
-            {
-                let label = if place == 0 { &*template } else { "" };
-                writeln!(
-                    out,
-                    "{dim}{label:>width$}{plain}  {}",
-                    speller.formula(&invariant.statement.pattern, &invariant.signals)
-                )?;
+/// The runs of a section's lines that belong to one instance.
+fn by_scope(section: &Section) -> Vec<&[Invariant]> {
+    let scope = |invariant: &Invariant| section.schema.common_instance(&invariant.signals);
+    section.invariants.listed().chunk_by(|a, b| scope(a) == scope(b)).collect()
+}
+
+/// About `best` lines of each section, from its best scopes, by template and with short names. Gives how
+/// many it left out.
+pub fn digest(out: &mut dyn Write, list: &List, best: usize, styled: bool) -> io::Result<usize> {
+    let [bold, dim, plain] = if styled { ["\x1b[1m", "\x1b[2m", "\x1b[0m"] } else { [""; 3] };
+    let mut hidden = 0;
+    for section in &list.sections {
+        let schema = &section.schema;
+        let scopes = by_scope(section);
+        let mut room = best;
+        hidden += section.invariants.listed().len();
+        for (place, lines) in scopes.iter().take(SCOPES_SHOWN).enumerate() {
+            // What the later scopes will not use goes to this one.
+            let later = scopes.iter().take(SCOPES_SHOWN).skip(place + 1);
+            let reserved: usize = later.map(|lines| lines.len().min(best / SCOPES_SHOWN)).sum();
+            let shown = &lines[..lines.len().min(room - reserved)];
+            room -= shown.len();
+            hidden -= shown.len();
+
+            let instance = schema.common_instance(&lines[0].signals);
+            let speller =
+                if scopes.len() > 1 { Speller::local(schema, instance) } else { Speller::short(schema) };
+            if let Some(heading) = schema.point.clone().or((scopes.len() > 1).then(|| instance.join("."))) {
+                writeln!(out, "{bold}{}{plain}", inert::line(&heading))?;
+            }
+            let template = |invariant: &Invariant| inert::line(&invariant.wording.template).into_owned();
+            let width =
+                shown.iter().map(|invariant| template(invariant).chars().count()).max().unwrap_or(0).min(24);
+            for name in shown.iter().map(template).unique() {
+                for (place, invariant) in
+                    shown.iter().filter(|invariant| template(invariant) == name).enumerate()
+                {
+                    let name = if place == 0 { &*name } else { "" };
+                    writeln!(
+                        out,
+                        "{dim}{name:>width$}{plain}  {}",
+                        speller.formula(&invariant.wording.pattern, &invariant.signals)
+                    )?;
+                }
             }
         }
-        hidden += invariants.len() - shown.len();
     }
     Ok(hidden)
 }

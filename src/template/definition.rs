@@ -26,6 +26,7 @@ pub trait Scope {
 pub struct Definition {
     /// The label, or else the formula as written.
     pub name: String,
+    pub label: Option<String>,
     pub comment: Option<String>,
     expr: Arc<Expr>,
     span: Span,
@@ -46,8 +47,9 @@ impl Definition {
         let source = Arc::new(Source { name: origin.to_owned(), text });
         let lines = syntax::parse(&source.text, functions).map_err(|fault| source.error(fault))?;
         let define = |line: syntax::Line| {
-            let name = line.label.unwrap_or_else(|| source.text[line.span.start..line.span.end].to_owned());
-            Self { name, comment: line.comment, expr: line.expr, span: line.span, source: source.clone() }
+            let syntax::Line { label, expr, span, comment } = line;
+            let name = label.clone().unwrap_or_else(|| source.text[span.start..span.end].to_owned());
+            Self { name, label, comment, expr, span, source: source.clone() }
         };
         Ok(lines.into_iter().map(define).collect())
     }
@@ -69,6 +71,11 @@ impl Definition {
             .walk()
             .filter(|node| node.args.is_empty() && reserved(node).is_none())
             .filter_map(spelled_name)
+    }
+
+    /// The formula, with its names not yet resolved.
+    pub fn expr(&self) -> &Expr {
+        &self.expr
     }
 
     /// Where in its text the formula starts, in bytes.

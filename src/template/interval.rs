@@ -44,6 +44,12 @@ impl Interval {
         }
     }
 
+    /// Every value that a parameter of `kind` may have. A mined constant can be far wider than a signal.
+    pub fn of_any_parameter(kind: Kind) -> Self {
+        let limit = two_to(MAX_BITS as f64).next_down();
+        if kind == Kind::Integer { Self::new(-limit, limit) } else { Self::of_any(kind) }
+    }
+
     /// The range of a column's known values.
     pub fn of_summary(summary: &Summary) -> Self {
         summary.range.as_ref().map_or(Self::new(0.0, 0.0), |(low, high)| Self::between(low, high))

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::program::{Binary, Comparison, Node, NodeId, Op, Program, Unary, needed_for};
 use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
@@ -35,7 +35,7 @@ pub enum Parameter {
 }
 
 /// A program, and what its inputs and parameters stand for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lowered {
     pub program: Arc<Program>,
     pub operands: Vec<Operand>,
@@ -45,7 +45,60 @@ pub struct Lowered {
 impl Lowered {
     /// The variable that every operand reads, if there is just one.
     pub fn only_variable(&self) -> Option<usize> {
-        self.operands.iter().map(|operand| operand.variable).all_equal_value().ok()
+        self.variables().exactly_one().ok()
+    }
+
+    /// The variables that it reads, rising.
+    pub fn variables(&self) -> impl Iterator<Item = usize> + Clone {
+        self.operands.iter().map(|operand| operand.variable).dedup()
+    }
+
+    /// The delays at which it reads a variable, rising.
+    pub fn delays(&self, variable: usize) -> impl Iterator<Item = usize> + Clone {
+        self.operands.iter().filter(move |operand| operand.variable == variable).map(|operand| operand.delay)
+    }
+
+    /// How many instants it looks back.
+    pub fn depth(&self) -> usize {
+        self.operands.iter().map(|operand| operand.delay).max().unwrap_or(0)
+    }
+
+    /// The values of its parameters, given the mined constants and each variable's width.
+    pub fn arguments(&self, constants: &[Value], width: impl Fn(usize) -> u32) -> SmallVec<[Value; 2]> {
+        let value = |parameter: &Parameter| match *parameter {
+            Parameter::Width { variable } => Value::int(width(variable)),
+            // A set with room to spare repeats its last member.
+            Parameter::Mined(index) => constants[index.min(constants.len() - 1)].clone(),
+        };
+        self.parameters.iter().map(value).collect()
+    }
+
+    /// The formula that ends in `root`, a node of `nodes`, with only the operands and parameters that it
+    /// needs. `nodes` are this program's, with any more after them.
+    pub fn part(&self, nodes: &[Node], root: NodeId) -> Self {
+        let needed = needed_for(nodes, &[root]);
+        let input = |&id: &NodeId| if let Op::Input(input) = nodes[id].op { Some(input) } else { None };
+        let inputs = needed.iter().filter_map(input).sorted().collect_vec();
+        let mut parameters = Vec::new();
+        let mut kept = Vec::new();
+        for &id in &needed {
+            let op = match nodes[id].op {
+                Op::Input(input) => Op::Input(inputs.partition_point(|&other| other < input)),
+                Op::Parameter(index) => Op::Parameter(position_or_push(&mut parameters, index)),
+                ref op => op.map_operands(|operand| needed.partition_point(|&other| other < operand)),
+            };
+            kept.push(Node { op, kind: nodes[id].kind });
+        }
+        let program = Program {
+            inputs: inputs.iter().map(|&input| self.program.inputs[input]).collect(),
+            parameters: parameters.iter().map(|&index| self.program.parameters[index]).collect(),
+            nodes: kept,
+        };
+        Self {
+            program: Arc::new(program),
+            operands: inputs.iter().map(|&input| self.operands[input]).collect(),
+            parameters: parameters.iter().map(|&index| self.parameters[index]).collect(),
+        }
     }
 }
 

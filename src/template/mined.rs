@@ -48,17 +48,27 @@ impl Mined {
 }
 
 /// The conjunction of what stands before each leading `->` and `|=>`, and what is left after them.
+/// Beside a mined constant, `a || body` counts as `!a -> body`.
 pub fn split_guard(formula: &Arc<Expr>) -> (Option<Arc<Expr>>, &Arc<Expr>) {
-    let (mut guard, mut body): (Option<Arc<Expr>>, _) = (None, formula);
-    while let Head::Infix(op @ (Infix::Implies | Infix::ImpliesNext)) = body.head {
-        let mut condition = body.args[0].clone();
-        if op == Infix::ImpliesNext {
-            condition = condition.with(Head::Call(Function::Past), vec![condition.clone()]);
-        }
+    let mut guard: Option<Arc<Expr>> = None;
+    let mut body = formula;
+    let applied = |head: Head, operand: &Arc<Expr>| operand.with(head, vec![operand.clone()]);
+    loop {
+        let (condition, rest) = match (&body.head, &body.args[..]) {
+            (Head::Infix(Infix::Implies), [condition, rest]) => (condition.clone(), rest),
+            (Head::Infix(Infix::ImpliesNext), [before, rest]) => {
+                (applied(Head::Call(Function::Past), before), rest)
+            }
+            (Head::Infix(Infix::Or), [unless, rest] | [rest, unless])
+                if is_free(unless) && !is_free(rest) =>
+            {
+                (applied(Head::Prefix(Prefix::Not), unless), rest)
+            }
+            _ => return (guard, body),
+        };
         guard = Some(guard.map_or(condition.clone(), |outer| infix(Infix::And, outer, condition)));
-        body = &body.args[1];
+        body = rest;
     }
-    (guard, body)
 }
 
 fn goal(body: &Expr, constants: usize) -> Option<(Goal, Vec<Arc<Expr>>)> {

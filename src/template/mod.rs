@@ -18,10 +18,8 @@ pub use interval::Interval;
 pub use lower::{Lowered, MAX_MEMBERS, Operand, Parameter, position_or_push};
 pub use mined::Goal;
 pub use packs::{DEFAULT_TOLERANCE, PACKS, load, programs, read_text};
-#[cfg(test)]
-pub use program::Node;
-pub use program::{Binary, Comparison, NodeId, Op, Program, Unary};
-pub use resolved::{Fit, Template, Typed, Variable, members};
+pub use program::{Binary, Comparison, Node, NodeId, Op, Program, Unary};
+pub use resolved::{Fit, Template, Typed, Variable};
 
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use super::program::NodeId;
 use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
 use crate::value::{Kind, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Variable {
     Boolean,
     /// Ranges over integers and reals, as far as the formula's types allow.

@@ -246,6 +246,11 @@ impl Column {
         &self.values
     }
 
+    /// A boolean column's values, as a set bit for each instant at which it is true.
+    pub fn words(&self) -> &[u64] {
+        if let Values::Bits(words) = &self.values { words } else { &[] }
+    }
+
     /// A set bit for each known instant, or `None` when all are.
     pub fn known(&self) -> Option<&[u64]> {
         self.known.as_deref()

@@ -13,6 +13,8 @@ pub struct Signal {
     /// How many of those scopes name the instance that declares it. The rest are blocks, subroutines
     /// or structures inside that instance.
     pub instance_depth: usize,
+    /// Whether the dump shows the same net in an instance around its own.
+    pub is_port: bool,
     pub kind: Kind,
     /// The declared width in bits; a table declares none.
     pub width: Option<u32>,
@@ -33,6 +35,7 @@ impl Signal {
             name: name.into(),
             scope: Arc::default(),
             instance_depth: 0,
+            is_port: false,
             kind,
             width: None,
             signed: false,

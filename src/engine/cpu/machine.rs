@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 
 use super::operate::operate;
 use super::register::{Form, Register};
-use crate::candidate::Candidate;
+use crate::binding::Binding;
 use crate::error::Result;
 use crate::template::{NodeId, Op, Program};
 use crate::trace::{Block, Column, ColumnId, Table};
@@ -83,11 +83,11 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Takes up columns of one length that belong to no table, with all their instants as the tile.
-    pub fn take_up(&mut self, columns: impl Iterator<Item = Arc<Column>>) {
+    /// Takes up columns that belong to no table, with their `len` instants as the tile.
+    pub fn take_up(&mut self, columns: impl Iterator<Item = Arc<Column>>, len: usize) {
         self.columns.iter_mut().zip(columns).for_each(|(slot, column)| *slot = Some(column));
         self.sources.fill(u64::MAX);
-        self.set_tile(0..self.columns[0].as_ref().map_or(0, |column| column.len()));
+        self.set_tile(0..len);
     }
 
     /// `tile` starts at a multiple of 64.
@@ -100,7 +100,7 @@ impl<'a> Machine<'a> {
         bits::words(self.tile.len())
     }
 
-    pub fn run(&mut self, program: &Program, candidate: Candidate<'_>) {
+    pub fn run(&mut self, program: &Program, candidate: Binding<'_>) {
         self.run_nodes(program, candidate, 0..program.nodes.len());
     }
 
@@ -108,7 +108,7 @@ impl<'a> Machine<'a> {
     pub fn run_nodes(
         &mut self,
         program: &Program,
-        candidate: Candidate<'_>,
+        candidate: Binding<'_>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
         let words = self.words();
@@ -198,12 +198,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs the program, and sets `out` to the tile's instants at which it is known to be true.
-    pub fn successes(&mut self, program: &Program, candidate: Candidate<'_>, out: &mut Vec<u64>) {
+    pub fn successes(&mut self, program: &Program, candidate: Binding<'_>, out: &mut Vec<u64>) {
         self.instants_where(program, candidate, true, out);
     }
 
     /// Runs the program, and sets `out` to the tile's instants that refute the candidate.
-    pub fn failures(&mut self, program: &Program, candidate: Candidate<'_>, out: &mut Vec<u64>) {
+    pub fn failures(&mut self, program: &Program, candidate: Binding<'_>, out: &mut Vec<u64>) {
         self.instants_where(program, candidate, false, out);
     }
 
@@ -211,7 +211,7 @@ impl<'a> Machine<'a> {
     pub fn instants_where(
         &mut self,
         program: &Program,
-        candidate: Candidate<'_>,
+        candidate: Binding<'_>,
         wanted: bool,
         out: &mut Vec<u64>,
     ) {

@@ -11,7 +11,7 @@ pub use register::{Buffered, Form};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Engine, Scan};
-use crate::candidate::{Batch, Candidate, Verdict};
+use crate::binding::{Batch, Binding, Verdict};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::template::{Interval, Program};
@@ -31,7 +31,7 @@ pub struct Cpu;
 #[derive(Clone, Copy)]
 struct Entry<'a> {
     program: &'a Program,
-    candidate: Candidate<'a>,
+    candidate: Binding<'a>,
     counterexample: &'a AtomicU64,
 }
 

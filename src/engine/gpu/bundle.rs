@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::plan::{Member, Work};
-use crate::candidate::Batch;
+use crate::binding::Batch;
 use crate::trace::ColumnId;
 
 /// Candidates with the same columns and different formulas.

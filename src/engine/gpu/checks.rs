@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::workload::Workload;
 use super::{GpuEngine, Shapes};
+use crate::binding::{Batch, Binding, Verdict};
 use crate::bits;
-use crate::candidate::{Batch, Candidate, Verdict};
 use crate::engine::{Cpu, Engine};
 use crate::error::{Result, bail};
 use crate::gpu::Gpu;
@@ -47,7 +47,7 @@ impl Cases {
             columns.iter().map(|&(kind, _)| kind).filter(|&kind| kind != Kind::Boolean).collect_vec();
         let mut batch = Batch::new(Program::parse(formula, &numbers)?);
         let ids = (self.columns.len() as ColumnId..).take(columns.len()).collect_vec();
-        batch.push(Candidate { columns: &ids, parameters: &[] });
+        batch.push(Binding { columns: &ids, parameters: &[] });
         self.columns.extend(columns);
         self.batches.push(batch);
         self.expected.push((formula, verdict));

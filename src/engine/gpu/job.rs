@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::bundle::{Bundle, Bundler};
 use super::plan::{Member, Work};
 use super::room::{Room, WORK_PER_SUBMISSION};
-use crate::candidate::Batch;
+use crate::binding::Batch;
 use crate::error::Result;
 use crate::trace::ColumnId;
 use crate::wgsl::ScanKernel;

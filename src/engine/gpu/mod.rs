@@ -37,7 +37,7 @@ use self::planted::Planted;
 use self::room::Room;
 use self::rounds::{Resident, Rounds};
 use super::{Cpu, Engine, Scan};
-use crate::candidate::{Batch, Verdict};
+use crate::binding::{Batch, Verdict};
 use crate::error::{Result, bail};
 use crate::gpu::{Gpu, Pipeline, Sabotage};
 use crate::progress::Progress;

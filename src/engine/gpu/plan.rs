@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::shapes::Shapes;
-use crate::candidate::{Batch, Candidate};
+use crate::binding::{Batch, Binding};
 use crate::template::Program;
 use crate::trace::{ColumnId, Table};
 use crate::value::{Kind, Value};
@@ -21,7 +21,7 @@ pub struct Member {
 }
 
 impl Member {
-    pub fn of(self, batches: &[Batch]) -> Candidate<'_> {
+    pub fn of(self, batches: &[Batch]) -> Binding<'_> {
         batches[self.batch as usize].get(self.index as usize)
     }
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::plan::{Member, Work};
-use crate::candidate::{Batch, Candidate, Verdict};
+use crate::binding::{Batch, Binding, Verdict};
 use crate::error::Result;
 use crate::trace::{Column, ColumnId, Store, Table};
 use crate::value::{Int, Kind, Value};
@@ -50,7 +50,7 @@ impl Planted {
                         .push((kind, Column::from_values(&(0..last).map(usual).chain([end]).collect_vec())));
                 }
                 let columns = (first..columns.len() as ColumnId).collect_vec();
-                batch.push(Candidate { columns: &columns, parameters: &parameters });
+                batch.push(Binding { columns: &columns, parameters: &parameters });
             }
             batches.push(batch);
             expected.push(cases.into_iter().map(|(.., verdict)| verdict).collect());

@@ -4,7 +4,7 @@ use super::job::{Job, Pass};
 use super::plan::Member;
 use super::room::{Room, WORK_PER_SUBMISSION};
 use super::sheet::{Pager, Sheet, View};
-use crate::candidate::Verdict;
+use crate::binding::Verdict;
 use crate::error::{Result, bail};
 use crate::gpu::{Buffer, Gpu, Pending, Pipeline, Recording};
 use crate::trace::Table;

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
+use crate::binding::{Batch, Binding, Verdict};
 use crate::bits;
-use crate::candidate::{Batch, Candidate, Verdict};
 use crate::engine::{Cpu, Engine};
 use crate::error::Result;
 use crate::progress::Progress;
@@ -44,7 +44,7 @@ impl Workload {
             let columns = table.kinds.iter().positions(|&each| each == kind).map(|at| at as ColumnId);
             let mut batch = Batch::new(program);
             for columns in columns.permutations(inputs).filter(|_| inputs > 1) {
-                batch.push(Candidate { columns: &columns, parameters: &[] });
+                batch.push(Binding { columns: &columns, parameters: &[] });
             }
             batches.extend((batch.len() > 0).then_some(batch));
         }

@@ -1,265 +1,94 @@
-//! Finds a candidate's mined constants. It only proposes: an engine then tests the formula.
+//! The round that finds candidates' mined constants. It only proposes: an engine then tests each formula.
 
 mod exact;
+mod fitter;
 mod rounded;
 
-use dashu_base::{Gcd, Signed};
-use foldhash::HashMap;
+pub use fitter::Fitter;
+
 use itertools::Itertools;
-use smallvec::SmallVec;
 
-use crate::engine::cpu::{Buffered, Form, Machine};
+use crate::binding::OwnedBinding;
+use crate::engine::cpu::Machine;
 use crate::error::Result;
-use crate::search::{Finding, Space};
-use crate::template::{Fit, Goal, Interval, MAX_MEMBERS};
-use crate::trace::ColumnId;
-use crate::value::{Int, Kind, Value};
-use crate::{bits, parallel};
+use crate::parallel;
+use crate::round::{Tables, round};
+use crate::space::{Candidate, Space};
+use crate::template::{Fit, Goal, Interval};
+use crate::trace::Table;
 
-/// Findings that one task fits.
+/// Candidates that one task fits.
 const SHARE: usize = 64;
 
-/// What the instants seen so far say of the constants.
-pub enum Fitter {
-    Bound {
-        upper: bool,
-        best: Option<Value>,
-    },
-    Set(Vec<Value>),
-    /// `first`, the divisor of all differences from it, and the signs that were seen.
-    Modulus {
-        first: Option<Int>,
-        divisor: Int,
-        signs: [bool; 2],
-    },
-    Exact(exact::Solutions),
-    Rounded(Box<rounded::LeastSquares>),
-    Failed,
+/// One candidate's fit, bound to its columns.
+struct Problem<'a> {
+    fit: &'a Fit,
+    binding: OwnedBinding,
 }
 
-impl Fitter {
-    pub fn new(fit: &Fit) -> Self {
-        match (fit.goal, fit.kind) {
-            (Goal::AtMost | Goal::AtLeast, _) => Self::Bound { upper: fit.goal == Goal::AtMost, best: None },
-            (Goal::Set, _) => Self::Set(Vec::new()),
-            (Goal::Modulus, _) => Self::Modulus { first: None, divisor: Int::ZERO, signs: [false; 2] },
-            (Goal::Equation, Kind::Real) => {
-                Self::Rounded(Box::new(rounded::LeastSquares::new(fit.terms.len() - 1, fit.tolerance)))
-            }
-            (Goal::Equation, _) => Self::Exact(exact::Solutions::all(fit.terms.len() - 1)),
-        }
-    }
-
-    /// Whether more instants could only refute the constants, and not change them.
-    pub fn is_settled(&self) -> bool {
-        match self {
-            Self::Exact(solutions) => solutions.is_single(),
-            other => matches!(other, Self::Failed),
-        }
-    }
-
-    pub fn constants(&self) -> Option<Box<[Value]>> {
-        match self {
-            Self::Bound { best, .. } => Some([best.clone()?].into()),
-            Self::Set(members) => {
-                (!members.is_empty()).then(|| members.iter().cloned().sorted_by(Value::compare).collect())
-            }
-            Self::Modulus { first, divisor, signs } => {
-                // `%` keeps the sign, so values of both signs can share only the remainder 0.
-                let first = first.as_ref()?;
-                let modulus = if *signs == [true; 2] { gcd(divisor, first) } else { divisor.clone() };
-                (modulus > Int::ONE)
-                    .then(|| [Value::Int(modulus.clone()), Value::Int(first % modulus)].into())
-            }
-            Self::Exact(solutions) => solutions.integers(),
-            Self::Rounded(squares) => squares.solution(),
-            Self::Failed => None,
-        }
-    }
-
-    /// Takes in the tile on which `machine` has just run the fit's program over `columns`.
-    pub fn feed(
-        &mut self,
-        fit: &Fit,
-        machine: &mut Machine<'_>,
-        columns: &[ColumnId],
-        active: &mut Vec<u64>,
-    ) {
-        machine.known(columns.iter().copied(), active);
-        if let Some(guard) = fit.guard {
-            machine.retain(guard, true, active);
-        }
-        let is_void = |&term: &usize| {
-            machine.register(term).void.iter().zip(&*active).any(|(void, active)| void & active != 0)
-        };
-        if fit.terms.iter().any(is_void) {
-            *self = Self::Failed;
-        }
-        let range = machine.register(fit.terms[0]).interval;
-        match self {
-            Self::Failed => return,
-            Self::Bound { upper: true, best: Some(best) }
-                if best.compare(&Value::Real(range.high)).is_ge() =>
-            {
-                return;
-            }
-            Self::Bound { upper: false, best: Some(best) }
-                if best.compare(&Value::Real(range.low)).is_le() =>
-            {
-                return;
-            }
-            _ => {}
-        }
-        // Machine integers let the instants that add nothing, which are most, go by quickly.
-        let is_narrow = fit.kind == Kind::Integer
-            && fit.terms.iter().all(|&term| machine.register(term).interval.fits(64));
-        if is_narrow {
-            fit.terms.iter().for_each(|&term| _ = machine.register_as(term, Form::I64));
-        }
-        let narrow: SmallVec<[&[i64]; 5]> = fit
-            .terms
-            .iter()
-            .filter(|_| is_narrow)
-            .map(|&term| &i64::of(machine.register(term))[..])
-            .collect();
-        let mut lanes = bits::ones(active.iter().copied());
-        // An offset, the commonest equation by far, fails without any exact arithmetic.
-        if let (Self::Exact(_), &[offsets, _]) = (&*self, &narrow[..])
-            && machine.register(fit.terms[1]).constant().is_some()
-            && !bits::ones(active.iter().copied()).map(|lane| offsets[lane]).all_equal()
-        {
-            return *self = Self::Failed;
-        }
-        while let Some(lane) = if is_narrow { self.next_news(&narrow, &mut lanes) } else { lanes.next() } {
-            let row: SmallVec<[Value; 5]> =
-                fit.terms.iter().map(|&term| machine.register(term).value(lane)).collect();
-            if !self.absorb(&row, || machine.register(fit.scale).value(lane).to_real()) {
-                return *self = Self::Failed;
-            }
-        }
-    }
-
-    /// Skips lanes that cannot change the fit.
-    fn next_news(&self, terms: &[&[i64]], lanes: &mut impl Iterator<Item = usize>) -> Option<usize> {
-        let small = |int: &Int| i64::try_from(int).ok();
-        let values = terms[0];
-        match self {
-            Self::Bound { upper, best: Some(Value::Int(best)) } if let Some(best) = small(best) => {
-                lanes.find(|&lane| if *upper { values[lane] > best } else { values[lane] < best })
-            }
-            Self::Set(members) => {
-                let members: SmallVec<[i64; MAX_MEMBERS]> =
-                    members.iter().filter_map(|member| small(&member.to_int()?)).collect();
-                lanes.find(|&lane| !members.contains(&values[lane]))
-            }
-            Self::Modulus { first: Some(first), divisor, signs }
-                if let Some((first, divisor)) = small(first).zip(small(divisor)) =>
-            {
-                lanes.find(|&lane| {
-                    let distance = values[lane].abs_diff(first);
-                    let is_new_sign = values[lane] != 0 && !signs[usize::from(values[lane] > 0)];
-                    is_new_sign || distance.checked_rem(divisor as u64).unwrap_or(distance) != 0
-                })
-            }
-            Self::Exact(solutions) => solutions.next_excluding(terms, lanes),
-            _ => lanes.next(),
-        }
-    }
-
-    /// False if no constants fit any more.
-    fn absorb(&mut self, row: &[Value], scale: impl FnOnce() -> f64) -> bool {
-        let value = &row[0];
-        match self {
-            Self::Bound { upper, best } => {
-                if best.as_ref().is_none_or(|best| value.compare(best).is_gt() == *upper) {
-                    *best = Some(value.clone());
-                }
-                true
-            }
-            Self::Set(members) => {
-                if !members.contains(value) {
-                    members.push(value.clone());
-                }
-                members.len() <= MAX_MEMBERS
-            }
-            Self::Modulus { first, divisor, signs } => {
-                let value = value.to_int().unwrap_or_default();
-                signs[usize::from(value.is_positive())] |= !value.is_zero();
-                *divisor = gcd(divisor, &(&value - &*first.get_or_insert_with(|| value.clone())));
-                !divisor.is_one()
-            }
-            Self::Exact(solutions) => {
-                solutions.restrict(&row.iter().filter_map(Value::to_int).collect::<exact::Vector>())
-            }
-            Self::Rounded(squares) => {
-                squares.add(&row.iter().map(Value::to_real).collect::<SmallVec<[f64; 5]>>(), scale())
-            }
-            Self::Failed => false,
-        }
-    }
-}
-
-/// Never negative, and 0 only for two zeros.
-fn gcd(a: &Int, b: &Int) -> Int {
-    if a.is_zero() && b.is_zero() { Int::ZERO } else { a.gcd(b).into() }
-}
-
-/// Gives each finding the constants that the whole trace fixes, and drops those that it fixes none for.
-pub fn fit_all(space: Space<'_>, findings: &[Finding]) -> Result<Vec<Finding>> {
-    let (table, mut ranges) = (&space.view.table, HashMap::default());
-    // Two constants whose factors never change can be traded for each other, so no trace fixes them.
-    let may_be_fixed = |finding: &&Finding| {
-        let Some(fit) = space.dictionary(finding).typed.fit.as_ref().filter(|fit| fit.goal == Goal::Equation)
-        else {
-            return true;
-        };
-        let bound = space.view.bind(&fit.lowered, &finding.signals, &[]);
-        let range = |&column: &ColumnId| {
-            *ranges.entry(column).or_insert_with(|| Interval::of_summary(&table.summary(column)))
-        };
-        let inputs = bound.columns.iter().map(range).collect_vec();
-        let intervals = fit
-            .lowered
-            .program
-            .intervals(|input| inputs[input], |index| Interval::of(&bound.parameters[index]));
-        fit.terms[1..].iter().filter(|&&term| intervals[term].only_value(fit.kind).is_some()).count() < 2
+/// Gives each candidate the constants that all the traces fix, and drops those that they fix none for.
+pub fn fit(
+    space: &Space,
+    tables: &dyn Tables,
+    ranges: &[Interval],
+    candidates: Vec<Candidate>,
+) -> Result<Vec<Candidate>> {
+    let problem = |candidate: Candidate| {
+        let fit = space.dictionary(&candidate).typed.fit.as_ref()?;
+        let problem = Problem { fit, binding: space.layout.bind(&fit.lowered, &candidate.variables, &[]) };
+        problem.may_have_one_solution(ranges).then_some((problem, candidate))
     };
-    let findings = findings.iter().filter(may_be_fixed).collect_vec();
-    let shares = findings.chunks(SHARE).collect_vec();
-    let fitted = parallel::in_order(
+    let (problems, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().filter_map(problem).unzip();
+    if problems.is_empty() {
+        return Ok(Vec::new());
+    }
+    let fitters = round(tables, |table| of_trace(table, &problems))?.unwrap_or_default();
+    let fitted = |(candidate, fitter): (Candidate, Fitter)| {
+        Some(Candidate { constants: fitter.constants()?, ..candidate })
+    };
+    Ok(candidates.into_iter().zip(fitters).filter_map(fitted).collect())
+}
+
+impl Problem<'_> {
+    /// Two constants whose factors never change can be traded for each other, so no trace fixes them.
+    fn may_have_one_solution(&self, ranges: &[Interval]) -> bool {
+        let Self { fit, binding } = self;
+        if fit.goal != Goal::Equation {
+            return true;
+        }
+        let input = |input: usize| ranges[binding.columns[input] as usize];
+        let intervals =
+            fit.lowered.program.intervals(input, |index| Interval::of(&binding.parameters[index]));
+        fit.terms[1..].iter().filter(|&&term| intervals[term].only_value(fit.kind).is_some()).count() < 2
+    }
+}
+
+fn of_trace(table: &Table, problems: &[Problem<'_>]) -> Result<Vec<Fitter>> {
+    let shares = problems.chunks(SHARE).collect_vec();
+    let fitters = parallel::in_order(
         shares.len(),
         || Machine::new(table),
-        |machine, share| {
-            let job = |finding| {
-                let fit = space.dictionary(finding).typed.fit.as_ref()?;
-                Some((finding, fit, space.view.bind(&fit.lowered, &finding.signals, &[]), Fitter::new(fit)))
-            };
-            let (mut jobs, mut active) =
-                (shares[share].iter().copied().filter_map(job).collect_vec(), Vec::new());
-            let nodes = jobs.iter().map(|(_, fit, ..)| fit.lowered.program.nodes.len()).max().unwrap_or(0);
-            for block in &table.blocks {
-                machine.load(
-                    block,
-                    jobs.iter()
-                        .filter(|(.., fitter)| !fitter.is_settled())
-                        .flat_map(|(_, _, bound, _)| bound.columns.clone()),
-                )?;
-                for tile in Machine::tiles(block, 4 * SHARE + nodes, false) {
-                    machine.set_tile(tile);
-                    for (_, fit, bound, fitter) in jobs.iter_mut().filter(|(.., fitter)| !fitter.is_settled())
-                    {
-                        machine.run(&fit.lowered.program, bound.candidate());
-                        fitter.feed(fit, machine, &bound.columns, &mut active);
-                    }
+        |machine, share| feed(machine, table, shares[share]),
+    )?;
+    Ok(fitters.into_iter().flatten().collect())
+}
+
+fn feed(machine: &mut Machine<'_>, table: &Table, problems: &[Problem<'_>]) -> Result<Vec<Fitter>> {
+    let mut fitters = problems.iter().map(|problem| Fitter::new(problem.fit)).collect_vec();
+    let mut active = Vec::new();
+    let nodes = problems.iter().map(|problem| problem.fit.lowered.program.nodes.len()).max().unwrap_or(0);
+    for block in &table.blocks {
+        let open = problems.iter().zip(&fitters).filter(|(_, fitter)| !fitter.is_settled());
+        machine.load(block, open.flat_map(|(problem, _)| problem.binding.columns.iter().copied()))?;
+        for tile in Machine::tiles(block, 4 * SHARE + nodes, false) {
+            machine.set_tile(tile);
+            for (Problem { fit, binding }, fitter) in problems.iter().zip(&mut fitters) {
+                if !fitter.is_settled() {
+                    machine.run(&fit.lowered.program, binding.borrowed());
+                    fitter.feed(fit, machine, &binding.columns, &mut active);
                 }
             }
-            Ok(jobs
-                .into_iter()
-                .filter_map(|(finding, .., fitter)| {
-                    Some(Finding { constants: fitter.constants()?, ..finding.clone() })
-                })
-                .collect_vec())
-        },
-    )?;
-    Ok(fitted.concat())
+        }
+    }
+    Ok(fitters)
 }

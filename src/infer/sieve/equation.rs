@@ -3,12 +3,13 @@
 use fearless_simd::dispatch;
 use itertools::Itertools;
 
+use super::Sample;
 use super::index::Index;
-use super::walker::{Walker, dependence};
+use super::walker::{Reads, Walker, dependence};
 use crate::engine::cpu::{Buffered, Form};
+use crate::space::Slot;
 use crate::template::{Binary, Comparison, Lowered, NodeId, Op, Parameter};
 use crate::value::Kind;
-use crate::view::View;
 use crate::{bits, simd};
 
 /// The sides of an integer equation: one that reads `variable` alone, and one that does not read it.
@@ -28,10 +29,10 @@ impl Sides {
         let Op::Binary(Binary::Compare(Comparison::Equal), a, b) = nodes.last()?.op else { return None };
         let reads = (0..variables).map(|variable| dependence(formula, variable)).collect_vec();
         let splits = |&(own, other): &(NodeId, NodeId)| {
-            let is_alone = (0..variables).all(|each| each == variable || reads[each][own] == (false, false));
-            is_alone
-                && !reads[variable][other].0
-                && [own, other].iter().all(|&side| nodes[side].kind == Kind::Integer)
+            let is_alone =
+                (0..variables).all(|each| each == variable || reads[each][own] == Reads::default());
+            let are_integers = [own, other].iter().all(|&side| nodes[side].kind == Kind::Integer);
+            is_alone && !reads[variable][other].values && are_integers
         };
         let (own, other) = [(a, b), (b, a)].into_iter().find(splits)?;
         Some(Self {
@@ -42,18 +43,23 @@ impl Sides {
         })
     }
 
-    /// The variable's side, with `signal` for it. Wide values are cut to 64 bits, which keeps equal ones equal.
-    pub fn own<'w>(&self, walker: &'w mut Walker<'_>, signal: u32) -> &'w [i64] {
-        self.evaluate(walker, &self.own, signal)
+    /// The variable's side, with `slot` for it. Wide values are cut to 64 bits, which keeps equal ones equal.
+    pub fn own<'w>(&self, walker: &'w mut Walker<'_>, slot: Slot) -> &'w [i64] {
+        self.evaluate(walker, &self.own, slot)
     }
 
-    /// The other side, for a variable as wide as `signal`.
-    pub fn other<'w>(&self, walker: &'w mut Walker<'_>, signal: u32) -> &'w [i64] {
-        self.evaluate(walker, &self.other, signal)
+    /// The other side, for a variable as wide as `slot`.
+    pub fn other<'w>(&self, walker: &'w mut Walker<'_>, slot: Slot) -> &'w [i64] {
+        self.evaluate(walker, &self.other, slot)
     }
 
-    fn evaluate<'w>(&self, walker: &'w mut Walker<'_>, side: &[NodeId], signal: u32) -> &'w [i64] {
-        walker.bind(self.variable, signal);
+    /// The width that the other side depends on when the variable is `slot`, or else 0.
+    pub fn width(&self, walker: &Walker<'_>, slot: Slot) -> u32 {
+        if self.reads_width { walker.layout.widths[slot] } else { 0 }
+    }
+
+    fn evaluate<'w>(&self, walker: &'w mut Walker<'_>, side: &[NodeId], slot: Slot) -> &'w [i64] {
+        walker.bind(self.variable, slot);
         walker.update(side.iter().copied());
         i64::of(walker.machine.register_as(side[side.len() - 1], Form::I64))
     }
@@ -64,72 +70,52 @@ pub struct Equation {
     index: Index,
     /// A random weight for each instant in the index's window, and 0 for the others.
     weights: Vec<i64>,
-    /// A signal of each width, if the other side may read the variable's; else just one.
-    by_width: Vec<u32>,
+    /// A slot of each width, if the other side may read the variable's; else just one.
+    by_width: Vec<Slot>,
 }
 
 impl Equation {
-    pub fn new(
-        view: &View<'_>,
-        walker: &mut Walker<'_>,
-        formula: &Lowered,
-        sides: Sides,
-        domain: &[u32],
-        len: usize,
-    ) -> Self {
-        let variable = sides.variable;
-        let known = |&signal: &u32| {
+    pub fn new(sample: &Sample, walker: &mut Walker<'_>, sides: Sides, domain: &[Slot]) -> Self {
+        let known = |&slot: &Slot| {
             let mut known = Vec::new();
-            let columns = formula
-                .operands
-                .iter()
-                .filter(|operand| operand.variable == variable)
-                .map(|operand| view.column(signal, operand.delay));
-            walker.machine.known(columns, &mut known);
+            walker.bind(sides.variable, slot);
+            walker.known_of(sides.variable, &mut known);
             known
         };
         let known = domain.iter().map(known).collect_vec();
-        let (index, mut rng) = (Index::new(len, known.iter()), fastrand::Rng::with_seed(0));
-        let weights = (0..len.next_multiple_of(64))
-            .map(|instant| if bits::get(&index.window, instant) { rng.i64(..) | 1 } else { 0 })
-            .collect();
-        let by_width = domain
-            .iter()
-            .copied()
-            .unique_by(|&signal| sides.reads_width.then(|| view.width(signal)))
-            .collect();
+        let len = sample.block().len;
+        let index = Index::new(len, known.iter());
+        let mut rng = fastrand::Rng::with_seed(0);
+        let weight = |instant: usize| if bits::get(&index.window, instant) { rng.i64(..) | 1 } else { 0 };
+        let weights = (0..len.next_multiple_of(64)).map(weight).collect();
+        let by_width = domain.iter().copied().unique_by(|&slot| sides.width(walker, slot)).collect();
+
         let mut equation = Self { sides, index, weights, by_width };
-        for (position, (&signal, known)) in domain.iter().zip(&known).enumerate() {
-            let hash = equation.hash(view, equation.sides.own(walker, signal), signal);
+        for (position, (&slot, known)) in domain.iter().zip(&known).enumerate() {
+            let hash = equation.hash(equation.sides.width(walker, slot), equation.sides.own(walker, slot));
             equation.index.insert(position, known, hash);
         }
         equation
     }
 
     /// Sets `out` to the positions in the domain that may satisfy the equation. False if it cannot tell.
-    pub fn propose(
-        &self,
-        view: &View<'_>,
-        walker: &mut Walker<'_>,
-        known: &mut Vec<u64>,
-        out: &mut Vec<usize>,
-    ) -> bool {
-        walker.known(&[self.sides.variable], known);
-        let can_hash = self.index.is_covered_by(known);
-        if can_hash {
-            self.index.propose(
-                self.by_width.iter().map(|&signal| self.hash(view, self.sides.other(walker, signal), signal)),
-                out,
-            );
-            out.sort_unstable();
-            out.dedup();
+    pub fn propose(&self, walker: &mut Walker<'_>, known: &mut Vec<u64>, out: &mut Vec<usize>) -> bool {
+        walker.known_but_for(Some(self.sides.variable), known);
+        if !self.index.is_covered_by(known) {
+            return false;
         }
-        can_hash
+        let hashes = self
+            .by_width
+            .iter()
+            .map(|&slot| self.hash(self.sides.width(walker, slot), self.sides.other(walker, slot)));
+        self.index.propose(hashes, out);
+        out.sort_unstable();
+        out.dedup();
+        true
     }
 
-    fn hash(&self, view: &View<'_>, values: &[i64], signal: u32) -> u64 {
-        let seed = if self.sides.reads_width { view.width(signal).into() } else { 0 };
-        dispatch!(simd::level(), _ => values.iter().zip(&self.weights).fold(seed, |sum: i64, (value, weight)| sum.wrapping_add(value.wrapping_mul(*weight))))
-            as u64
+    fn hash(&self, width: u32, values: &[i64]) -> u64 {
+        let add = |sum: i64, (value, weight): (&i64, &i64)| sum.wrapping_add(value.wrapping_mul(*weight));
+        dispatch!(simd::level(), _ => values.iter().zip(&self.weights).fold(width.into(), add)) as u64
     }
 }

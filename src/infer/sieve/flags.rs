@@ -4,180 +4,128 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::Sample;
 use super::index::Index;
 use super::walker::Walker;
 use crate::bits;
 use crate::error::Result;
+use crate::space::Slot;
 use crate::template::Lowered;
-use crate::trace::Table;
-use crate::view::View;
 
 /// Failing instants to try on all signals together, before trying each that is left on all instants.
 const PROBES: usize = 24;
-/// A sample of more words than this is in the order of the trace.
-const LONG: usize = 256;
 
 pub struct Flags {
     variable: usize,
-    /// For each assignment of the variable's operands: per signal, the instants where it has that.
-    by_signal: Vec<Vec<Vec<u64>>>,
-    /// The same, transposed: per instant, a row of words for the signals.
-    by_instant: Vec<Vec<u64>>,
+    /// One for each way to give values to the variable's operands.
+    assignments: Vec<Assignment>,
     index: Index,
+    known: Vec<u64>,
+    /// As set bits, the positions in the domain that no probe has ruled out.
+    alive: Vec<u64>,
 }
 
-/// Buffers that a thread reuses.
-#[derive(Default)]
-pub struct Scratch {
-    known: Vec<u64>,
-    failures: [Vec<u64>; 4],
-    alive: Vec<u64>,
+struct Assignment {
+    /// For each position in the domain, the instants at which its flag has these values.
+    by_signal: Vec<Vec<u64>>,
+    /// The same, transposed: for each instant, a row of words for the positions.
+    by_instant: Vec<u64>,
+    /// The instants at which the formula fails with these values, for the latest binding of the rest.
+    failures: Vec<u64>,
 }
 
 impl Flags {
     /// Whether the variable is read at few enough delays.
     pub fn suits(formula: &Lowered, variable: usize) -> bool {
-        formula.operands.iter().filter(|operand| operand.variable == variable).count() <= 2
+        formula.delays(variable).count() <= 2
     }
 
-    pub fn new(
-        view: &View<'_>,
-        sample: &Table,
-        formula: &Lowered,
-        variable: usize,
-        domain: &[u32],
-    ) -> Result<Self> {
-        let (block, delays) = (
-            &sample.blocks[0],
-            formula
-                .operands
-                .iter()
-                .filter(|operand| operand.variable == variable)
-                .map(|operand| operand.delay)
-                .collect_vec(),
-        );
-        let mut by_signal = vec![vec![bits::full(block.len); domain.len()]; 1 << delays.len()];
-        let row = bits::words(domain.len());
-        let mut by_instant = vec![vec![0; row * block.len]; by_signal.len()];
-        for (assignment, (by_signal, by_instant)) in by_signal.iter_mut().zip(&mut by_instant).enumerate() {
-            for (position, (instants, &signal)) in by_signal.iter_mut().zip(domain).enumerate() {
-                for (bit, &delay) in delays.iter().enumerate() {
-                    let column = block.chunks[view.column(signal, delay) as usize].load()?;
-                    let (words, flip): (&[u64], _) = (
-                        bytemuck::cast_slice(column.values().bytes()),
-                        if assignment >> bit & 1 == 1 { 0 } else { !0 },
-                    );
-                    instants.iter_mut().zip(words).for_each(|(instants, word)| *instants &= word ^ flip);
-                    bits::retain(instants, column.known().unwrap_or(&[]));
-                }
-                bits::ones(instants.iter().copied())
-                    .for_each(|instant| bits::set(&mut by_instant[row * instant..], position));
-            }
-        }
-        let known = by_signal[0]
+    pub fn new(sample: &Sample, formula: &Lowered, variable: usize, domain: &[Slot]) -> Result<Self> {
+        let delays = formula.delays(variable).collect_vec();
+        let assignments =
+            (0..1 << delays.len()).map(|values| Assignment::new(sample, &delays, values, domain));
+        let assignments: Vec<Assignment> = assignments.try_collect()?;
+
+        let len = sample.block().len;
+        let [when_false, when_true] = [0, 1].map(|values| &assignments[values].by_signal);
+        let known = when_false
             .iter()
-            .zip(&by_signal[1])
-            .map(|(low, high)| low.iter().zip(high).map(|(a, b)| a | b).collect_vec())
+            .zip(when_true)
+            .map(|(a, b)| bits::union(len, [&a[..], b].into_iter()))
             .collect_vec();
-        let mut index = Index::new(block.len, known.iter());
+        let mut index = Index::new(len, known.iter());
         for (position, known) in known.iter().enumerate() {
-            index.insert(position, known, hash(&by_signal[1][position], &index.window));
+            index.insert(position, known, hash(&when_true[position], &index.window));
         }
-        Ok(Self { variable, by_signal, by_instant, index })
+        Ok(Self { variable, assignments, index, known: Vec::new(), alive: Vec::new() })
     }
 
-    /// Sets `out` to the positions in the domain for which the formula holds on the sample whatever
-    /// the flag `other` is. That variable must be bound anew afterwards.
-    pub fn solve_without(
-        &self,
-        other: usize,
-        walker: &mut Walker<'_>,
-        scratch: &mut Scratch,
-        out: &mut Vec<usize>,
-    ) {
-        walker.known(&[self.variable, other], &mut scratch.known);
-        walker.assume(other, 0);
-        self.solve_where_known(walker, scratch, |_| true, out);
-        let when_false = std::mem::take(out);
-        walker.assume(other, 1);
-        self.solve_where_known(walker, scratch, |position| when_false.contains(&position), out);
-    }
-
-    /// Whether the formula held in the last solution whatever the variable was.
-    pub fn was_idle(&self, scratch: &Scratch) -> bool {
-        scratch.failures[..self.by_signal.len()].iter().all(|failures| bits::first(failures).is_none())
-    }
-
-    /// Sets `out` to the wanted positions in the domain for which the formula holds on the sample.
+    /// Sets `out` to the allowed positions in the domain for which the formula holds on the sample.
     pub fn solve(
-        &self,
+        &mut self,
         walker: &mut Walker<'_>,
-        scratch: &mut Scratch,
-        is_wanted: impl Fn(usize) -> bool,
+        is_allowed: impl Fn(usize) -> bool,
         out: &mut Vec<usize>,
     ) {
-        walker.known(&[self.variable], &mut scratch.known);
-        self.solve_where_known(walker, scratch, is_wanted, out);
+        walker.known_but_for(Some(self.variable), &mut self.known);
+        for (values, assignment) in self.assignments.iter_mut().enumerate() {
+            assignment.failures.clone_from(&self.known);
+            walker.assume(self.variable, values);
+            walker.retain_failures(&mut assignment.failures);
+        }
+
+        let window = &self.index.window;
+        let leaves_no_choice = |a: &[u64], b: &[u64]| {
+            itertools::izip!(a, b, window).all(|(a, b, window)| window & !(a | b) == 0)
+        };
+        match &self.assignments[..] {
+            // The variable must be true just where being false fails.
+            [low, high] if leaves_no_choice(&low.failures, &high.failures) => {
+                self.index.propose([hash(&low.failures, window)], out);
+            }
+            _ => self.probe(out),
+        }
+
+        let failing: SmallVec<[&Assignment; 4]> =
+            self.assignments.iter().filter(|it| bits::first(&it.failures).is_some()).collect();
+        let is_refuted =
+            |position: usize| failing.iter().any(|it| bits::meet(&it.failures, &it.by_signal[position]));
+        out.retain(|&position| is_allowed(position) && !is_refuted(position));
     }
 
-    fn solve_where_known(
-        &self,
-        walker: &mut Walker<'_>,
-        scratch: &mut Scratch,
-        is_wanted: impl Fn(usize) -> bool,
-        out: &mut Vec<usize>,
-    ) {
-        let failures = &mut scratch.failures[..self.by_signal.len()];
-        for (assignment, failures) in failures.iter_mut().enumerate() {
-            failures.clone_from(&scratch.known);
-            walker.assume(self.variable, assignment);
-            walker.retain_failures(failures);
-        }
-        let window = &self.index.window;
-        match &*failures {
-            // The formula leaves the variable no choice: it is true just where being false fails.
-            [low, high]
-                if itertools::izip!(low, high, window)
-                    .all(|(low, high, window)| (low | high) & window == *window) =>
-            {
-                self.index.propose([hash(low, window)], out);
-            }
-            _ => {
-                let count = self.by_signal[0].len();
-                scratch.alive.clear();
-                scratch.alive.resize(bits::words(count), !0);
-                for (failures, by_instant) in failures.iter().zip(&self.by_instant) {
-                    // Neighbouring instants are alike, so a long sample gives one from each word.
-                    let stride = if failures.len() > LONG {
-                        |word: &u64| word & word.wrapping_neg()
-                    } else {
-                        |word: &u64| *word
-                    };
-                    for instant in bits::ones(failures.iter().map(stride)).take(PROBES) {
-                        scratch
-                            .alive
-                            .iter_mut()
-                            .zip(&by_instant[bits::words(count) * instant..])
-                            .for_each(|(alive, refuted)| *alive &= !refuted);
-                    }
-                }
-                out.clear();
-                out.extend(
-                    bits::ones(scratch.alive.iter().copied()).take_while(|&position| position < count),
-                );
+    fn probe(&mut self, out: &mut Vec<usize>) {
+        let count = self.assignments[0].by_signal.len();
+        self.alive.clear();
+        self.alive.resize(bits::words(count), !0);
+        for Assignment { by_instant, failures, .. } in &self.assignments {
+            for instant in bits::ones(failures.iter().copied()).take(PROBES) {
+                let refuted = &by_instant[bits::words(count) * instant..];
+                self.alive.iter_mut().zip(refuted).for_each(|(alive, refuted)| *alive &= !refuted);
             }
         }
-        out.retain(|&position| is_wanted(position));
-        let failing: SmallVec<[_; 4]> = failures
-            .iter()
-            .zip(&self.by_signal)
-            .filter(|(failures, _)| bits::first(failures).is_some())
-            .collect();
-        out.retain(|&position| {
-            failing.iter().all(|(failures, by_signal)| {
-                failures.chunks(64).zip(by_signal[position].chunks(64)).all(|(a, b)| !bits::meet(a, b))
-            })
-        });
+        out.clear();
+        out.extend(bits::ones(self.alive.iter().copied()).take_while(|&position| position < count));
+    }
+}
+
+impl Assignment {
+    /// Bit `i` of `values` is the flag's value at `delays[i]`.
+    fn new(sample: &Sample, delays: &[usize], values: usize, domain: &[Slot]) -> Result<Self> {
+        let block = sample.block();
+        let row = bits::words(domain.len());
+        let mut by_signal = vec![bits::full(block.len); domain.len()];
+        let mut by_instant = vec![0; row * block.len];
+        for (position, (instants, &slot)) in by_signal.iter_mut().zip(domain).enumerate() {
+            for (bit, &delay) in delays.iter().enumerate() {
+                let column = block.chunks[sample.layout.column(slot, delay) as usize].load()?;
+                let flip = if values >> bit & 1 == 1 { 0 } else { !0 };
+                instants.iter_mut().zip(column.words()).for_each(|(instants, word)| *instants &= word ^ flip);
+                bits::retain(instants, column.known().unwrap_or(&[]));
+            }
+            bits::ones(instants.iter().copied())
+                .for_each(|instant| bits::set(&mut by_instant[row * instant..], position));
+        }
+        Ok(Self { by_signal, by_instant, failures: Vec::new() })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds the candidates of a dictionary that hold on the sample, without visiting them all.
+//! Finds the candidates of a task that hold on a sample, without visiting them all.
 //!
 //! Nested loops bind all variables but one, and reuse what an inner change leaves as it was. The
 //! last variable is then solved for, if the formula's form allows, and else tried signal by signal.
@@ -14,134 +14,166 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::Inference;
-use crate::evidence::Interest;
-use crate::search::{Dictionary, Space};
-use crate::template::{Lowered, Typed, Variable};
-use crate::trace::Table;
+use crate::error::Result;
+use crate::space::{Candidate, Catalog, ClassId, Dictionary, DictionaryId, Layout, Region, SieveTask, Slot};
+use crate::template::{Lowered, Template, Typed, Variable};
+use crate::trace::{Block, Table};
 use crate::value::Kind;
-use crate::view::Masks;
 use equation::Sides;
 use flags::Flags;
 use probes::GuardedEquation;
+use run::Run;
 use walker::dependence;
 
-/// How to search one dictionary.
-pub struct Plan<'a> {
-    space: Space<'a>,
-    masks: &'a Masks<'a>,
-    interest: Option<&'a Interest<'a>>,
-    index: usize,
-    domains: Vec<Vec<u32>>,
+/// Solving for the last variable costs about as much as trying this many signals for it.
+const SOLVING_COST: f64 = 8.0;
+
+/// The sampled values of one region's classes.
+pub struct Sample {
+    /// It has one block.
+    table: Table,
+    layout: Layout<Slot>,
+}
+
+impl Sample {
+    /// `table` is a sample of all classes, whose columns lie as `layout` says.
+    pub fn of_region(table: &Table, layout: &Layout<ClassId>, region: &Region) -> Self {
+        let widths = region.classes.iter().map(|&class| layout.widths[class]).collect();
+        let own = Layout::new(widths, layout.delays.clone());
+        let columns = own
+            .columns()
+            .map(|(slot, delay)| layout.column(region.classes[slot], delay) as usize)
+            .collect_vec();
+        let mut part =
+            Table { kinds: columns.iter().map(|&column| table.kinds[column]).collect(), blocks: Vec::new() };
+        let block = &table.blocks[0];
+        part.push(block.len, columns.iter().map(|&column| block.chunks[column].clone()).collect());
+        Self { table: part, layout: own }
+    }
+
+    fn block(&self) -> &Block {
+        &self.table.blocks[0]
+    }
+}
+
+/// How to search one dictionary. It is told from the program, so a user's templates are solved for too.
+pub struct Strategy<'a> {
+    id: DictionaryId,
+    dictionary: &'a Dictionary,
     /// The variables, outermost first.
     order: Vec<usize>,
+    /// If the formula is an equation that gives the last variable.
     sides: Option<Sides>,
+    /// Whether the last variable is a flag that can be solved for.
     solves_flag: bool,
     /// If the last variable is a guard, and the one before can be solved for under it.
     guarded: Option<GuardedEquation>,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(&Inference { space, masks, interest, .. }: &Inference<'a>, index: usize) -> Self {
-        let dictionary = &space.catalog.dictionaries[index];
-        let (template, formula) = (&space.catalog.templates[dictionary.template], &dictionary.typed.formula);
-        let mut domains = space.domains(dictionary);
-        for (variable, domain) in domains.iter_mut().enumerate() {
-            let delays = formula
-                .operands
-                .iter()
-                .filter(|operand| operand.variable == variable)
-                .map(|operand| operand.delay);
-            domain.retain(|&leader| {
-                let cover = masks.cover(delays.clone().map(|delay| space.view.column(leader, delay)));
-                masks.support(cover) >= interest.map_or(1, Interest::least_support)
-                    && interest.is_none_or(|interest| interest.wants_signal(index, variable, leader))
-            });
-            // Signals of one width come together, so that what reads the width is rarely redone.
-            domain.sort_by_key(|&signal| space.view.width(signal));
-        }
-        let count = domains.len();
+impl<'a> Strategy<'a> {
+    pub fn new(catalog: &'a Catalog, id: DictionaryId) -> Self {
+        let dictionary = &catalog.dictionaries[id];
+        let template = catalog.template(id);
+        let form = Form { template, typed: &dictionary.typed };
 
         // The order decides which of symmetric bindings is found, so every typing must share it.
-        let integers =
-            template.typed(&template.kinds(Kind::Integer)).unwrap_or_else(|| dictionary.typed.clone());
-        let is_plain = dictionary.typed.fit.is_none();
-        let is_flag = |variable: usize| {
-            is_plain && template.variables[variable] == Variable::Boolean && Flags::suits(formula, variable)
-        };
-        let sides =
-            |formula: &Lowered, variable: usize| Sides::find(formula, count, variable).filter(|_| is_plain);
-        let guarded = |typed: &Typed, variable: usize| {
-            let (guard, body) = template.guard_and_body(typed)?;
-            let flag = guard.only_variable()?;
-            let is_apart = is_flag(flag) && body.operands.iter().all(|operand| operand.variable != flag);
-            Some(GuardedEquation {
-                sides: sides(&body, variable).filter(|_| is_apart && variable != flag)?,
-                guard,
-                body,
-                flag,
-            })
-        };
-        let inwardness = |&variable: &usize| {
-            let is_free = !matches!(template.variables[variable], Variable::Pinned { .. });
-            let readers = || dependence(&integers.formula, variable).iter().filter(|reads| reads.0).count();
-            is_free.then(|| {
-                (
-                    sides(&integers.formula, variable).is_some(),
-                    is_flag(variable),
-                    guarded(&integers, variable).is_some(),
-                    Reverse(readers()),
-                    Reverse(variable),
-                )
-            })
-        };
-        let order = (0..count).sorted_by_cached_key(inwardness).collect_vec();
-        let last = order[count - 1];
+        let integers = template.typed(&template.kinds(Kind::Integer));
+        let shared = Form { template, typed: integers.as_ref().unwrap_or(&dictionary.typed) };
+        let order = (0..template.variables.len())
+            .sorted_by_cached_key(|&variable| shared.inwardness(variable))
+            .collect_vec();
+
+        let last = order[order.len() - 1];
+        let before_last = order.len().checked_sub(2).map(|depth| order[depth]);
         Self {
-            space,
-            masks,
-            interest,
-            index,
-            sides: sides(formula, last),
-            solves_flag: is_flag(last),
-            guarded: count
-                .checked_sub(2)
-                .and_then(|depth| guarded(&dictionary.typed, order[depth]))
-                .filter(|it| it.flag == last),
-            domains,
+            id,
+            dictionary,
+            sides: form.sides(&dictionary.typed.formula, last),
+            solves_flag: form.is_solvable_flag(last),
+            guarded: before_last
+                .and_then(|variable| form.guarded(variable))
+                .filter(|equation| equation.flag == last),
             order,
         }
     }
 
-    fn dictionary(&self) -> &'a Dictionary {
-        &self.space.catalog.dictionaries[self.index]
+    /// About how many evaluations a task takes, with a sample to solve on or without.
+    pub fn work(&self, task: &SieveTask, has_sample: bool) -> f64 {
+        let is_solved = has_sample && (self.sides.is_some() || self.solves_flag);
+        let last_choices = task.domains[self.last()].len() as f64;
+        let share = if is_solved { (SOLVING_COST / last_choices).min(1.0) } else { 1.0 };
+        task.bindings() * task.density() * share / (self.dictionary.symmetries.len() + 1) as f64
     }
 
-    /// The excerpt, if the search should run on that. The sample would seldom see a guard of two flags
-    /// on, and more instants cost little when the inner loops run over just those flags.
-    fn long_sample(&self) -> Option<&'a Table> {
-        let (typed, catalog) = (&self.dictionary().typed, self.space.catalog);
-        let (guard, _) = catalog.templates[self.dictionary().template].guard_and_body(typed)?;
-        let is_guard = |&variable: &usize| {
-            let reads = |formula: &Lowered| {
-                formula.operands.iter().filter(|operand| operand.variable == variable).count()
-            };
-            reads(&guard) == 1 && reads(&typed.formula) == 1
+    /// Up to `count` tasks that together have the candidates of `task`.
+    pub fn split(&self, task: SieveTask, count: usize) -> Vec<SieveTask> {
+        let mut outer = self.order[..self.order.len() - 1].iter().copied();
+        let Some(variable) = outer.find(|&variable| count > 1 && task.domains[variable].len() > 1) else {
+            return vec![task];
         };
-        let is_of_flags = guard.program.nodes.iter().all(|node| node.kind == Kind::Boolean);
-        let suits =
-            self.solves_flag && is_of_flags && self.order.len() == 3 && self.order[1..].iter().all(is_guard);
-        self.interest?.excerpt().filter(|_| suits)
+        // Each takes every so many choices, as under a symmetry the early ones have far more work.
+        let count = count.min(task.domains[variable].len());
+        let part = |first: usize| {
+            let mut part = task.clone();
+            part.domains[variable] =
+                task.domains[variable].iter().copied().skip(first).step_by(count).collect();
+            part
+        };
+        (0..count).map(part).collect()
     }
 
-    /// About how many evaluations on the sample the search takes.
-    pub fn work(&self) -> f64 {
-        let sizes = self.order.iter().map(|&variable| self.domains[variable].len() as f64).collect_vec();
-        let share = if self.sides.is_some() || self.solves_flag {
-            (8.0 / sizes[sizes.len() - 1]).min(1.0)
-        } else {
-            1.0
-        };
-        sizes.iter().product::<f64>() * share / (self.dictionary().symmetries.len() + 1) as f64
+    /// The candidates that the sample does not refute. One whose constants it leaves open has none yet.
+    pub fn survivors(&self, task: &SieveTask, sample: &Sample) -> Result<Vec<Candidate<Slot>>> {
+        Ok(Run::new(self, task, sample)?.finish())
+    }
+
+    /// All of a task's candidates, up to symmetry.
+    pub fn everything(&self, task: &SieveTask) -> Vec<Candidate<Slot>> {
+        Run::without_sample(self, task).finish()
+    }
+
+    fn last(&self) -> usize {
+        self.order[self.order.len() - 1]
+    }
+}
+
+/// Tells what can be solved for in one typing of a template.
+struct Form<'a> {
+    template: &'a Template,
+    typed: &'a Typed,
+}
+
+impl Form<'_> {
+    fn sides(&self, formula: &Lowered, variable: usize) -> Option<Sides> {
+        Sides::find(formula, self.typed.kinds.len(), variable).filter(|_| self.typed.fit.is_none())
+    }
+
+    fn is_solvable_flag(&self, variable: usize) -> bool {
+        self.typed.fit.is_none()
+            && self.template.variables[variable] == Variable::Boolean
+            && Flags::suits(&self.typed.formula, variable)
+    }
+
+    /// The formula as an equation for `variable`, under a guard of one flag that the equation does not read.
+    fn guarded(&self, variable: usize) -> Option<GuardedEquation> {
+        let (guard, body) = self.template.guard_and_body(self.typed)?;
+        let flag = guard.only_variable().filter(|&flag| flag != variable && self.is_solvable_flag(flag))?;
+        let sides = self.sides(&body, variable).filter(|_| !body.variables().contains(&flag))?;
+        Some(GuardedEquation { guard, body, flag, sides })
+    }
+
+    /// Innermost go the variables that can be solved for, and then those that the fewest nodes read.
+    fn inwardness(&self, variable: usize) -> Option<impl Ord + use<>> {
+        let formula = &self.typed.formula;
+        let is_free = !matches!(self.template.variables[variable], Variable::Pinned { .. });
+        is_free.then(|| {
+            let readers = dependence(formula, variable).iter().filter(|reads| reads.values).count();
+            let solvable = [
+                self.sides(formula, variable).is_some(),
+                self.is_solvable_flag(variable),
+                self.guarded(variable).is_some(),
+            ];
+            (solvable, Reverse(readers), Reverse(variable))
+        })
     }
 }

@@ -3,19 +3,18 @@
 //! A few instants at which a guard is on are enough to rule out nearly every `u`. Each instant has
 //! a byte of hash for every signal, so one vector comparison tries 64 of them.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x64};
+use index_vec::IndexVec;
 use itertools::Itertools;
 
+use super::Sample;
 use super::equation::Sides;
 use super::walker::Walker;
 use crate::engine::cpu::Machine;
 use crate::error::Result;
+use crate::space::{SieveTask, Slot};
 use crate::template::Lowered;
-use crate::trace::Table;
-use crate::view::View;
 use crate::{bits, simd};
 
 /// Instants to try for one guard, at most.
@@ -29,21 +28,23 @@ pub struct GuardedEquation {
     pub sides: Sides,
 }
 
-/// Up to 64 signals of the domain that give the other side the same width to read.
-struct Rack {
-    positions: Range<usize>,
-    /// By instant: each signal's hash, and the signals that are unknown.
+/// Up to 64 choices for `u`, a lane each, that give the other side the same width to read.
+struct Lanes<'a> {
+    slots: &'a [Slot],
+    /// By instant: the hash in each lane, and the lanes that are unknown.
     rows: Vec<([u8; 64], u64)>,
-    /// By position of the flag: the signals that are wanted under it.
-    wanted: Vec<u64>,
+    /// By flag: the lanes that the filters allow with it.
+    allowed_with: IndexVec<Slot, u64>,
 }
 
 pub struct Probes<'a> {
-    equation: &'a GuardedEquation,
-    domain: &'a [u32],
-    /// Each flag, and the instants at which it turns the guard on.
-    flags: Vec<(u32, Vec<usize>)>,
-    racks: Vec<Rack>,
+    sides: &'a Sides,
+    /// For the equation alone.
+    walker: Walker<'a>,
+    /// By flag: the instants at which it turns the guard on.
+    firings: IndexVec<Slot, Vec<u32>>,
+    groups: Vec<Lanes<'a>>,
+    known: Vec<u64>,
 }
 
 fn hash(value: i64) -> u8 {
@@ -51,64 +52,77 @@ fn hash(value: i64) -> u8 {
 }
 
 impl<'a> Probes<'a> {
-    /// `may_pair` says whether a flag and a signal for `u` are worth trying together.
-    pub fn new(
-        view: &'a View<'a>,
-        sample: &'a Table,
-        equation: &'a GuardedEquation,
-        domains: &'a [Vec<u32>],
-        may_pair: impl Fn(u32, u32) -> bool,
-    ) -> Result<Self> {
+    pub fn new(sample: &'a Sample, equation: &'a GuardedEquation, task: &'a SieveTask) -> Result<Self> {
         let GuardedEquation { guard, body, flag, sides } = equation;
-        let (block, mut machine, mut on) = (&sample.blocks[0], Machine::new(sample), Vec::new());
-        let mut flags = Vec::new();
-        for &signal in &domains[*flag] {
-            let bound = view.bind(guard, &vec![signal; flag + 1], &[]);
-            machine.load(block, bound.columns.iter().copied())?;
-            machine.successes(&guard.program, bound.candidate(), &mut on);
-            flags.push((signal, bits::ones(on.iter().copied()).collect()));
+        let mut machine = Machine::new(&sample.table);
+        let mut on = Vec::new();
+        let mut firings: IndexVec<Slot, Vec<u32>> = task.region.classes.iter().map(|_| Vec::new()).collect();
+        for &slot in &task.domains[*flag] {
+            let binding = sample.layout.bind(guard, &vec![slot; flag + 1], &[]);
+            machine.load(sample.block(), binding.columns.iter().copied())?;
+            machine.successes(&guard.program, binding.borrowed(), &mut on);
+            firings[slot] = bits::ones(on.iter().copied()).map(|instant| instant as u32).collect();
         }
-        let (domain, mut walker) = (&domains[sides.variable][..], Walker::new(view, sample, body, domains)?);
-        let (mut racks, mut start, mut known) = (Vec::new(), 0, Vec::new());
-        let alike = domain.chunk_by(|&a, &b| !sides.reads_width || view.width(a) == view.width(b));
-        for signals in alike.flat_map(|alike| alike.chunks(64)) {
-            let mut rows = vec![([0; 64], 0); block.len];
-            for (slot, &signal) in signals.iter().enumerate() {
-                let values = sides.own(&mut walker, signal);
-                rows.iter_mut().zip(values).for_each(|((hashes, _), &value)| hashes[slot] = hash(value));
-                walker.machine.known(walker.columns_of(&[sides.variable]), &mut known);
-                let unknown = rows.iter_mut().enumerate().filter(|(instant, _)| !bits::get(&known, *instant));
-                unknown.for_each(|(_, (_, unknown))| *unknown |= 1 << slot);
+
+        let mut walker = Walker::new(sample, body, &task.domains)?;
+        let alike = task.domains[sides.variable]
+            .chunk_by(|&a, &b| sides.width(&walker, a) == sides.width(&walker, b));
+        let mut groups = Vec::new();
+        let mut known = Vec::new();
+        for slots in alike.flat_map(|alike| alike.chunks(64)).collect_vec() {
+            let mut rows = vec![([0; 64], 0); sample.block().len];
+            let mut allowed_with: IndexVec<Slot, u64> = firings.iter().map(|_| 0).collect();
+            for (lane, &slot) in slots.iter().enumerate() {
+                rows.iter_mut()
+                    .zip(sides.own(&mut walker, slot))
+                    .for_each(|((hashes, _), &value)| hashes[lane] = hash(value));
+                walker.known_of(sides.variable, &mut known);
+                for (instant, (_, unknown)) in rows.iter_mut().enumerate() {
+                    *unknown |= u64::from(!bits::get(&known, instant)) << lane;
+                }
+                let mut flags = task.choices(*flag);
+                task.partners(*flag, sides.variable, slot)
+                    .for_each(|partners| bits::retain(&mut flags, partners));
+                bits::ones(flags).for_each(|flag| allowed_with[flag] |= 1 << lane);
             }
-            let wanted = |&flag: &u32| bits::collect(signals.iter().map(|&signal| may_pair(flag, signal)))[0];
-            let wanted = domains[*flag].iter().map(wanted).collect_vec();
-            racks.push(Rack { positions: start..start + signals.len(), rows, wanted });
-            start += signals.len();
+            groups.push(Lanes { slots, rows, allowed_with });
         }
-        Ok(Self { equation, domain, flags, racks })
+        Ok(Self { sides, walker, firings, groups, known })
     }
 
-    /// The signals for `u` that may satisfy the equation under one of the `wanted` flags, or any flag.
-    /// `walker` is the body's, with the other variables bound.
-    pub fn propose(&self, walker: &mut Walker<'_>, wanted: Option<&[u64]>) -> Vec<u32> {
-        let (sides, mut known, mut proposed) = (&self.equation.sides, Vec::new(), Vec::new());
-        walker.known(&[sides.variable], &mut known);
-        let is_wanted = |(flag, _): &(u32, _)| wanted.is_none_or(|wanted| bits::get(wanted, *flag as usize));
-        let open = self.flags.iter().positions(is_wanted).collect_vec();
-        for Rack { positions, rows, wanted } in self.racks.iter().filter(|_| !open.is_empty()) {
-            let (values, mut passed) = (sides.other(walker, self.domain[positions.start]), 0);
-            dispatch!(simd::level(), simd => for &flag in &open {
-                let mut alive = wanted[flag] & !passed;
-                for &instant in self.flags[flag].1.iter().filter(|&&at| bits::get(&known, at)).take(PROBES) {
-                    if alive == 0 {
-                        break;
-                    }
+    /// Those of the `choices` for `u` that may satisfy the equation under one of `flags`. Both are set bits.
+    /// `bound` holds what the `outer` variables are bound to.
+    pub fn propose(&mut self, bound: &[Slot], outer: &[usize], choices: &[u64], flags: &[u64]) -> Vec<Slot> {
+        let Self { sides, walker, firings, groups, known } = self;
+        for &variable in outer {
+            if walker.slots[variable] != bound[variable] {
+                walker.bind(variable, bound[variable]);
+            }
+        }
+        walker.known_but_for(Some(sides.variable), known);
+
+        let mut proposed = Vec::new();
+        for Lanes { slots, rows, allowed_with } in &*groups {
+            let open = slots
+                .iter()
+                .rev()
+                .fold(0, |open, slot| open << 1 | u64::from(bits::get(choices, slot.index())));
+            if open == 0 {
+                continue;
+            }
+            let values = sides.other(walker, slots[0]);
+            let mut passed = 0;
+            dispatch!(simd::level(), simd => for flag in bits::ones(flags.iter().copied()) {
+                let mut alive = open & allowed_with[flag] & !passed;
+                let instants = firings[flag].iter().map(|&instant| instant as usize);
+                let mut probes = instants.filter(|&instant| bits::get(known, instant)).take(PROBES);
+                while alive != 0 && let Some(instant) = probes.next() {
                     let (hashes, unknown) = &rows[instant];
                     alive &= unknown | u8x64::from_slice(simd, hashes).simd_eq(hash(values[instant])).to_bitmask();
                 }
                 passed |= alive;
             });
-            proposed.extend(bits::ones([passed]).map(|slot| self.domain[positions.start + slot]));
+            proposed.extend(bits::ones([passed]).map(|lane| slots[lane]));
         }
         proposed
     }

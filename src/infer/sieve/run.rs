@@ -1,256 +1,204 @@
-//! Carries a plan out: the nested loops, on every thread.
+//! The nested loops of one task.
 
-use std::borrow::Cow;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use itertools::Itertools;
+use smallvec::SmallVec;
 
-use foldhash::HashMap;
-
-use super::Plan;
 use super::equation::Equation;
-use super::flags::{self, Flags};
+use super::flags::Flags;
 use super::probes::Probes;
 use super::walker::Walker;
-use crate::error::{Result, bail};
-use crate::evidence::{Interest, Memo};
+use super::{Sample, Strategy};
+use crate::bits;
+use crate::error::Result;
 use crate::infer::fit::Fitter;
-use crate::progress::Progress;
-use crate::search::Finding;
-use crate::trace::Table;
-use crate::value::{Kind, Value};
-use crate::view::MaskSet;
-use crate::{bits, parallel};
+use crate::space::{Candidate, SieveTask, Slot};
+use crate::template::Fit;
+use crate::value::Value;
+
+pub struct Run<'a> {
+    strategy: &'a Strategy<'a>,
+    task: &'a SieveTask,
+    /// Absent if there is no sample, and then nothing is refuted.
+    tester: Option<Tester<'a>>,
+    /// What each variable is bound to. That of an inner loop is stale until the loop runs.
+    bound: SmallVec<[Slot; 4]>,
+    /// Each variable's domain, as set bits.
+    domains: Vec<Vec<u64>>,
+    /// For each variable, what of its domain the filters allow with the outer ones.
+    allowed: Vec<Vec<u64>>,
+    /// Positions in the last variable's domain.
+    proposed: Vec<usize>,
+    found: Vec<Candidate<Slot>>,
+}
+
+/// Tries candidates on the sample.
+struct Tester<'a> {
+    walker: Walker<'a>,
+    solver: Solver<'a>,
+    instants: Vec<u64>,
+}
 
 enum Solver<'a> {
     Equation(Equation),
-    Flags(Flags, Option<Probes<'a>>),
+    Flags(Flags, Option<Box<Probes<'a>>>),
     OneByOne,
 }
 
-/// What a thread reuses from one binding to the next.
-struct Worker<'a> {
-    walker: Walker<'a>,
-    /// For the body of a guarded equation.
-    body: Option<Walker<'a>>,
-    flags: flags::Scratch,
-    instants: Vec<u64>,
-    proposed: Vec<usize>,
-    /// On the excerpt: where the last flag's signals hold even without the guard's other flag. A flag
-    /// that makes no difference has no evidence.
-    without_second: Option<Vec<usize>>,
-    memo: Memo<'a>,
-    /// Whether columns with these masks are known together often enough.
-    supported: HashMap<MaskSet, bool>,
-}
-
-impl<'a> Plan<'a> {
-    /// The survivors. One whose constants the sample does not settle has none yet.
-    /// `room` counts down how many more may be held.
-    pub fn run(&'a self, sample: &'a Table, room: &AtomicUsize, progress: &Progress) -> Result<Vec<Finding>> {
-        if self.domains.iter().any(Vec::is_empty) {
-            return Ok(Vec::new());
-        }
-        let (view, typed, long) = (self.space.view, &self.dictionary().typed, self.long_sample());
-        let sample = long.unwrap_or(sample);
+impl<'a> Run<'a> {
+    pub fn new(strategy: &'a Strategy<'a>, task: &'a SieveTask, sample: &'a Sample) -> Result<Self> {
+        let typed = &strategy.dictionary.typed;
         let formula = typed.fit.as_ref().map_or(&typed.formula, |fit| &fit.lowered);
-        let walker = || Walker::new(view, sample, formula, &self.domains);
-        let last = self.order[self.order.len() - 1];
-        let solver = match &self.sides {
-            Some(sides) => Solver::Equation(Equation::new(
-                view,
-                &mut walker()?,
-                formula,
-                sides.clone(),
-                &self.domains[last],
-                sample.blocks[0].len,
-            )),
-            None if self.solves_flag => Solver::Flags(
-                Flags::new(view, sample, formula, last, &self.domains[last])?,
-                self.probes(sample)?,
-            ),
+        let mut walker = Walker::new(sample, formula, &task.domains)?;
+        let last = strategy.last();
+        let solver = match &strategy.sides {
+            Some(sides) => {
+                Solver::Equation(Equation::new(sample, &mut walker, sides.clone(), &task.domains[last]))
+            }
+            None if strategy.solves_flag => {
+                let probes = strategy
+                    .guarded
+                    .as_ref()
+                    .map(|equation| Probes::new(sample, equation, task).map(Box::new));
+                Solver::Flags(Flags::new(sample, formula, last, &task.domains[last])?, probes.transpose()?)
+            }
             None => Solver::OneByOne,
         };
-        // A task for each signal of the outermost variable that has a choice.
-        let split =
-            self.order[..self.order.len() - 1].iter().position(|&variable| self.domains[variable].len() > 1);
-        let tasks = split.map_or(1, |depth| self.domains[self.order[depth]].len());
-        let worker = || -> Result<Worker<'a>> {
-            let body = self.guarded.as_ref().map(|it| Walker::new(view, sample, &it.body, &self.domains));
-            let (flags, instants, proposed, memo, supported) = Default::default();
-            Ok(Worker {
-                walker: walker()?,
-                body: body.transpose()?,
-                flags,
-                instants,
-                proposed,
-                memo,
-                supported,
-                without_second: long.map(|_| Vec::new()),
-            })
-        };
-        let found = parallel::in_order(tasks, worker, |own, task| {
-            // On the excerpt, the registers of all signals together would be too large to keep.
-            if long.is_some() {
-                *own = worker();
-            }
-            let (worker, mut found) = (own.as_mut().map_err(|error| error.clone())?, Vec::new());
-            if let Some(depth) = split {
-                worker.walker.bind(self.order[depth], self.domains[self.order[depth]][task]);
-            }
-            self.descend(
-                split.map_or(self.order.len() - 1, |depth| depth + 1),
-                &solver,
-                worker,
-                &mut found,
-                room,
-            )?;
-            progress.advance((self.work() / tasks as f64) as u64);
-            Ok(found)
-        })?;
-        Ok(found.into_iter().flatten().collect())
+        let tester = Tester { walker, solver, instants: Vec::new() };
+        Ok(Self { tester: Some(tester), ..Self::without_sample(strategy, task) })
     }
 
-    fn probes(&'a self, sample: &'a Table) -> Result<Option<Probes<'a>>> {
-        let Some(equation) = &self.guarded else { return Ok(None) };
-        let may_pair = |flag: u32, signal: u32| {
-            let own =
-                equation.body.operands.iter().filter(|operand| operand.variable == equation.sides.variable);
-            let columns = own.map(|operand| self.space.view.column(signal, operand.delay));
-            let mut flags =
-                columns.filter_map(|column| self.interest?.varies_under(self.index, equation.flag, column));
-            flags.all(|flags| bits::get(flags, flag as usize))
-        };
-        Probes::new(self.space.view, sample, equation, &self.domains, may_pair).map(Some)
-    }
-
-    /// The signals worth trying for the variable at `depth`, which is not the last.
-    fn choices(&self, depth: usize, solver: &Solver<'_>, worker: &mut Worker<'a>) -> Result<Cow<'_, [u32]>> {
-        let (variable, Worker { walker, body, memo, .. }) = (self.order[depth], worker);
-        let (Solver::Flags(_, Some(probes)), Some(body), &[flag]) = (solver, body, &self.order[depth + 1..])
-        else {
-            return Ok(self.domains[variable][..].into());
-        };
-        for &outer in &self.order[..depth] {
-            if body.signals[outer] != walker.signals[outer] {
-                body.bind(outer, walker.signals[outer]);
-            }
+    pub fn without_sample(strategy: &'a Strategy<'a>, task: &'a SieveTask) -> Self {
+        let domains = (0..task.domains.len()).map(|variable| task.choices(variable)).collect_vec();
+        Self {
+            strategy,
+            task,
+            tester: None,
+            bound: task.domains.iter().map(|domain| domain[0]).collect(),
+            allowed: domains.clone(),
+            domains,
+            proposed: Vec::new(),
+            found: Vec::new(),
         }
-        let wanted = self
-            .interest
-            .map(|interest| interest.flags(memo, self.index, &walker.signals, flag, Some(variable)));
-        Ok(probes.propose(body, wanted.transpose()?.flatten()).into())
     }
 
-    fn descend(
-        &self,
-        depth: usize,
-        solver: &Solver<'_>,
-        worker: &mut Worker<'a>,
-        found: &mut Vec<Finding>,
-        room: &AtomicUsize,
-    ) -> Result<()> {
-        let (variable, dictionary) = (self.order[depth], self.dictionary());
-        let outer = &self.order[..depth];
-        if !dictionary.comes_first(&worker.walker.signals, outer)
-            || !self.is_supported(&worker.walker, outer, &mut worker.supported)
+    pub fn finish(mut self) -> Vec<Candidate<Slot>> {
+        self.descend(0);
+        self.found
+    }
+
+    /// Runs the loop at `depth`, once those outside it have bound their variables.
+    fn descend(&mut self, depth: usize) {
+        let order = &self.strategy.order;
+        let outer = &order[..depth];
+        // An inner variable with no choice left makes the loops between idle.
+        if !self.strategy.dictionary.comes_first(&self.bound, outer)
+            || !order[depth..].iter().all(|&inner| self.narrow(inner, outer))
         {
-            return Ok(());
+            return;
         }
-        if depth + 1 < self.order.len() {
-            if let (Solver::Flags(solver, _), Some(idle), 1) = (solver, &mut worker.without_second, depth) {
-                solver.solve_without(variable, &mut worker.walker, &mut worker.flags, idle);
+        if depth + 1 == order.len() {
+            return self.solve_last();
+        }
+        let variable = order[depth];
+        let proposed = match (&mut self.tester, &order[depth + 1..]) {
+            (Some(Tester { solver: Solver::Flags(_, Some(probes)), .. }), &[flag]) => {
+                Some(probes.propose(&self.bound, outer, &self.allowed[variable], &self.allowed[flag]))
             }
-            for &signal in &*self.choices(depth, solver, worker)? {
-                worker.walker.bind(variable, signal);
-                self.descend(depth + 1, solver, worker, found, room)?;
+            _ => None,
+        };
+        for &slot in proposed.as_ref().unwrap_or(&self.task.domains[variable]) {
+            if bits::get(&self.allowed[variable], slot.index()) && self.has_use_left(slot, outer) {
+                self.bind(variable, slot);
+                self.descend(depth + 1);
             }
-            return Ok(());
         }
-        let before = found.len();
-        self.solve(solver, worker, found)?;
-        let new = found.len() - before;
-        if new > 0 && room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(new)).is_err() {
-            let name = &self.space.catalog.templates[dictionary.template].name;
-            bail!(
-                "millions of candidates hold, the latest of `{name}`, as they do when a guard is seldom on\n\
-                 narrow the job with --signals or -t, use --keep likely, or raise --max-candidates and --memory"
-            );
-        }
-        Ok(())
     }
 
-    /// Adds the survivors among the signals of the last variable, once all others are bound.
-    fn solve(&self, solver: &Solver<'_>, worker: &mut Worker<'a>, found: &mut Vec<Finding>) -> Result<()> {
-        let Worker { walker, flags, instants, proposed, memo, supported, without_second, .. } = worker;
-        let (variable, dictionary) = (self.order[self.order.len() - 1], self.dictionary());
-        let domain = &self.domains[variable];
-        let wanted = match self.interest.filter(|_| dictionary.typed.kinds[variable] == Kind::Boolean) {
-            Some(interest) if !interest.wants_together(self.index, &walker.signals) => return Ok(()),
-            Some(interest) => interest.flags(memo, self.index, &walker.signals, variable, None)?,
-            None => None,
-        };
-        if wanted.is_some_and(|wanted| bits::first(wanted).is_none()) {
-            return Ok(());
+    /// Works out what the filters allow of a variable, given the `outer` ones. False if that is nothing.
+    fn narrow(&mut self, variable: usize, outer: &[usize]) -> bool {
+        if self.task.filters.is_empty() {
+            return true;
         }
-        let is_wanted = |position: usize| {
-            wanted.is_none_or(|wanted| bits::get(wanted, domain[position] as usize))
-                && without_second.as_ref().is_none_or(|idle| !idle.contains(&position))
-        };
-        match solver {
-            Solver::Flags(solver, _) => {
-                solver.solve(walker, flags, is_wanted, proposed);
-                if without_second.is_some() && solver.was_idle(flags) {
-                    return Ok(());
-                }
-            }
-            Solver::Equation(solver) if solver.propose(self.space.view, walker, instants, proposed) => {}
-            _ => {
-                proposed.clear();
-                proposed.extend((0..domain.len()).filter(|&position| is_wanted(position)));
+        let allowed = &mut self.allowed[variable];
+        allowed.copy_from_slice(&self.domains[variable]);
+        for &other in outer {
+            for partners in self.task.partners(variable, other, self.bound[other]) {
+                allowed.iter_mut().zip(partners).for_each(|(word, partners)| *word &= partners);
             }
         }
-        for &position in &*proposed {
-            walker.bind(variable, domain[position]);
-            if !dictionary.comes_first(&walker.signals, &self.order) || !self.space.admits(&walker.signals) {
+        allowed.iter().any(|&word| word != 0)
+    }
+
+    fn has_use_left(&self, slot: Slot, outer: &[usize]) -> bool {
+        outer.iter().filter(|&&other| self.bound[other] == slot).count() < self.task.region.uses[slot]
+    }
+
+    fn bind(&mut self, variable: usize, slot: Slot) {
+        self.bound[variable] = slot;
+        if let Some(tester) = &mut self.tester {
+            tester.walker.bind(variable, slot);
+        }
+    }
+
+    /// Adds the survivors among the choices of the last variable.
+    fn solve_last(&mut self) {
+        let Strategy { id, dictionary, order, .. } = self.strategy;
+        let variable = self.strategy.last();
+        let domain = &self.task.domains[variable];
+        let mut proposed = std::mem::take(&mut self.proposed);
+        let is_allowed = |position: usize| bits::get(&self.allowed[variable], domain[position].index());
+        if !self.tester.as_mut().is_some_and(|tester| tester.propose(is_allowed, &mut proposed)) {
+            proposed.clear();
+            proposed.extend((0..domain.len()).filter(|&position| is_allowed(position)));
+        }
+
+        for &position in &proposed {
+            self.bound[variable] = domain[position];
+            if !self.has_use_left(domain[position], &order[..order.len() - 1])
+                || !dictionary.comes_first(&self.bound, order)
+            {
                 continue;
             }
-            let is_solved = matches!(solver, Solver::Flags(..));
-            let constants = if is_solved { Some(Box::default()) } else { self.test(walker, instants) };
-            let Some(constants) = constants.filter(|_| self.is_supported(walker, &self.order, supported))
-            else {
-                continue;
+            let constants = match &mut self.tester {
+                // A flag that was solved for needs no test.
+                None | Some(Tester { solver: Solver::Flags(..), .. }) => Some(Box::default()),
+                Some(tester) => tester.test(variable, domain[position], dictionary.typed.fit.as_ref()),
             };
-            let finding =
-                Finding { dictionary: self.index as u32, signals: walker.signals.clone(), constants };
-            if self.interest.map_or(Ok(true), |interest| interest.wants(memo, &finding))? {
-                found.push(finding);
-            }
+            self.found.extend(constants.map(|constants| Candidate {
+                dictionary: *id,
+                variables: self.bound.clone(),
+                constants,
+            }));
         }
-        Ok(())
+        self.proposed = proposed;
+    }
+}
+
+impl Tester<'_> {
+    /// Sets `out` to the allowed positions in the last variable's domain that may hold. False if it cannot tell.
+    fn propose(&mut self, is_allowed: impl Fn(usize) -> bool, out: &mut Vec<usize>) -> bool {
+        match &mut self.solver {
+            Solver::Flags(flags, _) => flags.solve(&mut self.walker, is_allowed, out),
+            Solver::Equation(equation) if equation.propose(&mut self.walker, &mut self.instants, out) => {
+                out.retain(|&position| is_allowed(position));
+            }
+            _ => return false,
+        }
+        true
     }
 
-    /// Whether the columns of `variables` are known together at enough instants.
-    fn is_supported(
-        &self,
-        walker: &Walker<'_>,
-        variables: &[usize],
-        seen: &mut HashMap<MaskSet, bool>,
-    ) -> bool {
-        let (masks, least) = (self.masks, self.interest.map_or(1, Interest::least_support));
-        let set = masks.set(walker.columns_of(variables));
-        set.is_empty()
-            || *seen.entry(set).or_insert_with_key(|set| masks.support(masks.cover(set.clone())) >= least)
-    }
-
-    /// `None` if the sample refutes the binding, else the constants that it settles.
-    fn test(&self, walker: &mut Walker<'_>, instants: &mut Vec<u64>) -> Option<Box<[Value]>> {
-        let Some(fit) = &self.dictionary().typed.fit else {
-            walker.known(&[], instants);
+    /// `None` if the sample refutes this choice for the last variable, else the constants that it settles.
+    fn test(&mut self, variable: usize, slot: Slot, fit: Option<&Fit>) -> Option<Box<[Value]>> {
+        let Self { walker, instants, .. } = self;
+        walker.bind(variable, slot);
+        let Some(fit) = fit else {
+            walker.known_but_for(None, instants);
             walker.retain_failures(instants);
             return bits::first(instants).is_none().then(Box::default);
         };
         let mut fitter = Fitter::new(fit);
         walker.update_all();
-        fitter.feed(fit, &mut walker.machine, &walker.bound.columns, instants);
+        fitter.feed(fit, &mut walker.machine, &walker.binding.columns, instants);
         if fitter.is_settled() { fitter.constants() } else { Some(Box::default()) }
     }
 }

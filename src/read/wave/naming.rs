@@ -14,6 +14,7 @@ pub struct Declared {
     pub name: String,
     pub scope: Arc<[String]>,
     pub instance_depth: usize,
+    pub is_port: bool,
     /// Its nets, from the low end.
     pub nets: SmallVec<[usize; 1]>,
     pub indices: Option<(i64, i64)>,
@@ -49,7 +50,25 @@ pub fn signals(header: &Header) -> Vec<Declared> {
         }
     }
     make_distinct(&mut signals);
+    mark_ports(&mut signals, header.nets.len());
     signals
+}
+
+/// A dump gives no directions, but it gives a port the code of the net that it is connected to.
+fn mark_ports(signals: &mut [Declared], nets: usize) {
+    let mut outermost: Vec<Option<usize>> = vec![None; nets];
+    for (index, signal) in signals.iter().enumerate() {
+        let known = &mut outermost[signal.nets[0]];
+        if known.is_none_or(|other| signal.instance_depth < signals[other].instance_depth) {
+            *known = Some(index);
+        }
+    }
+    for index in 0..signals.len() {
+        let signal = &signals[index];
+        let outer = &signals[outermost[signal.nets[0]].unwrap_or(index)];
+        signals[index].is_port = outer.instance_depth < signal.instance_depth
+            && signal.scope.starts_with(&outer.scope[..outer.instance_depth]);
+    }
 }
 
 /// Drops a declaration that repeats another. If only the name repeats, it gains its range or a number.
@@ -95,6 +114,7 @@ fn joined(group: &[Piece]) -> Option<Declared> {
         indices: Some((spans[spans.len() - 1].1, spans[0].0)),
         scope: group[0].variable.scope.clone(),
         instance_depth: group[0].variable.instance_depth,
+        is_port: false,
         signed: false,
         valueless: false,
     })
@@ -145,6 +165,7 @@ impl<'a> Piece<'a> {
             name,
             scope: scope.clone(),
             instance_depth: *instance_depth,
+            is_port: false,
             nets: smallvec![*net],
             indices: self.bits.filter(|_| !self.is_index()),
             signed: *signed,

@@ -222,10 +222,11 @@ fn find_clock<'a>(
 }
 
 fn signal(declared: &Declared, kind: Kind, width: Option<u32>) -> Signal {
-    let Declared { name, scope, instance_depth, indices, .. } = declared;
+    let Declared { name, scope, instance_depth, is_port, indices, .. } = declared;
     Signal {
         scope: scope.clone(),
         instance_depth: *instance_depth,
+        is_port: *is_port,
         width,
         indices: *indices,
         ..Signal::new(name, kind)

@@ -3,20 +3,21 @@
 mod waves;
 
 use std::io::{self, Write};
-use std::ops::Range;
 
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::violations::{reading, when};
 use super::{counted, grouped};
-use crate::check::{Checked, Place, Violation};
+use crate::check::{Checked, Violation};
+use crate::error::Result;
 use crate::inert;
-use crate::mine::Mined;
-use crate::spelling::Speller;
+use crate::list::{Invariant, List};
+use crate::schema::{Schema, SignalNames, Speller, pinned_signals};
 use crate::template::syntax::Pattern;
-use crate::view::{Recording, SignalScope, pinned_signals};
-use waves::{Lanes, Shared};
+use crate::trace::Table;
+use crate::traces::Traces;
+use waves::{Lanes, Shared, Stretch};
 
 const PAGE: &str = include_str!("page.html");
 /// Instants drawn before a violation, and from it on.
@@ -36,6 +37,8 @@ struct Row {
     /// The formula's label and its program point.
     #[serde(skip_serializing_if = "String::is_empty")]
     name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    scope: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Failure>,
 }
@@ -48,26 +51,40 @@ struct Failure {
     values: String,
 }
 
-pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>) -> io::Result<()> {
-    let instants: u64 = mined.sections.iter().map(|section| section.instants).sum();
-    let signals: usize = mined.sections.iter().map(|section| section.recording.signals.len()).sum();
+/// With `traces`, each invariant has a waveform.
+pub fn invariants(out: &mut dyn Write, list: &List, traces: Option<&Traces<'_>>) -> io::Result<()> {
+    let signals: usize = list.sections.iter().map(|section| section.schema.signals.len()).sum();
     let length = (VALUES / signals.max(1) as u64).clamp(32, 2048);
-    let summary = format!(" in {}", counted(instants, "instant"));
-    let mut page = Page::begin(out, "invariants", &mined.input.recordings, &summary)?;
-    for (index, section) in mined.sections.iter().enumerate().filter(|(_, section)| section.instants > 0) {
-        let (recording, speller) = (section.recording, Speller::short(section.recording));
-        // From the middle of the first trace, well clear of its reset.
-        let end = trace_around(recording, 0).end;
-        let start = end.saturating_sub(length) / 2;
-        let instants = start..end.min(start + length);
-        section.invariants.each(|invariant| {
-            let lanes = page.shared.lanes((index, recording), &invariant.signals, &instants);
+    let summary =
+        list.instants.map_or_else(String::new, |instants| format!(" in {}", counted(instants, "instant")));
+    let mut page = Page::begin(out, "invariants", traces, &summary)?;
+    for (index, section) in list.sections.iter().enumerate() {
+        let schema = &*section.schema;
+        let mut table = Table::default();
+        if let Some(recording) = traces
+            .and_then(|traces| traces.recordings().find(|recording| recording.schema.point == schema.point))
+        {
+            let shown = recording.any(|view| {
+                table = view.recorded().clone();
+                Ok(())
+            });
+            shown.map_err(io::Error::other)?;
+        }
+        // From the middle of the trace, well clear of its reset.
+        let start = table.instants().saturating_sub(length) / 2;
+        let instants = start..table.instants().min(start + length);
+        let stretch = (!instants.is_empty()).then_some(Stretch { trace: 0, table: &table, instants });
+
+        let speller = Speller::short(schema);
+        section.invariants.each(|Invariant { wording, signals, support, evidence }| {
+            let lanes = page.shared.lanes((index, schema), signals, stretch.as_ref());
             page.add(Row {
-                formula: speller.formula(&invariant.statement.pattern, &invariant.signals),
-                group: invariant.statement.template.clone(),
+                formula: speller.formula(&wording.pattern, signals),
+                group: wording.template.clone(),
                 lanes: lanes.map_err(io::Error::other)?,
-                numbers: [Some(invariant.support as f64), invariant.evidence.map(f64::round)],
-                name: recording.point.clone().unwrap_or_default(),
+                numbers: [support.map(|support| support as f64), evidence.map(f64::round)],
+                name: wording.label.iter().chain(&schema.point).join(" at "),
+                scope: schema.common_instance(signals).join("."),
                 failure: None,
             })
         })?;
@@ -77,59 +94,71 @@ pub fn invariants(out: &mut dyn Write, mined: &Mined<'_>) -> io::Result<()> {
 
 pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
     let [held, untested] = [checked.held(), checked.untested()].map(|count| grouped(count as u64));
-    let recordings = &checked.input.recordings;
     let mut page =
-        Page::begin(out, "violations", recordings, &format!(", {held} held, {untested} untested"))?;
-    let names = recordings.iter().map(ShortNames::new).collect_vec();
-    for violation in &checked.violations {
-        let Violation { place: Place { recording: index, instant }, first, .. } = violation;
-        let (recording, names) = (&recordings[*index], &names[*index]);
-        let trace = trace_around(recording, *instant);
-        let start = trace.start.max(instant.saturating_sub(AROUND.0));
-        let instants = start..trace.end.min(start + AROUND.0 + AROUND.1);
-        let signals = first.values.iter().map(|read| read.signal).unique().collect_vec();
-        let lanes = page.shared.lanes((*index, recording), &signals, &instants).map_err(io::Error::other)?;
-        let mut values =
-            first.values.iter().map(|read| reading(read, names.scope.short_name(read.signal as usize)));
-        let values = inert::line(&values.join(", ")).into_owned();
+        Page::begin(out, "violations", Some(checked.traces), &format!(", {held} held, {untested} untested"))?;
+    let lanes = lanes_of_violations(&mut page.shared, checked).map_err(io::Error::other)?;
+    let names = checked.traces.recordings().map(|recording| ShortNames::new(recording.schema)).collect_vec();
+    for (violation, lanes) in checked.violations.iter().zip(lanes) {
+        let first = &violation.first;
+        let names = &names[violation.place.recording];
+        let values =
+            first.values.iter().map(|read| reading(read, names.all.shortest(read.signal))).join(", ");
         page.add(Row {
             formula: names.shorten(checked, violation).unwrap_or_else(|| violation.formula.clone()),
             group: violation.trace.clone(),
             lanes,
             numbers: [first.instant, violation.count].map(|number| Some(number as f64)),
             name: violation.name.iter().chain(&violation.point).join(" at "),
+            scope: String::new(),
             failure: Some(Failure {
-                offset: instant - start,
+                offset: first.instant.min(AROUND.0),
                 when: inert::line(&when(first)).into_owned(),
-                values,
+                values: inert::line(&values).into_owned(),
             }),
         })?;
     }
     page.end()
 }
 
-/// The instants of the trace that holds this one.
-fn trace_around(recording: &Recording, instant: u64) -> Range<u64> {
-    let next = recording.parts.iter().map(|part| part.start).find(|&start| start > instant);
-    recording.locate(instant).0.start..next.unwrap_or(recording.table.instants())
+/// The waves around each violation's first failure. Each trace is visited once.
+fn lanes_of_violations(shared: &mut Shared, checked: &Checked<'_>) -> Result<Vec<Lanes>> {
+    let recordings = checked.traces.recordings().collect_vec();
+    let mut lanes = checked.violations.iter().map(|_| Lanes::default()).collect_vec();
+    let by_place = checked.violations.iter().enumerate().into_group_map_by(|(_, violation)| violation.place);
+    for (place, violations) in by_place.into_iter().sorted_by_key(|(place, _)| *place) {
+        let recording = recordings[place.recording];
+        recording.at(place.trace, |view| {
+            for &(position, Violation { first, .. }) in &violations {
+                let start = first.instant.saturating_sub(AROUND.0);
+                let instants = start..view.recorded().instants().min(start + AROUND.0 + AROUND.1);
+                let stretch = Stretch { trace: place.trace, table: view.recorded(), instants };
+                let signals = first.values.iter().map(|read| read.signal).unique().collect_vec();
+                lanes[position] =
+                    shared.lanes((place.recording, recording.schema), &signals, Some(&stretch))?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(lanes)
 }
 
 struct ShortNames<'a> {
-    scope: SignalScope<'a>,
+    all: SignalNames<'a>,
     full: Speller<'a>,
     short: Speller<'a>,
 }
 
 impl<'a> ShortNames<'a> {
-    fn new(recording: &'a Recording) -> Self {
-        Self { scope: recording.scope(), full: Speller::full(recording), short: Speller::short(recording) }
+    fn new(schema: &'a Schema) -> Self {
+        Self { all: schema.names(), full: Speller::full(schema), short: Speller::short(schema) }
     }
 
     /// A formula as `mine` saved it, with short names. One that a person wrote is left as it is.
     fn shorten(&self, checked: &Checked<'_>, violation: &Violation) -> Option<String> {
         let definition = &checked.entries[violation.entry].definition;
-        let formula = definition.resolve(&self.scope, checked.input.sampling.tolerance()).ok()?;
-        let (pattern, signals) = (Pattern::of(&formula.expr), pinned_signals(&formula));
+        let formula = definition.resolve(&self.all, checked.traces.sampling.tolerance()).ok()?;
+        let pattern = Pattern::of(&formula.expr);
+        let signals = pinned_signals(&formula);
         (self.full.formula(&pattern, &signals) == violation.formula)
             .then(|| self.short.formula(&pattern, &signals))
     }
@@ -148,18 +177,18 @@ impl<'o> Page<'o> {
     fn begin(
         out: &'o mut dyn Write,
         kind: &str,
-        recordings: &[Recording],
+        traces: Option<&Traces<'_>>,
         summary: &str,
     ) -> io::Result<Self> {
         let (head, rest) = PAGE.split_once("{data}").unwrap_or((PAGE, ""));
-        let parts = recordings.iter().flat_map(|recording| &recording.parts);
-        let traces = data(&parts.map(|part| inert::line(&part.path)).unique().collect_vec())?;
+        let paths = traces.map_or_else(Vec::new, Traces::paths);
+        let traces = data(&paths.iter().map(|path| inert::line(path)).collect_vec())?;
         write!(out, r#"{head}{{"kind":"{kind}","traces":{traces},"summary":{},"rows":["#, data(&summary)?)?;
         Ok(Self { out, shared: Shared::default(), separator: "", rest })
     }
 
     fn add(&mut self, mut row: Row) -> io::Result<()> {
-        for text in [&mut row.formula, &mut row.group, &mut row.name] {
+        for text in [&mut row.formula, &mut row.group, &mut row.name, &mut row.scope] {
             *text = inert::line(text).into_owned();
         }
         write!(self.out, "{}\n{}", std::mem::replace(&mut self.separator, ","), data(&row)?)

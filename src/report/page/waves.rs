@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::inert;
-use crate::trace::{ColumnId, Shape};
+use crate::schema::{Schema, SignalId};
+use crate::trace::{Shape, Table};
 use crate::value::{Kind, Value};
-use crate::view::Recording;
 
 #[derive(Serialize)]
 struct Wave {
@@ -29,9 +29,9 @@ pub struct Shared {
     signals: Vec<[String; 3]>,
     waves: Vec<Wave>,
     #[serde(skip)]
-    signal_numbers: HashMap<(usize, u32), usize>,
+    signal_numbers: HashMap<(usize, SignalId), usize>,
     #[serde(skip)]
-    wave_numbers: HashMap<(usize, Range<u64>), usize>,
+    wave_numbers: HashMap<(usize, usize, Range<u64>), usize>,
 }
 
 /// A row's positions among the shared signals, and among the waves.
@@ -41,44 +41,57 @@ pub struct Lanes {
     waves: Vec<usize>,
 }
 
+/// Some instants of one trace.
+pub struct Stretch<'a> {
+    /// Its position among the traces.
+    pub trace: usize,
+    /// All the trace's instants, with a column for each signal.
+    pub table: &'a Table,
+    pub instants: Range<u64>,
+}
+
 impl Shared {
-    /// `index` is the recording's position.
+    /// `index` is the schema's position. With no stretch, the lanes have no waves.
     pub fn lanes(
         &mut self,
-        (index, recording): (usize, &Recording),
-        signals: &[u32],
-        instants: &Range<u64>,
+        (index, schema): (usize, &Schema),
+        signals: &[SignalId],
+        stretch: Option<&Stretch<'_>>,
     ) -> Result<Lanes> {
         let mut lanes = Lanes::default();
         for &signal in signals {
-            let own = &recording.signals[signal as usize];
+            let own = &schema.signals[signal];
             let number = *self.signal_numbers.entry((index, signal)).or_insert_with(|| {
-                let scope = recording.point.clone().unwrap_or_else(|| own.scope.join("."));
+                let scope = schema.point.clone().unwrap_or_else(|| own.scope.join("."));
                 self.signals
                     .push([&*scope, own.leaf(), &own.name].map(|text| inert::line(text).into_owned()));
                 self.signals.len() - 1
             });
-            let wave = *self.wave_numbers.entry((number, instants.clone())).or_insert(self.waves.len());
-            if wave == self.waves.len() {
-                self.waves.push(wave_of(recording, signal, instants)?);
-            }
             lanes.signals.push(number);
+            let Some(stretch) = stretch else { continue };
+            let wave = *self
+                .wave_numbers
+                .entry((number, stretch.trace, stretch.instants.clone()))
+                .or_insert(self.waves.len());
+            if wave == self.waves.len() {
+                self.waves.push(wave_of(schema, signal, stretch)?);
+            }
             lanes.waves.push(wave);
         }
         Ok(lanes)
     }
 }
 
-fn wave_of(recording: &Recording, signal: ColumnId, instants: &Range<u64>) -> Result<Wave> {
-    let column = recording.table.stretches(signal, std::slice::from_ref(instants))?;
-    let kind = recording.table.kinds[signal as usize];
+fn wave_of(schema: &Schema, signal: SignalId, stretch: &Stretch<'_>) -> Result<Wave> {
+    let column = stretch.table.stretches(signal.raw(), std::slice::from_ref(&stretch.instants))?;
+    let kind = schema.signals[signal].kind;
     let spell = |value: Value| match value {
-        Value::Int(int) if recording.shape == Shape::Waveform && int > 9999.into() => format!("{int:#x}"),
+        Value::Int(int) if schema.shape == Shape::Waveform && int > 9999.into() => format!("{int:#x}"),
         other => other.to_string(),
     };
     let values = (0..column.len()).map(|at| (at as u64, column.value(at, kind))).dedup_by(|a, b| a.1 == b.1);
     Ok(Wave {
-        start: recording.locate(instants.start).1,
+        start: stretch.instants.start,
         length: column.len() as u64,
         bit: kind == Kind::Boolean,
         changes: values.map(|(at, value)| (at, value.map(spell))).collect(),

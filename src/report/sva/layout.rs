@@ -64,7 +64,7 @@ pub fn write(
 
 fn clock(module: &Module<'_>, wiring: &mut Wiring<'_>) -> Clock {
     let unclocked = (Signal::new("clk", Kind::Boolean), Edge::Rising);
-    let (signal, edge) = module.section.recording.clock.as_ref().unwrap_or(&unclocked);
+    let (signal, edge) = module.section.schema.clock.as_ref().unwrap_or(&unclocked);
     let name = wiring.clock(signal);
     let (edge, idle, active) =
         if *edge == Edge::Rising { ("posedge", "1'b0", "1'b1") } else { ("negedge", "1'b1", "1'b0") };
@@ -107,9 +107,9 @@ fn concurrent(
         }
     })?;
     writeln!(out, "  end\n")?;
-    assert_all(out, assertions, |number, ways| {
+    assert_all(out, assertions, |label, ways| {
         let test = ways.join("\n        || ");
-        format!("  invariant_{number}: assert property (@({event}) mangrove_tested |->\n      ({test}))")
+        format!("  {label}: assert property (@({event}) mangrove_tested |->\n      ({test}))")
     })
 }
 
@@ -183,18 +183,17 @@ fn remember(
     Ok(())
 }
 
-/// `statement` is given the assertion's number and its ways to pass.
+/// `statement` is given the assertion's label and its ways to pass.
 fn assert_all(
     out: &mut dyn Write,
     assertions: &[Assertion],
-    statement: impl Fn(usize, &[String]) -> String,
+    statement: impl Fn(&str, &[String]) -> String,
 ) -> io::Result<()> {
-    let write = |out: &mut dyn Write, (assertion, number): (&Assertion, usize)| {
-        let Assertion { ways, message, .. } = assertion;
-        writeln!(out, "{}\n        `MANGROVE_ELSE(\"violated: {message}\");", statement(number, ways))
+    let write = |out: &mut dyn Write, Assertion { label, ways, message, .. }: &Assertion| {
+        writeln!(out, "{}\n        `MANGROVE_ELSE(\"violated: {message}\");", statement(label, ways))
     };
     let (partial, whole): (Vec<_>, Vec<_>) =
-        assertions.iter().zip(1..).partition(|(assertion, _)| assertion.skipped_unknowns);
+        assertions.iter().partition(|assertion| assertion.skipped_unknowns);
     whole.into_iter().try_for_each(|assertion| write(out, assertion))?;
     if !partial.is_empty() {
         writeln!(out, "`ifndef MANGROVE_TWO_STATE")?;

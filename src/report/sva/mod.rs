@@ -14,16 +14,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use crate::derive::Conditions;
 use crate::error::{Error, Result, bail};
-use crate::invariant::Invariant;
-use crate::mine::{Mined, Section};
+use crate::list::{Invariant, List, Section};
 use crate::read::Unknown;
-use crate::spelling::Speller;
+use crate::schema::{Schema, SignalId, Speller, pinned_signals};
 use crate::template::syntax::{Expr, Function, Head};
 use crate::template::{self, Lowered, Parameter, Template};
 use crate::trace::{Shape, Signal};
 use crate::value::{Kind, Value};
-use crate::view::{Conditions, Recording, pinned_signals};
 use expression::{Operand, expression};
 use identifiers::{Identifiers, harmless};
 use wiring::Wiring;
@@ -53,45 +52,42 @@ pub struct Omissions {
     pub four_state: usize,
 }
 
-/// Fails unless the recordings are something that a simulator could run again.
-pub fn check(recordings: &[Recording], scope: Option<&str>) -> Result<()> {
-    match recordings {
-        [recording] if recording.shape == Shape::Waveform && recording.clock.is_none() => {
+/// Fails unless the schemas are those of something that a simulator could run again.
+pub fn check(schemas: &[&Schema], scope: Option<&str>) -> Result<()> {
+    match schemas {
+        [schema] if schema.shape == Shape::Waveform && schema.clock.is_none() => {
             bail!("assertions sample on a clock; name it with --clock")
         }
-        [recording @ Recording { point: None, .. }] => Wiring::new(recording, scope).map(drop),
+        [schema @ Schema { point: None, .. }] => Wiring::new(schema, scope).map(drop),
         _ => bail!("a program's invariants cannot be written as SystemVerilog"),
     }
 }
 
 /// Writes the module `mangrove_checks`. With a `scope`, it takes that scope's signals as ports.
-pub fn module(
-    out: &mut dyn Write,
-    mined: &Mined<'_>,
-    style: Style,
-    scope: Option<&str>,
-) -> io::Result<Omissions> {
-    let section = mined.sections.first().ok_or_else(|| io::Error::other(Error::new("there is no trace")))?;
-    let (recording, sampling) = (section.recording, &mined.input.sampling);
-    let wiring = Wiring::new(recording, scope).map_err(io::Error::other)?;
+pub fn module(out: &mut dyn Write, list: &List, style: Style, scope: Option<&str>) -> io::Result<Omissions> {
+    let section = list.sections.first().ok_or_else(|| io::Error::other(Error::new("there is no trace")))?;
+    let schema = &section.schema;
+    let sampling = &list.sampling;
+    let wiring = Wiring::new(schema, scope).map_err(io::Error::other)?;
     let mut module = Module {
         section,
         reads_zero: sampling.read.unknown == Some(Unknown::Zero),
         tolerance: sampling.tolerance(),
         names: Identifiers::default(),
+        labels: Identifiers::default(),
         copies: BTreeMap::new(),
         popcounts: BTreeSet::new(),
         live: None,
         chosen: None,
         assertions: Vec::new(),
     };
-    let conditions = mined.input.conditions(&recording.scope()).map_err(io::Error::other)?;
-    module.choose_instants(&conditions).map_err(io::Error::other)?;
+    module.choose_instants(&section.conditions).map_err(io::Error::other)?;
 
-    let (speller, mut omissions) = (Speller::short(recording), Omissions::default());
-    let is_reached = recording.signals.iter().map(|signal| wiring.reaches(signal)).collect_vec();
+    let speller = Speller::short(schema);
+    let mut omissions = Omissions::default();
+    let is_reached = schema.signals.iter().map(|signal| wiring.reaches(signal)).collect_vec();
     section.invariants.each(|invariant| {
-        if !invariant.signals.iter().all(|&signal| is_reached[signal as usize]) {
+        if !invariant.signals.iter().all(|&signal| is_reached[signal.index()]) {
             omissions.unreachable += 1;
         } else if let Some(assertion) = module.assertion(invariant, &speller) {
             omissions.four_state += usize::from(assertion.skipped_unknowns);
@@ -105,12 +101,13 @@ pub fn module(
 }
 
 struct Module<'a> {
-    section: &'a Section<'a>,
+    section: &'a Section,
     reads_zero: bool,
     tolerance: f64,
     names: Identifiers,
+    labels: Identifiers,
     /// For each signal in use, the stem of its copies' names and how far back it is read.
-    copies: BTreeMap<u32, (String, usize)>,
+    copies: BTreeMap<SignalId, (String, usize)>,
     /// The widths whose bits an expression counts.
     popcounts: BTreeSet<u32>,
     /// True out of reset, if there is a reset.
@@ -129,6 +126,7 @@ struct Translation {
 }
 
 struct Assertion {
+    label: String,
     /// It passes if any of these is true. The likeliest and cheapest come first.
     ways: Vec<String>,
     message: String,
@@ -137,38 +135,36 @@ struct Assertion {
 }
 
 impl Module<'_> {
-    fn signal(&self, signal: u32) -> &Signal {
-        &self.section.recording.signals[signal as usize]
+    fn signal(&self, signal: SignalId) -> &Signal {
+        &self.section.schema.signals[signal]
     }
 
     /// A table declares no widths, and a later run may need more bits than this one.
-    fn width(&self, signal: u32) -> (u32, bool) {
-        let (recording, declared) = (self.section.recording, self.signal(signal));
+    fn width(&self, signal: SignalId) -> (u32, bool) {
+        let declared = self.signal(signal);
         match declared.width {
             Some(width) => (width, declared.signed),
             None if declared.kind == Kind::Boolean => (1, false),
-            None => (64, recording.table.summary(signal).range.is_some_and(|(low, _)| low.to_real() < 0.0)),
+            None => (64, declared.signed),
         }
     }
 
-    fn copy(&mut self, signal: u32, delay: usize) -> String {
-        let leaf = self.section.recording.signals[signal as usize].leaf();
+    fn copy(&mut self, signal: SignalId, delay: usize) -> String {
+        let leaf = self.section.schema.signals[signal].leaf();
         let (stem, depth) = self.copies.entry(signal).or_insert_with(|| (self.names.fresh(leaf), 0));
         *depth = delay.max(*depth);
         copy_name(stem, delay)
     }
 
     /// `counter` says how far back the formula may read.
-    fn translate(&mut self, formula: &Lowered, signals: &[u32], counter: &str) -> Option<Translation> {
+    fn translate(&mut self, formula: &Lowered, signals: &[SignalId], counter: &str) -> Option<Translation> {
         let operand = |read: &template::Operand| {
             let (width, signed) = self.width(signals[read.variable]);
             Operand { name: self.copy(signals[read.variable], read.delay), width, signed }
         };
         let operands = formula.operands.iter().map(operand).collect_vec();
         let width = |parameter: &Parameter| match *parameter {
-            Parameter::Width { variable } => {
-                Some(Value::int(self.section.recording.width(signals[variable] as usize)))
-            }
+            Parameter::Width { variable } => Some(Value::int(self.section.schema.widths[signals[variable]])),
             Parameter::Mined(_) => None,
         };
         let widths: Vec<Value> = formula.parameters.iter().map(width).collect::<Option<_>>()?;
@@ -206,39 +202,40 @@ impl Module<'_> {
 
     /// `None` if it cannot be said exactly.
     fn assertion(&mut self, invariant: &Invariant, speller: &Speller<'_>) -> Option<Assertion> {
+        let ways = self.exclusion(invariant).map(|count| vec![count]).or_else(|| self.ways(invariant))?;
+        let formula = speller.formula(&invariant.wording.pattern, &invariant.signals);
+        // Labels share their names with ports and keywords, so each has a prefix that no port has.
+        let number = self.assertions.len() + 1;
+        let (label, message) = match &invariant.wording.label {
+            Some(label) => (format!("invariant_{label}"), format!("{label}: {formula}")),
+            None => (format!("invariant_{number}"), formula),
+        };
         Some(Assertion {
-            ways: self.exclusion(invariant).map(|count| vec![count]).or_else(|| self.ways(invariant))?,
-            message: harmless(&speller.formula(&invariant.statement.pattern, &invariant.signals)),
-            skipped_unknowns: invariant
-                .signals
-                .iter()
-                .any(|&signal| self.section.has_unknowns[signal as usize]),
+            label: self.labels.fresh(&label),
+            ways,
+            message: harmless(&message),
+            skipped_unknowns: invariant.signals.iter().any(|&signal| self.section.unknowns[signal].is_some()),
         })
     }
 
     /// A `onehot0` of flags, as a count of those known to be high. Its members would be all their pairs.
-    fn exclusion(&mut self, Invariant { statement, signals, .. }: &Invariant) -> Option<String> {
+    fn exclusion(&mut self, Invariant { wording, signals, .. }: &Invariant) -> Option<String> {
         let (Head::Call(Function::Onehot0), flags @ [_, _, ..]) =
-            (&statement.expr.head, &statement.expr.args[..])
+            (&wording.expr.head, &wording.expr.args[..])
         else {
             return None;
         };
         let signal = |flag: &Arc<Expr>| {
             if let Head::Variable(variable) = flag.head { Some(signals[variable]) } else { None }
         };
-        let flags: Vec<u32> = flags.iter().map(signal).collect::<Option<_>>()?;
+        let flags: Vec<SignalId> = flags.iter().map(signal).collect::<Option<_>>()?;
         let mut highs = flags.into_iter().map(|flag| format!("({} === 1'b1)", self.copy(flag, 0)));
         Some(format!("{} <= 1", highs.join("\n        + ")))
     }
 
     /// The formula is true, or else each member of it is true or skipped.
     fn ways(&mut self, invariant: &Invariant) -> Option<Vec<String>> {
-        let pin = |&signal: &u32| (signal as usize, self.signal(signal).kind);
-        let formula = Template::pinned(
-            invariant.statement.expr.clone(),
-            invariant.signals.iter().map(pin),
-            self.tolerance,
-        );
+        let formula = invariant.template(&self.section.schema, self.tolerance);
         let mut translate =
             |formula: &Template| self.translate(&formula.concrete().ok()?, &invariant.signals, HISTORY);
         let (Translation { mut ways, skips }, members) = (translate(&formula)?, formula.members());

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::identifiers::{Identifiers, can_spell, components, hierarchical, spelled};
 use crate::error::{Result, bail};
+use crate::schema::Schema;
 use crate::trace::{LeftOut, Signal};
-use crate::view::Recording;
 
 pub struct Wiring<'a> {
-    recording: &'a Recording,
+    schema: &'a Schema,
     /// The path of the scope that the module is to be bound to.
     scope: Option<Vec<&'a str>>,
     /// The top module, if the dump is Verilator's.
@@ -27,12 +27,11 @@ pub struct Port {
 
 impl<'a> Wiring<'a> {
     /// `scope` is a scope's path, or a suffix that only one has.
-    pub fn new(recording: &'a Recording, scope: Option<&str>) -> Result<Self> {
-        let top = verilator_top(recording);
-        let mut wiring =
-            Self { recording, scope: None, top, names: Identifiers::default(), ports: Vec::new() };
+    pub fn new(schema: &'a Schema, scope: Option<&str>) -> Result<Self> {
+        let top = schema.verilator_top.as_deref();
+        let mut wiring = Self { schema, scope: None, top, names: Identifiers::default(), ports: Vec::new() };
         if let Some(scope) = scope {
-            let mut path = find_scope(recording, scope)?;
+            let mut path = find_scope(schema, scope)?;
             if let Some(top) = top {
                 path = if path.len() == 1 { vec![top] } else { path.split_off(1) };
             }
@@ -74,7 +73,7 @@ impl<'a> Wiring<'a> {
 
     /// Prefers the scope's own name for the clock, so that the module binds to any instance.
     pub fn clock(&mut self, clock: &Signal) -> String {
-        let aliases = self.recording.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock);
+        let aliases = self.schema.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock);
         let mut paths = aliases.map(|(name, _)| self.path(name.split('.').collect()));
         let own =
             paths.find_map(|path| self.inside(&path)?.iter().exactly_one().ok().map(|name| name.to_string()));
@@ -105,9 +104,9 @@ impl<'a> Wiring<'a> {
 }
 
 /// Two instances would share the module's ports, so a scope must be one.
-fn find_scope<'a>(recording: &'a Recording, scope: &str) -> Result<Vec<&'a str>> {
+fn find_scope<'a>(schema: &'a Schema, scope: &str) -> Result<Vec<&'a str>> {
     let (ending, mut found) = (format!(".{scope}"), Vec::new());
-    for signal in &recording.signals {
+    for signal in &schema.signals {
         let path = components(signal);
         let ends_in_it = |depth: &usize| format!(".{}", path[..*depth].join(".")).ends_with(&ending);
         found.extend((1..path.len()).filter(ends_in_it).map(|depth| path[..depth].to_vec()));
@@ -124,20 +123,4 @@ fn find_scope<'a>(recording: &'a Recording, scope: &str) -> Result<Vec<&'a str>>
             found.iter().take(6).map(|path| path.join(".")).join(", ")
         ),
     }
-}
-
-/// Verilator dumps a design under an extra scope `TOP`, which only repeats the top module's ports.
-/// If the names look like that, gives the top module's.
-fn verilator_top(recording: &Recording) -> Option<&str> {
-    let names = recording
-        .signals
-        .iter()
-        .map(|signal| &signal.name)
-        .chain(recording.left_out.iter().map(|(name, _)| name));
-    let names: foldhash::HashSet<&str> =
-        names.map(|name| name.strip_prefix("TOP.")).collect::<Option<_>>()?;
-    let modules = names.iter().filter_map(|name| Some(name.split_once('.')?.0)).counts();
-    let (top, _) = modules.into_iter().max_by_key(|&(name, count)| (count, name))?;
-    let mut ports = names.iter().filter(|name| !name.contains('.'));
-    ports.all(|port| names.contains(&*format!("{top}.{port}"))).then_some(top)
 }

@@ -13,6 +13,11 @@ use std::sync::Arc;
 
 use crate::value::Value;
 
+/// Whether `text` may stand before a formula, as its label.
+pub fn is_label(text: &str) -> bool {
+    !text.is_empty() && lexer::identifier_length(text) == text.len()
+}
+
 /// A node of a formula, with the user's functions already expanded.
 #[derive(Clone, Debug)]
 pub struct Expr {

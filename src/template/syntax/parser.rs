@@ -29,7 +29,7 @@ pub struct Line {
 }
 
 /// The user's functions: parameters and body, by name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Functions(HashMap<String, (Vec<String>, Arc<Expr>)>);
 
 /// Parses `text`, adding its functions to those that earlier texts defined.

@@ -12,13 +12,13 @@ use crate::value::Value;
 const ATOM: u8 = PREFIX + 1;
 
 /// A formula's text with gaps for its variables, to be filled in millions of times.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pattern {
     text: String,
     gaps: Vec<Gap>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Gap {
     offset: usize,
     variable: usize,
@@ -41,6 +41,18 @@ impl Pattern {
             written = gap.offset;
         }
         out.push_str(&self.text[written..]);
+    }
+
+    /// The text alone, with a `$` for each variable.
+    pub fn outline(&self) -> String {
+        let mut outline = String::new();
+        self.fill(&mut outline, |_, _| "$");
+        outline
+    }
+
+    /// The variable in each gap, from left to right.
+    pub fn variables(&self) -> impl Iterator<Item = usize> {
+        self.gaps.iter().map(|gap| gap.variable)
     }
 
     fn write(&mut self, expr: &Expr) {

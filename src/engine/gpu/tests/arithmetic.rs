@@ -31,7 +31,7 @@ fn batch(program: Arc<Program>, values: &[Value], near: impl Fn(Option<Value>) -
     for ((a, left), (b, right)) in of_kind(program.inputs[0]).cartesian_product(of_kind(program.inputs[1])) {
         let result = program.evaluate(&[left.clone(), right.clone()], &[Value::int(0)]).swap_remove(2);
         for parameter in near(result) {
-            batch.push(Candidate { columns: &[a, b], parameters: &[parameter] });
+            batch.push(Binding { columns: &[a, b], parameters: &[parameter] });
         }
     }
     batch
@@ -140,7 +140,7 @@ fn reals_compare_exactly_with_reals_and_integers() {
                 values.iter().positions(move |value| value.kind() == kind).map(|at| at as ColumnId)
             });
             for columns in columns.into_iter().multi_cartesian_product() {
-                batch.push(Candidate { columns: &columns, parameters: &[] });
+                batch.push(Binding { columns: &columns, parameters: &[] });
             }
             batches.push(batch);
         }

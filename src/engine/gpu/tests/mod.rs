@@ -6,7 +6,7 @@ mod kernels;
 use fastrand::Rng;
 
 use super::*;
-use crate::candidate::Candidate;
+use crate::binding::Binding;
 use crate::gpu::{Limits, Options, Page, Piece, Place};
 use crate::template::Program;
 use crate::testing;
@@ -98,7 +98,7 @@ fn a_lone_counterexample_is_found_at_every_boundary() {
         let columns = places.map(|flipped| (kind, Column::from_integers(&column(flipped), None)));
         let table = Table::from_columns(&columns, 10_000, &Store::new(u64::MAX)).unwrap();
         let mut batch = Batch::new(Program::parse(formula, &[]).unwrap());
-        (0..4).for_each(|column| batch.push(Candidate { columns: &[column, 3], parameters: &[] }));
+        (0..4).for_each(|column| batch.push(Binding { columns: &[column, 3], parameters: &[] }));
         let found = scan(&mut engine, &table, &[batch]);
         let expected = places.map(|place| place.map_or(Verdict::Holds, |at| Verdict::Fails(at as u64)));
         assert_eq!((&found.verdicts[0][..], found.on_gpu), (&expected[..], 4), "{formula} on {len}");
@@ -170,7 +170,7 @@ fn a_page_from_a_parser_is_scanned_in_place_or_copied_from() {
         [([0, 2], Verdict::Holds), ([2, 3], Verdict::Holds), ([0, 3], Verdict::Fails(1))]
     {
         let mut batch = Batch::new(Program::parse("nVar0 == nVar1", &[]).unwrap());
-        batch.push(Candidate { columns: &columns, parameters: &[] });
+        batch.push(Binding { columns: &columns, parameters: &[] });
         assert_eq!(scan(&mut engine, &table, &[batch]).verdicts, [[verdict]], "{columns:?}");
     }
 }
@@ -202,7 +202,7 @@ fn many_inputs_take_a_kernel_and_too_many_the_cpu() {
         let mut batch = Batch::new(program[0].1.clone());
         for ones in [2, 3] {
             let columns = (0..inputs).map(|at| u32::from(at >= inputs - ones)).collect_vec();
-            batch.push(Candidate { columns: &columns, parameters: &[] });
+            batch.push(Binding { columns: &columns, parameters: &[] });
         }
         let found = scan(&mut engine, &table, &[batch]);
         assert_eq!(

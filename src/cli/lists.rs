@@ -1,0 +1,84 @@
+//! Writes a list of invariants, for `mine` and `export`.
+
+use std::path::{Path, PathBuf};
+
+use super::{console, output};
+use crate::error::Result;
+use crate::list::List;
+use crate::mine::Stats;
+use crate::report::{self, counted, sva};
+use crate::traces::Traces;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Csv,
+    #[value(alias = "sv", alias = "svh", alias = "v")]
+    Sva,
+    #[value(alias = "htm")]
+    Html,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ListOutput {
+    /// Write the result here, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format of the result [default: from the extension of -o, else text]
+    #[arg(long)]
+    format: Option<Format>,
+    /// The style of exported assertions
+    #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
+    sva: sva::Style,
+}
+
+impl ListOutput {
+    pub fn path(&self) -> Option<&Path> {
+        self.output.as_deref()
+    }
+
+    pub fn format(&self) -> Format {
+        self.format.or_else(|| output::format_of(self.path())).unwrap_or(Format::Text)
+    }
+
+    /// `traces` give a page its waveforms, `scope` gives assertions their ports, and `stats` go into JSON.
+    pub fn write(
+        &self,
+        list: &List,
+        traces: Option<&Traces<'_>>,
+        scope: Option<&str>,
+        stats: Option<&Stats>,
+    ) -> Result<()> {
+        let mut omissions = sva::Omissions::default();
+        output::write(self.path(), |out| match self.format() {
+            Format::Text => report::text::invariants(out, list),
+            Format::Json => report::json::invariants(out, list, stats),
+            Format::Csv => report::csv::invariants(out, list),
+            Format::Html => report::page::invariants(out, list, traces),
+            Format::Sva => sva::module(out, list, self.sva, scope).map(|found| omissions = found),
+        })?;
+        warn_of(&omissions);
+        Ok(())
+    }
+}
+
+/// An assertion that is silently missing would pass for one that holds.
+fn warn_of(&sva::Omissions { inexact, unreachable, four_state }: &sva::Omissions) {
+    let invariants = |count: usize| counted(count as u64, "invariant");
+    if inexact > 0 {
+        console::warning(format!("left out {} that SystemVerilog cannot say exactly", invariants(inexact)));
+    }
+    if unreachable > 0 {
+        console::warning(format!(
+            "left out {} on signals that SystemVerilog cannot name; --scope makes them ports",
+            invariants(unreachable)
+        ));
+    }
+    if four_state > 0 {
+        console::hint(format!(
+            "Verilator and Yosys skip {} on signals with unknown values; mine Verilator's own dump for them",
+            invariants(four_state)
+        ));
+    }
+}

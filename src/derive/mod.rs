@@ -1,0 +1,237 @@
+//! From one trace to the columns that formulas read: matched to the schema, delayed for `past`, and cut
+//! down to the instants that `--reset` and `--when` leave.
+
+mod delay;
+mod segments;
+
+pub use segments::{Segment, Segments};
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::binding::Binding;
+use crate::bits;
+use crate::engine::cpu::Machine;
+use crate::error::{Result, bail};
+use crate::read::Unknown;
+use crate::schema::{Schema, SignalId, pinned_signals};
+use crate::template::{Definition, Lowered, Template};
+use crate::trace::{Chunk, Column, ColumnId, Store, Table, Timeline, Trace};
+use crate::value::Kind;
+use delay::{Instants, Recorded};
+
+/// What a derived column holds: a signal's value, `delay` instants ago.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub signal: SignalId,
+    pub delay: usize,
+}
+
+impl Source {
+    pub fn now(signal: SignalId) -> Self {
+        Self { signal, delay: 0 }
+    }
+
+    /// The sources of a formula's operands, when its variables are `signals`.
+    pub fn of_operands(formula: &Lowered, signals: &[SignalId]) -> impl Iterator<Item = Self> {
+        formula
+            .operands
+            .iter()
+            .map(|operand| Self { signal: signals[operand.variable], delay: operand.delay })
+    }
+}
+
+/// The formulas that choose instants, resolved against one schema.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    pub reset: Option<Template>,
+    pub when: Option<Template>,
+}
+
+impl Conditions {
+    pub fn resolve(
+        reset: Option<&Definition>,
+        when: Option<&Definition>,
+        schema: &Schema,
+        tolerance: f64,
+    ) -> Result<Self> {
+        let resolve = |formula: &Definition| formula.resolve(&schema.names(), tolerance);
+        Ok(Self { reset: reset.map(resolve).transpose()?, when: when.map(resolve).transpose()? })
+    }
+}
+
+/// One trace in the terms of a schema. It derives each column when that is first asked for.
+pub struct View {
+    /// The file, as the user named it.
+    pub path: String,
+    pub timeline: Timeline,
+    /// The schema's signals that the trace lacks.
+    pub missing: Vec<SignalId>,
+    recorded: Recorded,
+    /// The instants out of reset, through which `past` may reach.
+    live: Instants,
+    /// Those of them at which formulas are tested.
+    kept: Instants,
+    /// For each derived block, the recorded block that it comes from, and its own length.
+    blocks: Vec<(usize, usize)>,
+    derived: Mutex<HashMap<Source, Vec<Chunk>>>,
+}
+
+impl View {
+    /// `unknown` says what stands in for a signal that the trace lacks.
+    pub fn new(
+        trace: &Trace,
+        schema: &Schema,
+        conditions: &Conditions,
+        unknown: Unknown,
+        store: Arc<Store>,
+    ) -> Result<Self> {
+        let (table, missing) = align(trace, schema, unknown, &store)?;
+        let recorded = Recorded { table, gaps: trace.gaps.clone(), store };
+
+        let mut live = Instants::all(&recorded.table);
+        if let Some(reset) = &conditions.reset {
+            live = instants_where(&recorded, schema, reset, false, &live)?;
+        }
+        let kept = match &conditions.when {
+            Some(when) => instants_where(&recorded, schema, when, true, &live)?,
+            None => live.clone(),
+        };
+
+        let lengths = kept.lengths(&recorded.table).enumerate();
+        let blocks = lengths.filter(|&(_, len)| len > 0).collect();
+        let path = trace.path.clone();
+        let timeline = trace.timeline.clone();
+        Ok(Self { path, timeline, missing, recorded, live, kept, blocks, derived: Mutex::default() })
+    }
+
+    /// Every instant of the trace, chosen or not. Column `i` is signal `i`.
+    pub fn recorded(&self) -> &Table {
+        &self.recorded.table
+    }
+
+    /// The chosen instants, with a column for each source. One that is `None` is unknown throughout.
+    pub fn table(&self, sources: &[Option<Source>]) -> Result<Table> {
+        let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = sources.iter().flatten().filter(|source| !derived.contains_key(source));
+        let new = new.copied().collect_vec();
+        if !new.is_empty() {
+            let table = self.recorded.derive(&new, &self.live, &self.kept)?;
+            let columns = (0..).map(|column| table.chunks(column).cloned().collect());
+            derived.extend(new.into_iter().zip(columns));
+        }
+
+        let kind =
+            |source: &Option<Source>| source.map_or(Kind::Boolean, |source| self.recorded.kind(source));
+        let mut table = Table { kinds: sources.iter().map(kind).collect(), blocks: Vec::new() };
+        let columns = sources.iter().map(|source| derived.get(source.as_ref()?)).collect_vec();
+        for (index, &(_, len)) in self.blocks.iter().enumerate() {
+            let unknown = self.recorded.store.put(Column::unknown(len))?;
+            let chunk =
+                |column: &Option<&Vec<Chunk>>| column.map_or(&unknown, |chunks| &chunks[index]).clone();
+            table.push(len, columns.iter().map(chunk).collect());
+        }
+        Ok(table)
+    }
+
+    /// The recorded instant that lies at `offset` in a block of a derived table.
+    pub fn origin(&self, block: usize, offset: usize) -> u64 {
+        let (origin, _) = self.blocks[block];
+        self.recorded.table.blocks[origin].start + self.kept.nth(origin, offset) as u64
+    }
+}
+
+/// The trace's columns in the order and the kinds of the schema's signals, and the signals that it lacks.
+fn align(trace: &Trace, schema: &Schema, unknown: Unknown, store: &Store) -> Result<(Table, Vec<SignalId>)> {
+    let positions: HashMap<&str, usize> = trace.signals.iter().map(|signal| &*signal.name).zip(0..).collect();
+    let columns = schema.signals.iter().map(|signal| positions.get(&*signal.name).copied()).collect_vec();
+    let missing = columns.iter().positions(Option::is_none).map(SignalId::new).collect_vec();
+    if let (Some(&signal), Unknown::Fail) = (missing.first(), unknown) {
+        let name = &schema.signals[signal].name;
+        bail!("{}: it lacks the other traces' `{name}`, which --unknown fail forbids", trace.path);
+    }
+
+    let mut table =
+        Table { kinds: schema.signals.iter().map(|signal| signal.kind).collect(), blocks: Vec::new() };
+    for block in &trace.table.blocks {
+        let chunk = |(column, &kind): (&Option<usize>, &Kind)| match *column {
+            Some(column) if kind == Kind::Real && trace.signals[column].kind != Kind::Real => {
+                store.put(block.chunks[column].load()?.to_reals())
+            }
+            Some(column) => Ok(block.chunks[column].clone()),
+            None if unknown != Unknown::Zero => store.put(Column::unknown(block.len)),
+            None if kind == Kind::Real => store.put(Column::from_reals(&vec![0.0; block.len], None)),
+            None => store.put(Column::from_bits(block.len, Vec::new(), None)),
+        };
+        let chunks = columns.iter().zip(&table.kinds).map(chunk).try_collect()?;
+        table.push(block.len, chunks);
+    }
+    Ok((table, missing))
+}
+
+/// Those of the `live` instants at which the condition's signals are known and it is `wanted`.
+fn instants_where(
+    recorded: &Recorded,
+    schema: &Schema,
+    condition: &Template,
+    wanted: bool,
+    live: &Instants,
+) -> Result<Instants> {
+    let formula = condition.concrete()?;
+    let signals = pinned_signals(condition);
+    let sources = Source::of_operands(&formula, &signals).collect_vec();
+    let table = recorded.derive(&sources, live, &Instants::all(&recorded.table))?;
+    let columns = (0..sources.len() as ColumnId).collect_vec();
+    let parameters = formula.arguments(&[], |variable| schema.widths[signals[variable]]);
+    let binding = Binding { columns: &columns, parameters: &parameters };
+
+    let mut machine = Machine::new(&table);
+    let mut in_tile = Vec::new();
+    let mut chosen = Vec::new();
+    for (block, live) in table.blocks.iter().zip(&live.0) {
+        let mut in_block = Vec::new();
+        machine.load(block, columns.iter().copied())?;
+        for tile in Machine::tiles(block, formula.program.nodes.len(), false) {
+            machine.set_tile(tile);
+            machine.instants_where(&formula.program, binding, wanted, &mut in_tile);
+            in_block.extend_from_slice(&in_tile);
+        }
+        if let Some(live) = live {
+            bits::retain(&mut in_block, live);
+        }
+        chosen.push((bits::count(&in_block) < block.len as u64).then_some(in_block));
+    }
+    Ok(Instants(chosen))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::Merger;
+    use crate::template::DEFAULT_TOLERANCE;
+    use crate::template::syntax::Functions;
+    use crate::testing;
+
+    #[test]
+    fn past_sees_what_when_hides_but_not_through_a_reset() {
+        let trace = testing::trace("n,rst,on\n10,0,1\n11,0,0\n12,0,1\n13,1,1\n14,0,1\n15,0,1\n");
+        let mut merger = Merger::new(None);
+        merger.add(&trace);
+        let schema = merger.finish(&HashMap::default()).unwrap();
+        let condition = |text| {
+            let definition = Definition::parse_one("test", text, &mut Functions::default()).unwrap();
+            definition.resolve(&schema.names(), DEFAULT_TOLERANCE).ok()
+        };
+        let conditions = Conditions { reset: condition("rst"), when: condition("on") };
+        let view =
+            View::new(&trace, &schema, &conditions, Unknown::Skip, Arc::new(Store::scratch())).unwrap();
+
+        let sources = [0, 1].map(|delay| Some(Source { signal: SignalId::new(0), delay }));
+        let table = view.table(&sources).unwrap();
+        assert_eq!(testing::cells(&table, 0), "10 12 14 15");
+        assert_eq!(testing::cells(&table, 1), "x 11 x 14");
+        assert_eq!([0, 1, 2, 3].map(|offset| view.origin(0, offset)), [0, 2, 4, 5]);
+    }
+}

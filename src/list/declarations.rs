@@ -1,0 +1,166 @@
+//! The signals of some lists, with no trace at hand: as their headers declare them, or else as their
+//! formulas use them.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{ListFile, Unknowns};
+use crate::error::Result;
+use crate::schema::{Schema, SignalId};
+use crate::survey::Group;
+use crate::template::syntax::{Expr, Function, Functions, Head, Infix, Prefix};
+use crate::template::{Definition, Scope};
+use crate::trace::{LeftOut, Shape, Signal, suffixes};
+use crate::value::{Kind, Value};
+
+pub struct Declarations {
+    pub schema: Schema,
+    pub unknowns: Unknowns,
+    /// Rising: the signals that no header declares.
+    pub undeclared: Vec<SignalId>,
+}
+
+impl Declarations {
+    /// Those of a design, or of one program point. A signal that two lists declare holds the values of both.
+    pub fn of(lists: &[&ListFile], point: &Option<String>) -> Result<Self> {
+        let mut schema = Schema::new(point.clone(), Shape::Table);
+        let mut declared: Vec<(Signal, Vec<Option<u32>>)> = Vec::new();
+        let mut positions: HashMap<String, usize> = HashMap::default();
+        for (index, list) in lists.iter().enumerate() {
+            declare_waveform(&mut schema, list);
+            for scope in list.header.signals.iter().filter(|scope| scope.point == *point) {
+                for (name, &own_type) in &scope.types {
+                    let signal = scope.signal(name, own_type);
+                    let position = *positions.entry(signal.name.clone()).or_insert(declared.len());
+                    match declared.get_mut(position) {
+                        Some((known, _)) => widen(known, &signal),
+                        None => declared.push((signal, vec![None; lists.len()])),
+                    }
+                    declared[position].1[index] = scope.unknown.get(name).copied();
+                }
+            }
+        }
+
+        let mut groups: HashMap<Vec<Option<u32>>, Group> = HashMap::default();
+        let mut unknowns = Unknowns::new();
+        for (signal, numbers) in declared {
+            let next = Group::new(groups.len());
+            unknowns
+                .push(numbers.iter().any(Option::is_some).then(|| *groups.entry(numbers).or_insert(next)));
+            schema.push(signal);
+        }
+        let mut undeclared = Vec::new();
+        for signal in guess(&schema, lists, point)? {
+            undeclared.push(schema.signals.next_idx());
+            unknowns.push(None);
+            schema.push(signal);
+        }
+        Ok(Self { schema, unknowns, undeclared })
+    }
+}
+
+fn declare_waveform(schema: &mut Schema, list: &ListFile) {
+    let options = &list.sampling.read;
+    let mut clock = options.clock.as_ref().map(|name| Signal::new(name, Kind::Boolean));
+    if let Some(waveform) = &list.header.waveform {
+        schema.shape = Shape::Waveform;
+        schema.verilator_top.clone_from(&waveform.verilator_top);
+        let name = waveform.clock.join(".");
+        let names = waveform.clock_copies.iter().chain([&name]);
+        // Someone may have chosen another clock since.
+        let is_still_it = clock
+            .as_ref()
+            .is_some_and(|chosen| names.clone().flat_map(|name| suffixes(name)).contains(&&*chosen.name));
+        if let Some((_, scope)) = waveform.clock.split_last().filter(|_| is_still_it) {
+            schema.left_out = names.map(|name| (name.clone(), LeftOut::Clock)).collect();
+            clock = Some(Signal { scope: scope.into(), ..Signal::new(name, Kind::Boolean) });
+        }
+    }
+    if let Some(clock) = clock {
+        schema.clock = Some((clock, options.edge.unwrap_or_default()));
+    }
+}
+
+fn widen(signal: &mut Signal, other: &Signal) {
+    // An unsigned value needs one more bit as a signed one.
+    let is_signed = signal.signed || other.signed;
+    let bits = |signal: &Signal| Some(signal.width? + u32::from(is_signed && !signal.signed));
+    signal.width = bits(signal).zip(bits(other)).map(|(a, b)| a.max(b)).filter(|&width| width <= 64);
+    signal.signed = is_signed;
+    signal.kind = signal.kind.max(other.kind);
+}
+
+/// How the formulas use one name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    Any,
+    BesideReal,
+    AsBoolean,
+}
+
+/// The signals that the formulas name and the schema lacks. Each is a boolean if it is used as one, a real
+/// if it is compared with one, and otherwise an integer.
+fn guess(schema: &Schema, lists: &[&ListFile], point: &Option<String>) -> Result<Vec<Signal>> {
+    let mut uses: HashMap<String, Use> = HashMap::default();
+    for list in lists {
+        let conditions: [Option<Definition>; 2] =
+            list.sampling.conditions(&mut Functions::clone(&list.functions))?;
+        let entries = list.entries.iter().filter(|entry| entry.point.is_none() || entry.point == *point);
+        for definition in entries.map(|entry| &entry.definition).chain(conditions.iter().flatten()) {
+            note_uses(definition.expr(), Use::AsBoolean, &mut uses);
+        }
+    }
+    let names = schema.names();
+    uses.retain(|name, _| !names.knows(name));
+
+    // Longest first, so that `count` is taken for the end of `tb.dut.count`.
+    let mut signals: Vec<(String, Use)> = Vec::new();
+    let mut by_suffix: HashMap<&str, usize> = HashMap::default();
+    for (name, &own) in uses.iter().sorted_by_key(|&(name, _)| (Reverse(name.len()), name)) {
+        match by_suffix.get(name.as_str()) {
+            Some(&longer) => signals[longer].1 = own.max(signals[longer].1),
+            None => {
+                by_suffix.extend(suffixes(name).map(|suffix| (suffix, signals.len())));
+                signals.push((name.clone(), own));
+            }
+        }
+    }
+    let signal = |(name, own): (String, Use)| {
+        let saved = lists.iter().filter_map(|list| list.header.types.get(&name).copied()).max();
+        let kind = match own {
+            Use::Any => Kind::Integer,
+            Use::BesideReal => Kind::Real,
+            Use::AsBoolean => Kind::Boolean,
+        };
+        Signal::new(name, saved.unwrap_or(kind))
+    };
+    Ok(signals.into_iter().map(signal).collect())
+}
+
+fn note_uses(expr: &Expr, context: Use, uses: &mut HashMap<String, Use>) {
+    use Infix::*;
+    if let Head::Name { text, .. } = &expr.head {
+        let known = uses.entry(text.clone()).or_insert(context);
+        *known = context.max(*known);
+    }
+    let has_real = |expr: &Expr| expr.walk().any(|node| matches!(node.head, Head::Literal(Value::Real(_))));
+    for (place, operand) in expr.args.iter().enumerate() {
+        let inner = match (&expr.head, place) {
+            (Head::Prefix(Prefix::Not) | Head::Infix(Implies | ImpliesNext | Or | And), _) => Use::AsBoolean,
+            (Head::Call(Function::Rose | Function::Fell), _) | (Head::Conditional, 0) => Use::AsBoolean,
+            (Head::Call(Function::Onehot | Function::Onehot0), _) if expr.args.len() > 1 => Use::AsBoolean,
+            (Head::Prefix(_) | Head::Call(Function::Past) | Head::Conditional, _) => context,
+            (Head::Infix(BitOr | BitXor | BitAnd), _) if context == Use::AsBoolean => context,
+            (Head::Infix(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual) | Head::In, _)
+                if has_real(expr) =>
+            {
+                Use::BesideReal
+            }
+            (Head::Infix(Add | Subtract | Multiply | Divide), _) if context == Use::BesideReal => context,
+            _ => Use::Any,
+        };
+        note_uses(operand, inner, uses);
+    }
+}

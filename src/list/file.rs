@@ -1,0 +1,171 @@
+//! Reads a list: the JSON or text that `mine` wrote, or formulas written by hand.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{FORMAT, Header, Keep, POINT, VERSION};
+use crate::error::{Error, Result, bail};
+use crate::job::Sampling;
+use crate::template::syntax::{Functions, is_label};
+use crate::template::{Definition, read_text};
+
+/// A list whose formulas are parsed, and whose names are not yet resolved.
+pub struct ListFile {
+    /// The file, as the user named it.
+    pub origin: String,
+    pub header: Header,
+    pub sampling: Sampling,
+    pub entries: Vec<Entry>,
+    pub functions: Functions,
+    pub totals: Totals,
+}
+
+/// One formula of a list.
+pub struct Entry {
+    pub definition: Definition,
+    pub point: Option<String>,
+    pub findings: Findings,
+}
+
+/// What the JSON form says of the run that made it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    pub keep: Option<Keep>,
+    pub instants: Option<u64>,
+    pub left_out: u64,
+}
+
+/// What it says of one invariant.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Findings {
+    pub template: Option<String>,
+    pub support: Option<u64>,
+    pub evidence: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct JsonFile {
+    format: String,
+    version: u32,
+    /// Optional only so that a file of another format is refused by its name.
+    invariants: Option<Vec<JsonEntry>>,
+}
+
+#[derive(Deserialize)]
+struct JsonEntry {
+    formula: String,
+    point: Option<String>,
+    /// What may be passed over is taken if it is well formed, as other programs write lists too.
+    #[serde(flatten)]
+    rest: serde_json::Value,
+}
+
+impl Entry {
+    pub fn new(definition: Definition, point: Option<String>) -> Self {
+        Self { definition, point, findings: Findings::default() }
+    }
+}
+
+impl ListFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = read_text(path)?;
+        let mut list = Self {
+            origin: path.display().to_string(),
+            header: Header::default(),
+            sampling: Sampling::default(),
+            entries: Vec::new(),
+            functions: Functions::default(),
+            totals: Totals::default(),
+        };
+        if text.trim_start().starts_with('{') {
+            list.read_json(&text)?;
+        } else if text.starts_with("template,variables,formula,") {
+            bail!(
+                "{}: CSV does not keep the options that invariants need; save them as .json or .txt",
+                list.origin
+            );
+        } else {
+            list.read_lines(text)?;
+        }
+        list.entries.iter().try_for_each(|entry| entry.definition.require_concrete())?;
+
+        let origin = &list.origin;
+        list.sampling = serde_json::from_value(list.header.options.clone().into())
+            .map_err(|cause| Error::new(format!("{origin}: bad options: {cause}")))?;
+        if !(0.0..1.0).contains(&list.sampling.tolerance()) {
+            bail!("{origin}: bad options: the tolerance must be from 0 up to, but not, 1");
+        }
+        Ok(list)
+    }
+
+    fn require_known(&self, version: u32) -> Result<()> {
+        if version != VERSION {
+            bail!(
+                "{}: this is version {version} of the format, and this release reads version {VERSION}",
+                self.origin
+            );
+        }
+        Ok(())
+    }
+
+    fn read_json(&mut self, text: &str) -> Result<()> {
+        let origin = &self.origin;
+        let damaged = |cause: serde_json::Error| {
+            Error::at_line(origin, cause.line() as u64, format!("not a file of invariants: {cause}"))
+        };
+        let file: JsonFile = serde_json::from_str(text).map_err(damaged)?;
+        if file.format != FORMAT {
+            bail!("{origin}: the format is `{}`, not `{FORMAT}`", file.format);
+        }
+        self.require_known(file.version)?;
+        let Some(invariants) = file.invariants else { bail!("{origin}: it has no list of `invariants`") };
+        self.header = serde_json::from_str(text).map_err(damaged)?;
+        self.totals = serde_json::from_str(text).unwrap_or_default();
+
+        for (JsonEntry { formula, point, rest }, number) in invariants.into_iter().zip(1..) {
+            let place = format!("{origin}, invariant {number}");
+            let mut definition = Definition::parse_one(&place, &formula, &mut Functions::default())?;
+            if let Some(label) = rest["name"].as_str().filter(|name| is_label(name)) {
+                definition.name = label.to_owned();
+                definition.label = Some(label.to_owned());
+            }
+            self.entries.push(Entry {
+                definition,
+                point,
+                findings: serde_json::from_value(rest).unwrap_or_default(),
+            });
+        }
+        Ok(())
+    }
+
+    fn read_lines(&mut self, text: String) -> Result<()> {
+        // Each program point, with the offset from which it applies.
+        let mut points: Vec<(usize, String)> = Vec::new();
+        let mut offset = 0;
+        for (line, number) in text.split_inclusive('\n').zip(1..) {
+            let damaged = |cause: serde_json::Error| {
+                Error::at_line(&self.origin, number, format!("this line is damaged: {cause}"))
+            };
+            let after_format =
+                line.strip_prefix("# ").and_then(|rest| rest.strip_prefix(FORMAT)).map(str::trim);
+            if let Some((version, rest)) =
+                after_format.map(|rest| rest.split_once(' ').unwrap_or((rest, "{}")))
+                && let Ok(version) = version.parse()
+            {
+                self.require_known(version)?;
+                self.header = serde_json::from_str(rest).map_err(damaged)?;
+            } else if let Some(name) = line.strip_prefix(POINT).filter(|name| name.starts_with('"')) {
+                points.push((offset, serde_json::from_str(name).map_err(damaged)?));
+            }
+            offset += line.len();
+        }
+        for definition in Definition::parse(&self.origin, text, &mut self.functions)? {
+            let above = &points[..points.partition_point(|(start, _)| *start < definition.offset())];
+            self.entries.push(Entry::new(definition, above.last().map(|(_, name)| name.clone())));
+        }
+        Ok(())
+    }
+}

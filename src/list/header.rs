@@ -1,0 +1,208 @@
+//! What a list saves beside its formulas: the options that give them their meaning, and its signals' types.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{List, Section};
+use crate::schema::SignalId;
+use crate::trace::{LeftOut, Shape, Signal};
+use crate::value::Kind;
+
+pub const FORMAT: &str = "mangrove-invariants";
+/// The version of both the JSON and the text form.
+pub const VERSION: u32 = 1;
+/// Starts the comment of the text form that names a program point, as a JSON string.
+pub const POINT: &str = "# point ";
+/// Starts the comment above the invariants of one scope. It is there for people, and is not read back.
+pub const SCOPE: &str = "# scope ";
+
+/// In the text form it is JSON in the first comment.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    pub options: serde_json::Map<String, serde_json::Value>,
+    /// A table's types come from its values, so another table may show narrower ones.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub types: BTreeMap<String, Kind>,
+    /// Present if the list was mined from waveforms.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waveform: Option<Waveform>,
+    /// All that were mined, and not only those that the formulas name, so that a person can add formulas.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signals: Vec<Scope>,
+}
+
+/// What it takes to reach a design's signals from an assertion.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Waveform {
+    /// The clock's scopes, and last its own name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clock: Vec<String>,
+    /// The clock's names in other instances.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clock_copies: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verilator_top: Option<String>,
+}
+
+/// The signals of one scope, by their own names.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scope {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scope: Vec<String>,
+    /// How many of the last scopes are blocks or structures inside an instance.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub blocks: usize,
+    pub types: BTreeMap<String, Type>,
+    /// Those that were ever unknown. Equal numbers mean the same instants.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unknown: BTreeMap<String, u32>,
+}
+
+/// Written `bool`, `real`, `u8` or `s8`. A table declares no widths, and has `u` and `s` alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Type {
+    pub kind: Kind,
+    pub width: Option<u32>,
+    pub signed: bool,
+}
+
+impl Header {
+    pub fn of(list: &List) -> Self {
+        let mut header = Self { options: list.sampling.to_json(), ..Self::default() };
+        for section in list.sections.iter().unique_by(|section| &section.schema.point) {
+            header.add(section);
+        }
+        header
+    }
+
+    fn add(&mut self, section: &Section) {
+        let schema = &section.schema;
+        let declared =
+            schema.signals.indices().filter(|signal| section.undeclared.binary_search(signal).is_err());
+        if schema.shape == Shape::Table && schema.point.is_none() {
+            let numbers = declared
+                .clone()
+                .map(|signal| &schema.signals[signal])
+                .filter(|signal| signal.kind != Kind::Boolean);
+            self.types.extend(numbers.map(|signal| (signal.name.clone(), signal.kind)));
+        }
+        if schema.shape == Shape::Waveform {
+            let clock = schema.clock.iter().map(|(clock, _)| clock);
+            let copies =
+                schema.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock).map(|(name, _)| name);
+            self.waveform = Some(Waveform {
+                clock: clock
+                    .clone()
+                    .flat_map(|clock| clock.scope.iter().cloned().chain([clock.leaf().to_owned()]))
+                    .collect(),
+                clock_copies: copies
+                    .filter(|&name| clock.clone().all(|clock| clock.name != *name))
+                    .cloned()
+                    .collect(),
+                verilator_top: schema.verilator_top.clone(),
+            });
+        }
+
+        let place =
+            |&signal: &SignalId| (&schema.signals[signal].scope, schema.signals[signal].instance_depth);
+        for ((path, instance_depth), signals) in &declared.sorted_by_key(place).chunk_by(place) {
+            let mut scope = Scope {
+                point: schema.point.clone(),
+                scope: path.to_vec(),
+                blocks: path.len() - instance_depth,
+                ..Scope::default()
+            };
+            for id in signals {
+                let signal = &schema.signals[id];
+                scope.types.insert(signal.leaf().to_owned(), Type::of(signal));
+                scope
+                    .unknown
+                    .extend(section.unknowns[id].map(|group| (signal.leaf().to_owned(), group.raw())));
+            }
+            self.signals.push(scope);
+        }
+    }
+}
+
+impl Scope {
+    pub fn signal(&self, own_name: &str, Type { kind, width, signed }: Type) -> Signal {
+        let name = self.scope.iter().map(String::as_str).chain([own_name]).join(".");
+        let instance_depth = self.scope.len().saturating_sub(self.blocks);
+        Signal { scope: self.scope[..].into(), instance_depth, width, signed, ..Signal::new(name, kind) }
+    }
+}
+
+impl Type {
+    pub fn of(signal: &Signal) -> Self {
+        Self {
+            kind: signal.kind,
+            width: signal.width.filter(|_| signal.kind == Kind::Integer),
+            signed: signal.signed,
+        }
+    }
+}
+
+impl Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            Kind::Boolean => f.write_str("bool"),
+            Kind::Real => f.write_str("real"),
+            Kind::Integer => {
+                write!(f, "{}{}", if self.signed { 's' } else { 'u' }, self.width.iter().format(""))
+            }
+        }
+    }
+}
+
+impl FromStr for Type {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let plain = |kind: Kind| Some(Self { kind, width: None, signed: false });
+        let parsed = match (text, text.split_at_checked(1)) {
+            ("bool", _) => plain(Kind::Boolean),
+            ("real", _) => plain(Kind::Real),
+            (_, Some((sign @ ("u" | "s"), bits))) => {
+                let width = bits.parse().ok().filter(|width| (1..=64).contains(width));
+                (width.is_some() || bits.is_empty()).then_some(Self {
+                    kind: Kind::Integer,
+                    width,
+                    signed: sign == "s",
+                })
+            }
+            _ => None,
+        };
+        parsed.ok_or_else(|| {
+            format!("`{text}` is no type; expected bool, real, or u or s with up to 64 bits, as in u8")
+        })
+    }
+}
+
+impl From<Type> for String {
+    fn from(own: Type) -> Self {
+        own.to_string()
+    }
+}
+
+impl TryFrom<String> for Type {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}

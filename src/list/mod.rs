@@ -1,0 +1,152 @@
+//! Lists of invariants: as mining gives them, as files keep them, and as reports take them.
+
+mod declarations;
+mod every;
+mod file;
+mod header;
+mod resolve;
+
+pub use declarations::Declarations;
+pub use every::Every;
+pub use file::{Entry, ListFile};
+pub use header::{FORMAT, Header, POINT, SCOPE, VERSION};
+
+use std::sync::Arc;
+
+use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
+
+use crate::derive::Conditions;
+use crate::job::Sampling;
+use crate::schema::{Schema, SignalId, Signals};
+use crate::space::{Candidate, Catalog};
+use crate::survey::{Group, Survey};
+use crate::template::Template;
+use crate::template::syntax::{Expr, Pattern};
+use crate::traces::Recording;
+
+/// Which of the invariants that hold are reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Keep {
+    /// Every instance of the templates that holds
+    All,
+    /// A subset from which all the others follow
+    Minimal,
+    /// Those with evidence behind them, less what follows from the rest, by scope and best first
+    #[default]
+    Likely,
+}
+
+pub struct List {
+    /// The options under which the invariants hold.
+    pub sampling: Sampling,
+    /// `None` if the list does not say how it was made.
+    pub keep: Option<Keep>,
+    /// The instants of all traces that `--reset` and `--when` leave, if the list says.
+    pub instants: Option<u64>,
+    /// How many invariants `likely` found and left out for too little evidence.
+    pub left_out: u64,
+    pub sections: Vec<Section>,
+}
+
+/// For each signal that was ever unknown, a number that it shares with those unknown at the same instants.
+pub type Unknowns = IndexVec<SignalId, Option<Group>>;
+
+/// The invariants of a design, or of one program point.
+pub struct Section {
+    pub schema: Arc<Schema>,
+    pub conditions: Conditions,
+    pub unknowns: Unknowns,
+    /// Signals that a list names without declaring them. Their kinds are told from how formulas use them.
+    pub undeclared: Vec<SignalId>,
+    pub invariants: Invariants,
+}
+
+impl Section {
+    /// With no survey, the traces had no instant.
+    pub fn surveyed(recording: Recording<'_>, survey: Option<&Survey>, invariants: Invariants) -> Self {
+        let mask = |signal: SignalId| {
+            survey.filter(|survey| survey.has_unknowns(signal)).map(|survey| survey.mask(signal))
+        };
+        Self {
+            schema: recording.schema.clone(),
+            conditions: recording.conditions.clone(),
+            unknowns: recording.schema.signals.indices().map(mask).collect(),
+            undeclared: Vec::new(),
+            invariants,
+        }
+    }
+}
+
+pub enum Invariants {
+    Every(Every),
+    Listed(Vec<Invariant>),
+}
+
+impl Invariants {
+    /// Visits them in the order in which they are reported.
+    pub fn each<E>(&self, mut visit: impl FnMut(&Invariant) -> Result<(), E>) -> Result<(), E> {
+        match self {
+            Self::Every(every) => every.each(&mut visit),
+            Self::Listed(list) => list.iter().try_for_each(visit),
+        }
+    }
+
+    /// Empty for those that are made only as they are written.
+    pub fn listed(&self) -> &[Invariant] {
+        if let Self::Listed(list) = self { list } else { &[] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Invariant {
+    pub wording: Arc<Wording>,
+    pub signals: Signals,
+    /// The instants at which it was tested, unless it comes from a list that does not say.
+    pub support: Option<u64>,
+    /// How many violations chance alone would have given, if that was worked out.
+    pub evidence: Option<f64>,
+}
+
+impl Invariant {
+    pub fn of(catalog: &Catalog, schema: &Schema, candidate: Candidate<SignalId>, support: u64) -> Self {
+        Self {
+            wording: Wording::of(catalog, schema, &candidate),
+            signals: candidate.variables,
+            support: Some(support),
+            evidence: None,
+        }
+    }
+
+    /// The formula with its variables pinned to its signals.
+    pub fn template(&self, schema: &Schema, tolerance: f64) -> Template {
+        let pins = self.signals.iter().map(|&signal| (signal.index(), schema.signals[signal].kind));
+        Template::pinned(self.wording.expr.clone(), pins, tolerance)
+    }
+}
+
+/// A formula over numbered variables, with its constants filled in. Many invariants may share one.
+#[derive(Debug)]
+pub struct Wording {
+    pub template: String,
+    pub expr: Arc<Expr>,
+    pub pattern: Pattern,
+    /// What a person wrote before and after the formula.
+    pub label: Option<String>,
+    pub comment: Option<String>,
+}
+
+impl Wording {
+    pub fn new(template: &str, expr: Arc<Expr>) -> Self {
+        Self { template: template.to_owned(), pattern: Pattern::of(&expr), expr, label: None, comment: None }
+    }
+
+    fn of(catalog: &Catalog, schema: &Schema, candidate: &Candidate<SignalId>) -> Arc<Self> {
+        let template = catalog.template(candidate.dictionary);
+        let expr = template
+            .instantiate(&candidate.constants, |variable| schema.widths[candidate.variables[variable]]);
+        Arc::new(Self::new(&template.name, expr))
+    }
+}

@@ -1,0 +1,102 @@
+//! From a list's file to a list that reports can write: each formula's names are resolved to signals.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{Declarations, Entry, Invariant, Invariants, List, ListFile, Section, Wording};
+use crate::derive::Conditions;
+use crate::error::{Result, bail};
+use crate::schema::{SignalNames, pinned_signals};
+use crate::survey::{Questions, Survey};
+use crate::traces::Traces;
+
+/// The template of a formula that a person wrote, or that a list in text form holds.
+const NO_TEMPLATE: &str = "formula";
+
+impl ListFile {
+    /// Takes the signals from `traces` if they are given, and else from the list itself.
+    pub fn resolve(&self, traces: Option<&Traces<'_>>) -> Result<List> {
+        let mut blanks: HashMap<Option<String>, Section> = HashMap::default();
+        let mut sections = Vec::new();
+        let mut runs = self.entries.chunk_by(|a, b| a.point == b.point).collect_vec();
+        // An empty list still has its signals.
+        runs.extend(runs.is_empty().then_some(&[][..]));
+        for entries in runs {
+            let point = entries.first().and_then(|entry| entry.point.clone());
+            if !blanks.contains_key(&point) {
+                blanks.insert(point.clone(), self.blank_section(&point, traces)?);
+            }
+            let Section { schema, conditions, unknowns, undeclared, .. } = &blanks[&point];
+            let names = schema.names();
+            let invariants = entries.iter().map(|entry| self.invariant(entry, &names)).try_collect()?;
+            sections.push(Section {
+                schema: schema.clone(),
+                conditions: conditions.clone(),
+                unknowns: unknowns.clone(),
+                undeclared: undeclared.clone(),
+                invariants: Invariants::Listed(invariants),
+            });
+        }
+        let totals = &self.totals;
+        Ok(List {
+            sampling: self.sampling.clone(),
+            keep: totals.keep,
+            instants: totals.instants,
+            left_out: totals.left_out,
+            sections,
+        })
+    }
+
+    /// The signals of a program point, or of the design, with no invariant.
+    fn blank_section(&self, point: &Option<String>, traces: Option<&Traces<'_>>) -> Result<Section> {
+        let Declarations { schema, unknowns, undeclared } = Declarations::of(&[self], point)?;
+        let Some(recording) =
+            traces.and_then(|traces| traces.recordings().find(|recording| recording.schema.point == *point))
+        else {
+            if traces.is_some() && point.is_none() {
+                bail!(
+                    "{}: its formulas name no program point, so a Daikon trace cannot give their signals",
+                    self.origin
+                );
+            }
+            let [reset, when] = self.sampling.conditions(&mut self.functions.clone())?;
+            let conditions =
+                Conditions::resolve(reset.as_ref(), when.as_ref(), &schema, self.sampling.tolerance())?;
+            let invariants = Invariants::Listed(Vec::new());
+            return Ok(Section { schema: Arc::new(schema), conditions, unknowns, undeclared, invariants });
+        };
+        let survey = Survey::of(recording, Questions { delays: &[0], counts_changes: false })?;
+        let mut section = Section::surveyed(recording, survey.as_ref(), Invariants::Listed(Vec::new()));
+
+        // What was unknown when the list was mined may be so again, though this trace does not show it.
+        let signals = schema.signals.iter().zip(&unknowns);
+        let saved: HashMap<&str, usize> =
+            signals.filter_map(|(signal, group)| Some((&*signal.name, group.as_ref()?.index()))).collect();
+        let past_own = section.unknowns.len();
+        for (signal, group) in section.schema.signals.iter().zip(&mut section.unknowns) {
+            if let Some(saved) = saved.get(&*signal.name) {
+                *group = Some((past_own + saved).into());
+            }
+        }
+        Ok(section)
+    }
+
+    fn invariant(&self, entry: &Entry, names: &SignalNames<'_>) -> Result<Invariant> {
+        let Entry { definition, findings, .. } = entry;
+        let formula = definition.resolve(names, self.sampling.tolerance())?;
+        let template = findings.template.as_deref().or(definition.label.as_deref()).unwrap_or(NO_TEMPLATE);
+        let wording = Wording {
+            label: definition.label.clone(),
+            comment: definition.comment.clone(),
+            ..Wording::new(template, formula.expr.clone())
+        };
+        Ok(Invariant {
+            wording: Arc::new(wording),
+            signals: pinned_signals(&formula),
+            support: findings.support,
+            evidence: findings.evidence,
+        })
+    }
+}

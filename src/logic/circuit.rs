@@ -1,0 +1,140 @@
+//! Gates, as clauses of a SAT solver. Equal gates are made once, and constants are folded away.
+
+use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
+use foldhash::HashMap;
+
+/// A wire of the circuit. `!bit` is its negation.
+pub type Bit = Lit;
+
+/// Ends a search after so many conflicts. A limit in seconds would make answers depend on the machine.
+struct Patience(u32);
+
+impl Callbacks for Patience {
+    fn on_new_clause(&mut self, _clause: &[Lit], kind: ClauseKind) {
+        if matches!(kind, ClauseKind::Learnt) {
+            self.0 = self.0.saturating_sub(1);
+        }
+    }
+
+    fn stop(&self) -> bool {
+        self.0 == 0
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Gate {
+    And(Vec<Bit>),
+    Xor(Bit, Bit),
+}
+
+pub struct Circuit {
+    solver: Solver<Patience>,
+    one: Bit,
+    gates: HashMap<Gate, Bit>,
+}
+
+impl Default for Circuit {
+    fn default() -> Self {
+        let mut solver = Solver::new(SolverOpts::default(), Patience(1));
+        let one = Lit::new(solver.new_var_default(), true);
+        solver.add_clause_reuse(&mut vec![one]);
+        Self { solver, one, gates: HashMap::default() }
+    }
+}
+
+impl Circuit {
+    pub fn constant(&self, value: bool) -> Bit {
+        if value { self.one } else { !self.one }
+    }
+
+    /// The bit's value, if it is a constant.
+    pub fn value(&self, bit: Bit) -> Option<bool> {
+        (bit.var() == self.one.var()).then_some(bit == self.one)
+    }
+
+    /// A bit that may have either value.
+    pub fn input(&mut self) -> Bit {
+        Lit::new(self.solver.new_var_default(), true)
+    }
+
+    /// Makes one of `bits` true for good.
+    pub fn require_any(&mut self, bits: impl IntoIterator<Item = Bit>) {
+        self.solver.add_clause_reuse(&mut bits.into_iter().collect());
+    }
+
+    pub fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
+        let mut inputs: Vec<Bit> = bits.into_iter().filter(|&bit| bit != self.one).collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        if inputs.contains(&!self.one) || inputs.windows(2).any(|pair| pair[0] == !pair[1]) {
+            return !self.one;
+        }
+        if inputs.len() <= 1 {
+            return inputs.pop().unwrap_or(self.one);
+        }
+        let gate = Gate::And(inputs.clone());
+        if let Some(&known) = self.gates.get(&gate) {
+            return known;
+        }
+        let output = self.input();
+        inputs.iter().for_each(|&input| self.require_any([!output, input]));
+        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
+        self.gates.insert(gate, output);
+        output
+    }
+
+    pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
+        self.all([a, b])
+    }
+
+    pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
+        !self.all([!a, !b])
+    }
+
+    pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {
+        // Negations move to the output, so that `a ^ !b` shares the gate of `a ^ b`.
+        let negated = |bit: Bit, negate: bool| if negate { !bit } else { bit };
+        let is_flipped = a.sign() != b.sign();
+        let [low, high] =
+            [a.var().min(b.var()), a.var().max(b.var())].map(|variable| Lit::new(variable, true));
+        let output = match self.gates.get(&Gate::Xor(low, high)) {
+            _ if low == high => !self.one,
+            _ if low == self.one => !high,
+            Some(&known) => known,
+            None => {
+                let output = self.input();
+                for [first, second] in [[false, false], [false, true], [true, false], [true, true]] {
+                    self.require_any([
+                        negated(low, first),
+                        negated(high, second),
+                        negated(output, first == second),
+                    ]);
+                }
+                self.gates.insert(Gate::Xor(low, high), output);
+                output
+            }
+        };
+        negated(output, is_flipped)
+    }
+
+    /// `condition ? a : b`.
+    pub fn select(&mut self, condition: Bit, a: Bit, b: Bit) -> Bit {
+        if a == b {
+            return a;
+        }
+        let first = self.and(condition, a);
+        let second = self.and(!condition, b);
+        self.or(first, second)
+    }
+
+    /// Whether `bits` are shown to be never all true, within so many `conflicts`.
+    pub fn excludes(&mut self, bits: &[Bit], conflicts: u32) -> bool {
+        self.solver.cb_mut().0 = conflicts;
+        self.solver.solve_limited(bits) == lbool::FALSE
+    }
+
+    /// After [`Circuit::excludes`] was true: whether its proof needed this bit.
+    pub fn was_needed(&self, bit: Bit) -> bool {
+        self.solver.unsat_core_contains_var(bit.var())
+    }
+}

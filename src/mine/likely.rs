@@ -1,0 +1,179 @@
+//! The steps of `--keep likely`: search each instance, weigh what holds, and reduce what has evidence.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{Miner, Plan, Surveyed};
+use crate::error::Result;
+use crate::infer::Overview;
+use crate::ledger::Ledger;
+use crate::policy::Policy;
+use crate::schema::pinned_signals;
+use crate::score::{Prospects, Score, Scorer};
+use crate::select::{Selection, Weighed};
+use crate::space::{Candidate, Class, ClassId, Hierarchy, Homes, Region, SieveTask, Space, Vocabulary};
+use crate::template::Interval;
+
+/// What mining found, with all that it takes to say why a formula is or is not among it.
+pub struct Likely {
+    pub space: Space,
+    pub vocabulary: Vocabulary,
+    pub policy: Policy,
+    pub regions: Regions,
+    /// The range of each of the space's columns.
+    pub ranges: Vec<Interval>,
+    pub ledger: Ledger,
+    /// How many candidates were found to hold, and have too little evidence.
+    pub weak: u64,
+}
+
+/// Where each candidate is searched for.
+pub struct Regions {
+    homes: Homes,
+    /// For templates that name signals, and for all under `--across-scopes`.
+    design: Arc<Region>,
+    pub is_across_scopes: bool,
+}
+
+impl Regions {
+    /// `None` if no instance names all its signals.
+    pub fn of(&self, space: &Space, candidate: &Candidate) -> Option<&Arc<Region>> {
+        if self.is_across_scopes || space.catalog.is_pinned(candidate.dictionary) {
+            return Some(&self.design);
+        }
+        self.homes.region(self.homes.home(&candidate.variables)?)
+    }
+
+    fn tasks(&self, space: &Space, overview: &Overview) -> Vec<SieveTask> {
+        let catalog = &space.catalog;
+        let (everywhere, by_instance): (Vec<_>, Vec<_>) = catalog
+            .dictionaries
+            .indices()
+            .partition(|&dictionary| self.is_across_scopes || catalog.is_pinned(dictionary));
+        let searches = self
+            .homes
+            .regions()
+            .map(|(_, region)| (region, &by_instance))
+            .chain([(&self.design, &everywhere)]);
+        let searches = searches.filter(|(_, dictionaries)| !dictionaries.is_empty());
+        searches
+            .flat_map(|(region, dictionaries)| {
+                SieveTask::for_each(space, &overview.overlaps, region, dictionaries.iter().copied())
+            })
+            .collect()
+    }
+}
+
+impl Miner<'_> {
+    pub fn likely(&mut self, surveyed: &Surveyed<'_>) -> Result<Likely> {
+        let Surveyed { recording, catalog, survey } = surveyed;
+        let policy = Policy::for_length(survey.instants);
+        let vocabulary = Vocabulary::of(catalog)?;
+        let hierarchy = Hierarchy::new(recording.schema, survey);
+        let is_across_scopes = self.options.across_scopes;
+
+        // Signals are one class only if the list will say why: that they are constant, or that they are equal.
+        let space = surveyed.space(|class: &Class| {
+            if vocabulary.fixed_value(class).is_some() {
+                return Some(None);
+            }
+            let is_listed =
+                vocabulary.can_equate(class.kind) && Score::of_equality(class, policy).shortfall.is_none();
+            is_listed.then(|| hierarchy.reach(class.leader()).filter(|_| !is_across_scopes))
+        });
+        let pinned = catalog
+            .templates
+            .iter()
+            .flat_map(pinned_signals)
+            .map(|signal| space.classes.of(signal))
+            .collect_vec();
+        let takes_part = |class: ClassId| {
+            vocabulary.fixed_value(&space.classes[class]).is_none() || pinned.contains(&class)
+        };
+        let regions = Regions {
+            homes: Homes::new(&hierarchy, &space.classes, takes_part),
+            design: Region::of_distinct(
+                space.classes.iter().map(|(id, _)| id).filter(|&id| takes_part(id)).collect(),
+            ),
+            is_across_scopes,
+        };
+        tracing::info!(
+            "{} classes, in {} instances that are searched",
+            space.classes.len(),
+            regions.homes.regions().count()
+        );
+
+        let tables = &recording.tables(space.sources.clone());
+        let overview = self.overview(&space, tables)?;
+        let scorer = Scorer::new(&space, &vocabulary, policy);
+        let Prospects { tasks, witnesses } =
+            scorer.prospects(tables, regions.tasks(&space, &overview), is_across_scopes)?;
+        let conditions = recording
+            .conditions
+            .reset
+            .iter()
+            .chain(&recording.conditions.when)
+            .flat_map(pinned_signals)
+            .collect_vec();
+        let selection = Selection {
+            space: &space,
+            vocabulary: &vocabulary,
+            hierarchy: &hierarchy,
+            homes: &regions.homes,
+            policy,
+            conditions: &conditions,
+        };
+
+        let progress = self.job.progress.clone();
+        let mut weighed = Vec::new();
+        let mut weak = 0;
+        let mut weighing = 0.0;
+        let mut bars = HashMap::default();
+        // A port is named on both sides, and what holds of ports alone is searched on one.
+        let is_at_home = |region: &Region, candidate: &Candidate| {
+            regions.of(&space, candidate).is_some_and(|home| std::ptr::eq(&**home, region))
+        };
+        let plan = Plan {
+            space: &space,
+            tables,
+            overview: &overview,
+            tasks,
+            witnesses: Some(&witnesses),
+            is_one_batch: false,
+        };
+        self.search(plan, is_at_home, |held| {
+            let started = Instant::now();
+            let mut held = catalog.normalized(held);
+            let counts = scorer.weigh(tables, &mut held, &progress)?;
+            for (candidate, counts) in held.into_iter().zip(counts) {
+                let region = regions.of(&space, &candidate).unwrap_or(&regions.design);
+                let bar = *bars
+                    .entry((candidate.dictionary, Arc::as_ptr(region)))
+                    .or_insert_with(|| scorer.bar(candidate.dictionary, region));
+                let score = scorer.judge(&candidate, &counts, bar);
+                // One that is never tested is no invariant.
+                if counts.tight > 0 {
+                    weak += u64::from(score.shortfall.is_some());
+                    if score.shortfall.is_none() || selection.may_join_family(&candidate) {
+                        weighed.push(Weighed { candidate, score, tight: counts.tight });
+                    }
+                }
+            }
+            weighing += started.elapsed().as_secs_f64();
+            Ok(())
+        })?;
+        tracing::info!(
+            "{} candidates go on to be reduced, and {weak} have too little evidence",
+            weighed.len()
+        );
+
+        progress.begin("reducing", None);
+        let started = Instant::now();
+        let ledger = selection.ledger(tables, weighed)?;
+        self.stats.seconds.reduce += weighing + started.elapsed().as_secs_f64();
+        Ok(Likely { ranges: overview.ranges, space, vocabulary, policy, regions, ledger, weak })
+    }
+}

@@ -1,0 +1,112 @@
+//! Every threshold and weight of `--keep likely`, each with its reason.
+//!
+//! They choose among invariants that are true, so none of them can make a list wrong. Inference does not
+//! import this file.
+
+/// The violations that chance must be expected to give, for their absence to mean something. Chance gives
+/// none about once in e^10, or 22,000, tries.
+const EVIDENCE: f64 = 10.0;
+
+/// Traces with fewer instants than this in all are *short*, as a directed test of a small block is. Nothing
+/// in them could reach the usual bar, and a few rules to look over serve a user better than none.
+const SHORT_BELOW: u64 = 100;
+const EVIDENCE_IF_SHORT: f64 = 5.0;
+
+/// Among this many candidates, luck seldom takes one past the bar.
+const FEW_TRIES: f64 = 250.0;
+/// What the bar against chance rises by, each time that the candidates grow e-fold beyond that. For
+/// independent instants 1 would do, but signals come in bursts.
+const PER_TRIES: f64 = 3.0;
+
+/// Each signal of a relation must take a new value this often where the relation is tested. With one of
+/// them at rest, `go -> sum == a + b` says no more than `go -> sum == a + 4` does.
+const CHANGES_WHERE_TESTED: u32 = 3;
+
+/// A bound, or a member of a set, that was reached less often than this may just be the rarest so far.
+const ARRIVALS: f64 = 5.0;
+/// In short traces a set also counts if it has this many arrivals for each member, however they are shared.
+/// A counter that steps 25 times and then wraps once has shown all its steps.
+const ARRIVALS_PER_MEMBER_IF_SHORT: f64 = 8.0;
+
+/// A constant has no changes to count, so this many instants are taken for one piece of evidence.
+pub const INSTANTS_OF_A_CONSTANT: f64 = 2.0;
+
+/// Under a guard, a formula of this many numbers is searched only among signals of one width. A mined
+/// constant counts as a number. Such formulas are most of a design's candidates, and the datapaths that
+/// they describe have one width.
+pub const NUMBERS_OF_ONE_WIDTH: usize = 3;
+
+/// The members of a family, at most. More would not be read.
+pub const FAMILY_MEMBERS: usize = 128;
+/// Exclusions that are each too weak may be part of a family if together they have this many times the bar.
+pub const WEAK_PAIRS_TOGETHER: f64 = 2.0;
+
+/// The weights of the ranking, in doublings of evidence.
+pub mod rank {
+    /// Evidence past this is no more convincing.
+    pub const CERTAIN: f64 = 4000.0;
+    /// A designer names related signals alike.
+    pub const RELATED_NAMES: f64 = 5.0;
+    /// The share of that for a common word that is not the first, which is the one that names an interface.
+    pub const LATER_WORD: f64 = 0.7;
+    /// The share of it for a formula of one signal, which has no other to be like.
+    pub const ALONE: f64 = 0.8;
+    /// The rules of an interface matter to more people than those of an internal signal.
+    pub const PORTS: f64 = 2.5;
+    /// For each word of a name, up to a limit. The signals that matter most have the shortest names.
+    pub const WORD: f64 = 0.8;
+    pub const MOST_WORDS: usize = 5;
+    /// For each operator, up to a limit. Simple formulas are recognised at a glance.
+    pub const OPERATOR: f64 = 0.15;
+    pub const MOST_OPERATORS: usize = 6;
+    /// For a formula that is hardly ever tested, as its signals are unknown.
+    pub const SELDOM_KNOWN: f64 = 2.5;
+    /// For a bare comparison of signals of different widths, which is most often an accident of their ranges.
+    pub const UNEQUAL_WIDTHS: f64 = 3.0;
+    /// For each doubling of the better lines of its template, and of those on its signals, so that the top
+    /// of a list covers the design.
+    pub const REPEATED_TEMPLATE: f64 = 1.2;
+    pub const REPEATED_SIGNAL: f64 = 0.6;
+    /// Scopes are ordered by the sum of this many of their best lines.
+    pub const LINES_OF_A_SCOPE: usize = 20;
+}
+
+/// The bars for one job.
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    pub is_short: bool,
+}
+
+impl Policy {
+    /// `instants` are those of all the job's traces.
+    pub fn for_length(instants: u64) -> Self {
+        Self { is_short: instants < SHORT_BELOW }
+    }
+
+    /// The evidence that a formula needs.
+    pub fn evidence(self) -> f64 {
+        if self.is_short { EVIDENCE_IF_SHORT } else { EVIDENCE }
+    }
+
+    /// What it needs against chance, when so many like it were tried that some would pass by luck.
+    pub fn evidence_among(self, tries: f64) -> f64 {
+        self.evidence() + PER_TRIES * (tries / FEW_TRIES).ln().max(0.0)
+    }
+
+    /// The separate occasions on which it must be put to the test. One long stretch, such as the time before
+    /// a design starts, is one occasion. A short trace has room for no more.
+    pub fn occasions(self) -> f64 {
+        if self.is_short { 1.0 } else { EVIDENCE }
+    }
+
+    pub fn changes_where_tested(self) -> u32 {
+        if self.is_short { 1 } else { CHANGES_WHERE_TESTED }
+    }
+
+    /// The evidence for a bound or a set, given how often each of its values was reached.
+    pub fn evidence_of_arrivals(self, arrivals: &[f64], is_set: bool) -> f64 {
+        let rarest = arrivals.iter().copied().fold(f64::INFINITY, f64::min) / ARRIVALS;
+        let mean = arrivals.iter().sum::<f64>() / arrivals.len() as f64 / ARRIVALS_PER_MEMBER_IF_SHORT;
+        self.evidence() * if self.is_short && is_set { rarest.max(mean) } else { rarest }
+    }
+}

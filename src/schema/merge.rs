@@ -1,0 +1,143 @@
+//! Makes one schema of the traces of a design, the same in whatever order they come.
+
+use dashu_base::{BitTest, UnsignedAbs};
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{Schema, verilator_top};
+use crate::error::{Result, bail};
+use crate::trace::{ColumnId, LeftOut, Shape, Signal, Summary, Trace};
+use crate::value::{Int, Kind, Value};
+
+/// What the traces so far say of one name.
+struct Sighting<T> {
+    /// Its earliest place in any trace. Names are listed by this, so in the files' order if they agree.
+    position: usize,
+    facts: T,
+}
+
+pub struct Merger {
+    /// All but the names.
+    schema: Schema,
+    signals: HashMap<String, Sighting<(Signal, Summary)>>,
+    left_out: HashMap<String, Sighting<LeftOut>>,
+}
+
+impl Merger {
+    pub fn new(point: Option<String>) -> Self {
+        Self {
+            schema: Schema::new(point, Shape::Table),
+            signals: HashMap::default(),
+            left_out: HashMap::default(),
+        }
+    }
+
+    /// Matches the trace's signals to the others' by name.
+    pub fn add(&mut self, trace: &Trace) {
+        let schema = &mut self.schema;
+        if trace.shape == Shape::Waveform {
+            schema.shape = Shape::Waveform;
+        }
+        let clocks = schema.clock.iter().chain(&trace.clock);
+        schema.clock = clocks.min_by_key(|(clock, _)| &clock.name).cloned();
+        if trace.likely_clocks > schema.likely_clocks {
+            schema.likely_clocks.clone_from(&trace.likely_clocks);
+        }
+
+        for (position, signal) in trace.signals.iter().enumerate() {
+            let summary = trace.table.summary(position as ColumnId);
+            match self.signals.get_mut(&signal.name) {
+                Some(known) => {
+                    known.position = known.position.min(position);
+                    widen(&mut known.facts.0, signal);
+                    known.facts.1.merge(&summary);
+                }
+                None => {
+                    let facts = (signal.clone(), summary);
+                    self.signals.insert(signal.name.clone(), Sighting { position, facts });
+                }
+            }
+        }
+        for (position, (name, reason)) in trace.left_out.iter().enumerate() {
+            match self.left_out.get_mut(name) {
+                Some(known) => known.position = known.position.min(position),
+                None => _ = self.left_out.insert(name.clone(), Sighting { position, facts: *reason }),
+            }
+        }
+    }
+
+    /// `least_kinds` are those that a list saved, as a table may show narrower ones than were mined.
+    pub fn finish(mut self, least_kinds: &HashMap<String, Kind>) -> Result<Schema> {
+        let mut schema = self.schema;
+        self.left_out.retain(|name, _| !self.signals.contains_key(name));
+        schema.left_out = in_order(self.left_out).collect();
+
+        for (name, (mut signal, summary)) in in_order(self.signals) {
+            signal.kind = signal.kind.max(least_kinds.get(&name).copied().unwrap_or(Kind::Boolean));
+            let mut needed_bits = 1;
+            if let (Some((Value::Int(low), Value::Int(high))), true) =
+                (summary.range, signal.kind != Kind::Real)
+            {
+                let is_negative = low < Int::ZERO;
+                if is_negative && i64::try_from(&high).is_err() {
+                    bail!(
+                        "`{name}` is {low} in one trace and {high} in another, and no 64-bit type holds both"
+                    );
+                }
+                signal.signed |= is_negative;
+                let magnitude = if is_negative { (!low).max(high) } else { high };
+                needed_bits = (magnitude.unsigned_abs().bit_len() as u32 + u32::from(is_negative)).max(1);
+            }
+            schema.widths.push(signal.width.unwrap_or(needed_bits));
+            schema.signals.push(signal);
+        }
+        schema.verilator_top = verilator_top(schema.all_names());
+        Ok(schema)
+    }
+}
+
+/// Makes `signal` wide enough for the values of `other`, which has its name in another trace.
+fn widen(signal: &mut Signal, other: &Signal) {
+    // A table knows no scopes, and a waveform does.
+    if (&other.scope, other.instance_depth) > (&signal.scope, signal.instance_depth) {
+        signal.scope = other.scope.clone();
+        signal.instance_depth = other.instance_depth;
+    }
+    signal.kind = signal.kind.max(other.kind);
+    signal.width = signal.width.zip(other.width).map(|(a, b)| a.max(b));
+    signal.signed |= other.signed;
+    signal.is_port |= other.is_port;
+    signal.indices = signal.indices.max(other.indices);
+    signal.comparability = signal.comparability.filter(|&own| Some(own) == other.comparability);
+}
+
+fn in_order<T>(sightings: HashMap<String, Sighting<T>>) -> impl Iterator<Item = (String, T)> {
+    let sorted =
+        sightings.into_iter().sorted_unstable_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
+    sorted.map(|(name, sighting)| (name, sighting.facts))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing;
+
+    #[test]
+    fn the_order_of_traces_changes_no_signal() {
+        let traces = [testing::trace("b,a\n1,0\n"), testing::trace("a,c,b\n-3,1,0.5\n200,0,1\n")];
+        let merged = |order: [usize; 2]| {
+            let mut merger = Merger::new(None);
+            order.iter().for_each(|&at| merger.add(&traces[at]));
+            merger.finish(&HashMap::default()).unwrap()
+        };
+        let schema = merged([0, 1]);
+        assert_eq!(schema.signals, merged([1, 0]).signals);
+        let types =
+            schema.signals.iter().map(|signal| (&*signal.name, signal.kind, signal.signed)).collect_vec();
+        assert_eq!(
+            types,
+            [("a", Kind::Integer, true), ("b", Kind::Real, false), ("c", Kind::Boolean, false)]
+        );
+        assert_eq!(schema.widths[0], 9);
+    }
+}

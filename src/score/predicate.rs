@@ -1,0 +1,124 @@
+//! A literal's truth over one segment, as bits, and the counts that are taken of such bits.
+
+use std::sync::Arc;
+
+use crate::binding::OwnedBinding;
+use crate::bits;
+use crate::derive::Segment;
+use crate::engine::cpu::Machine;
+use crate::template::Program;
+use crate::trace::{Column, ColumnId};
+use crate::value::Kind;
+
+#[derive(Clone, Default)]
+pub struct Predicate {
+    /// The instants at which its operands are known and it is false.
+    pub false_at: Vec<u64>,
+    /// The instants that bring something new. For a test of one value, those at which its truth changes, so
+    /// that `state == 3` counts just as a flag for that state would. Otherwise, those at which any operand does.
+    pub news: Vec<u64>,
+    /// Among the instants at which it is known: the share at which it is false, and false with news.
+    false_share: f64,
+    fresh_share: f64,
+}
+
+impl Predicate {
+    /// `machine` has taken up the segment's columns.
+    pub fn evaluate(
+        machine: &mut Machine<'_>,
+        segment: &Segment,
+        program: &Program,
+        binding: &OwnedBinding,
+    ) -> Self {
+        let mut false_at = Vec::new();
+        machine.failures(program, binding.borrowed(), &mut false_at);
+        Self::new(segment, &binding.columns, false_at)
+    }
+
+    /// The literal that is false where a flag has this `value`.
+    pub fn of_flag(segment: &Segment, column: ColumnId, value: bool) -> Self {
+        let mut false_at = Vec::new();
+        known(segment, [column], &mut false_at);
+        let flip = if value { 0 } else { !0 };
+        false_at
+            .iter_mut()
+            .zip(segment.columns[column as usize].words())
+            .for_each(|(word, flag)| *word &= flag ^ flip);
+        Self::new(segment, &[column], false_at)
+    }
+
+    fn new(segment: &Segment, columns: &[ColumnId], false_at: Vec<u64>) -> Self {
+        let mut news = changes(segment, columns);
+        if columns.len() == 1 {
+            // The instant before a segment is not at hand, so at its first the operand's change counts.
+            let first = news[0] & 1;
+            news = bits::flips(false_at.iter().copied()).collect();
+            news[0] = news[0] & !1 | first;
+        }
+        let mut known_at = Vec::new();
+        known(segment, columns.iter().copied(), &mut known_at);
+        let instants = bits::count(&known_at).max(1) as f64;
+        let false_share = bits::count(&false_at) as f64 / instants;
+        let fresh_share = bits::count_both(&false_at, &news) as f64 / instants;
+        Self { false_at, news, false_share, fresh_share }
+    }
+
+    /// How many times it would be false at one of some unrelated `instants`, of which `fresh` bring news.
+    /// A failure counts only if either side has news, so that a long idle stretch is one failure.
+    pub fn expected_failures(&self, instants: u64, fresh: u64) -> f64 {
+        fresh as f64 * self.false_share + (instants - fresh) as f64 * self.fresh_share
+    }
+}
+
+/// A machine over these columns of one segment, with all its instants as the tile.
+pub fn machine<'a>(
+    kinds: &'a [Kind],
+    segment: &Segment,
+    columns: impl Iterator<Item = Arc<Column>>,
+) -> Machine<'a> {
+    let mut machine = Machine::of_kinds(kinds);
+    machine.take_up(columns, segment.len);
+    machine
+}
+
+/// Sets `out` to the instants at which all of `columns` are known.
+pub fn known(segment: &Segment, columns: impl IntoIterator<Item = ColumnId>, out: &mut Vec<u64>) {
+    out.clear();
+    out.resize(bits::words(segment.len), !0);
+    bits::truncate(out, segment.len);
+    let masks = columns.into_iter().filter_map(|column| segment.columns[column as usize].known());
+    masks.for_each(|mask| bits::retain(out, mask));
+}
+
+/// The instants at which any of `columns` changes.
+pub fn changes(segment: &Segment, columns: &[ColumnId]) -> Vec<u64> {
+    bits::union(segment.len, columns.iter().map(|&column| &segment.changes[column as usize][..]))
+}
+
+/// Sets `out` to those of `instants` that have had news since the one before.
+pub fn occasions(instants: &[u64], news: &[u64], out: &mut Vec<u64>) {
+    let mut carry = false;
+    let fresh = |(&instants, &news): (&u64, &u64)| {
+        // News in a gap carries through the gap's ones, into the next instant.
+        let sum;
+        (sum, carry) = (!instants).carrying_add(news & !instants, carry);
+        (sum | news) & instants
+    };
+    out.clear();
+    out.extend(instants.iter().zip(news).map(fresh));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_occasion_needs_news_since_the_last() {
+        let occasions = |instants: &[u64], news: &[u64]| {
+            let mut found = Vec::new();
+            super::occasions(instants, news, &mut found);
+            found
+        };
+        assert_eq!(occasions(&[0b0110_0110], &[0b0000_0001]), [0b0000_0010]);
+        assert_eq!(occasions(&[0b0110_0110], &[0b0101_1001]), [0b0110_0010]);
+        assert_eq!(occasions(&[1, 0, 6], &[1 << 63, 0, 0]), [0, 0, 2]);
+    }
+}

@@ -1,0 +1,265 @@
+//! `--keep likely`: the candidates with evidence, less those that follow from the rest.
+//!
+//! Weighing comes first, so only what has evidence can be a premise. Whatever is left out here follows from
+//! lines of the list.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use index_vec::IndexVec;
+use itertools::Itertools;
+
+use super::naming::by_preference;
+use super::{Grade, Line, families, rank};
+use crate::error::Result;
+use crate::ledger::{Entry, EntryId, Fate, Ledger};
+use crate::list::Invariant;
+use crate::logic::{Effort, Weakness};
+use crate::policy::Policy;
+use crate::round::Tables;
+use crate::schema::SignalId;
+use crate::score::Score;
+use crate::space::{
+    Candidate, Class, ClassId, Covers, Hierarchy, Homes, InstanceId, Meanings, Reducer, Space, Stated,
+    Vocabulary,
+};
+use crate::template::{Binary, Comparison, Op};
+
+/// The steps in which the share of a clause's instants with slack is told apart.
+const SLACK_STEPS: f64 = 1e9;
+
+/// A candidate that holds, and what weighing found of it.
+pub struct Weighed {
+    pub candidate: Candidate,
+    pub score: Score,
+    /// The instants at which just one of its literals is true.
+    pub tight: u64,
+}
+
+pub struct Selection<'a> {
+    pub space: &'a Space,
+    pub vocabulary: &'a Vocabulary,
+    pub hierarchy: &'a Hierarchy,
+    pub homes: &'a Homes,
+    pub policy: Policy,
+    /// The signals that `--reset` and `--when` read. That they are constant where those allow is no news.
+    pub conditions: &'a [SignalId],
+}
+
+/// The instance that a candidate belongs to. Those of none, which relate distant signals, come last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Home {
+    Instance(InstanceId),
+    Design,
+}
+
+impl Selection<'_> {
+    /// Whether a candidate with too little evidence is still of use, as part of a family.
+    pub fn may_join_family(&self, candidate: &Candidate) -> bool {
+        Some(candidate.dictionary) == self.vocabulary.exclusion
+    }
+
+    /// `weighed` are the candidates with evidence, and those that may join a family.
+    pub fn ledger(&self, tables: &dyn Tables, mut weighed: Vec<Weighed>) -> Result<Ledger> {
+        let catalog = &self.space.catalog;
+        weighed.sort_unstable_by(|a, b| catalog.order(&a.candidate).cmp(&catalog.order(&b.candidate)));
+        let weighed: IndexVec<EntryId, Weighed> = weighed.into();
+        let covers =
+            Covers::of_candidates(self.space, tables, weighed.iter().map(|weighed| &weighed.candidate))?;
+        let support =
+            |id: EntryId| covers.support(covers.id(self.space.bind(&weighed[id].candidate).columns));
+
+        let home = |&id: &EntryId| {
+            self.homes.home(&weighed[id].candidate.variables).map_or(Home::Design, Home::Instance)
+        };
+        let by_home: BTreeMap<Home, Vec<EntryId>> =
+            weighed.indices().into_group_map_by(home).into_iter().collect();
+        let mut fates = self.reduce(&weighed, &by_home, &covers);
+
+        let mut lines = self.definitions();
+        for (&home, ids) in &by_home {
+            let names = self.names_in(home);
+            let line = |&id: &EntryId| {
+                let Weighed { candidate, score, .. } = &weighed[id];
+                let named = catalog.canonical(
+                    candidate
+                        .map(|_, class| names.get(&class).copied().unwrap_or_else(|| self.best_name(class))),
+                );
+                let invariant = Invariant {
+                    evidence: Some(score.evidence),
+                    ..Invariant::of(catalog, &self.space.schema, named, support(id))
+                };
+                Line { invariant, entries: [id].into(), grade: self.grade(candidate) }
+            };
+            let kept =
+                ids.iter().filter(|&&id| matches!(fates[id], Fate::Reported { .. })).map(line).collect();
+            // A family also takes in the exclusions that are weak, or that follow from other lines.
+            let exclusions = ids
+                .iter()
+                .filter(|&&id| self.may_join_family(&weighed[id].candidate))
+                .map(line)
+                .collect_vec();
+            lines.extend(families::merge(&self.space.schema, self.policy, kept, &exclusions));
+        }
+
+        let lines = rank::rank(self.space, self.hierarchy, lines);
+        for (position, line) in lines.iter().enumerate() {
+            line.entries.iter().for_each(|&id| fates[id] = Fate::Reported { line: position });
+        }
+        let entries =
+            weighed.into_iter().zip(fates).map(|(Weighed { candidate, .. }, fate)| Entry { candidate, fate });
+        Ok(Ledger::new(entries.collect(), lines.into_iter().map(|line| line.invariant).collect()))
+    }
+
+    /// Reduces each instance's candidates, with what deeper instances have kept about its signals as given.
+    fn reduce(
+        &self,
+        weighed: &IndexVec<EntryId, Weighed>,
+        by_home: &BTreeMap<Home, Vec<EntryId>>,
+        covers: &Covers<'_>,
+    ) -> IndexVec<EntryId, Fate> {
+        let meanings = Meanings::plain(self.space);
+        let mut reducer = Reducer::new(self.space, &meanings, covers, Effort::Thorough);
+        let mut fates: IndexVec<EntryId, Fate> = weighed.iter().map(|_| Fate::Weak).collect();
+        let mut kept: Vec<(EntryId, Stated)> = Vec::new();
+        // For each instance, the positions in `kept` of those whose signals it names too.
+        let mut inherited: HashMap<InstanceId, Vec<usize>> = HashMap::default();
+
+        for (&home, ids) in by_home {
+            let strong = ids.iter().filter(|&&id| weighed[id].score.shortfall.is_none());
+            let open = strong.map(|&id| (id, reducer.state(weighed[id].candidate.clone()))).collect_vec();
+            let given = match home {
+                Home::Instance(instance) => inherited
+                    .remove(&instance)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|at| &kept[at])
+                    .collect_vec(),
+                Home::Design => kept.iter().collect(),
+            };
+            let numbered = given.iter().copied().chain(&open).map(|(id, _)| *id).collect_vec();
+            open.iter().for_each(|(id, _)| fates[*id] = Fate::Reported { line: 0 });
+
+            // Where `a -> b` and `b -> c` give `a -> c`, that has the slack of both, so it comes after them.
+            let priority = |index: usize, weakness: Weakness| {
+                let (id, stated) = &open[index];
+                let slack = 1.0 - weighed[*id].tight as f64 / covers.support(stated.cover).max(1) as f64;
+                weakness.with_span((slack * SLACK_STEPS) as usize)
+            };
+            let given = given.iter().map(|(_, stated)| stated).collect_vec();
+            reducer.reduce(
+                &given,
+                &open.iter().map(|(_, stated)| stated).collect_vec(),
+                priority,
+                |index, premises| {
+                    fates[open[index].0] =
+                        Fate::Implied { by: premises.iter().map(|claim| numbered[claim.index()]).collect() };
+                },
+            );
+
+            for (id, stated) in open.into_iter().filter(|(id, _)| matches!(fates[*id], Fate::Reported { .. }))
+            {
+                let others = self.homes.naming(&stated.candidate.variables).skip(1);
+                others.for_each(|instance| inherited.entry(instance).or_default().push(kept.len()));
+                kept.push((id, stated));
+            }
+        }
+        fates
+    }
+
+    /// The best name that an instance has for each of its classes.
+    fn names_in(&self, home: Home) -> HashMap<ClassId, SignalId> {
+        let Home::Instance(instance) = home else { return HashMap::default() };
+        let by_class = self.hierarchy.instances[instance]
+            .signals
+            .iter()
+            .copied()
+            .into_group_map_by(|&signal| self.space.classes.of(signal));
+        by_class
+            .into_iter()
+            .map(|(class, signals)| (class, by_preference(&self.space.schema, signals.into_iter())[0]))
+            .collect()
+    }
+
+    fn best_name(&self, class: ClassId) -> SignalId {
+        by_preference(&self.space.schema, self.space.classes[class].members.iter().copied())[0]
+    }
+
+    fn grade(&self, candidate: &Candidate) -> Grade {
+        let typed = &self.space.dictionary(candidate).typed;
+        let program = &typed.formula.program;
+        // An equation of two signals that only shifts and cuts them by fixed amounts.
+        let mut reads_signal: Vec<bool> = Vec::new();
+        let mut only_selects = typed.fit.is_none() && typed.formula.depth() == 0 && program.inputs.len() == 2;
+        for (id, node) in program.nodes.iter().enumerate() {
+            reads_signal.push(
+                matches!(node.op, Op::Input(_))
+                    || node.op.operands().iter().any(|&operand| reads_signal[operand]),
+            );
+            only_selects &= match node.op {
+                Op::Binary(Binary::Compare(Comparison::Equal), ..) => id == program.root(),
+                Op::Binary(Binary::ShiftRight | Binary::Wrap | Binary::Signed, _, amount) => {
+                    !reads_signal[amount]
+                }
+                Op::Input(_) => true,
+                _ => !reads_signal[id],
+            };
+        }
+        if !candidate.variables.iter().any(|&class| self.space.classes[class].varies()) {
+            Grade::Constant
+        } else if only_selects || self.vocabulary.is_link(candidate.dictionary) {
+            Grade::Wiring
+        } else {
+            Grade::Behaviour
+        }
+    }
+
+    /// The lines that say which signals are constant, and which are one class.
+    fn definitions(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for (_, class) in self.space.classes.iter().filter(|(_, class)| class.is_mined) {
+            let (candidates, score, grade) = match self.vocabulary.fixed_value(class) {
+                Some(value) => {
+                    let news = class.members.iter().filter(|member| !self.conditions.contains(member));
+                    let constants = news.filter_map(|&member| self.vocabulary.constant(member, &value));
+                    (constants.collect_vec(), Score::of_constant(class, self.policy), Grade::Constant)
+                }
+                None => {
+                    let equalities = self
+                        .links(class)
+                        .into_iter()
+                        .filter_map(|pair| self.vocabulary.relation(pair, class.kind, false));
+                    (equalities.collect_vec(), Score::of_equality(class, self.policy), Grade::Wiring)
+                }
+            };
+            let line = |candidate: Candidate<SignalId>| {
+                let candidate = self.space.catalog.canonical(candidate);
+                let invariant =
+                    Invariant::of(&self.space.catalog, &self.space.schema, candidate, class.summary.known);
+                Line {
+                    invariant: Invariant { evidence: Some(score.evidence), ..invariant },
+                    entries: Default::default(),
+                    grade,
+                }
+            };
+            lines.extend(candidates.into_iter().filter(|_| score.shortfall.is_none()).map(line));
+        }
+        lines
+    }
+
+    /// Pairs that tie all of a class's signals together: each to the best name of its instance, and that to
+    /// the best name of the instance around it.
+    fn links(&self, class: &Class) -> Vec<[SignalId; 2]> {
+        let signals = by_preference(&self.space.schema, class.members.iter().copied());
+        let mut best: HashMap<Option<InstanceId>, SignalId> = HashMap::default();
+        let mut links = Vec::new();
+        for &signal in &signals {
+            let instance = self.hierarchy.instance(signal);
+            let parent = instance.and_then(|instance| self.hierarchy.instances[instance].parent);
+            let nearest = best.get(&instance).or(best.get(&parent)).copied().unwrap_or(signals[0]);
+            links.extend((nearest != signal).then_some([nearest, signal]));
+            best.entry(instance).or_insert(signal);
+        }
+        links
+    }
+}

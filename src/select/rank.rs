@@ -1,0 +1,113 @@
+//! Groups lines by scope, and puts first in each what a designer is likeliest to recognise and to want.
+//!
+//! Evidence counts by its order of magnitude. Each pick makes the next of its template, and the next on
+//! its signals, a little less welcome. The policy has the weights.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::naming::words;
+use super::{Grade, Line};
+use crate::list::Invariant;
+use crate::policy::rank::*;
+use crate::schema::SignalId;
+use crate::space::{Hierarchy, Space};
+
+/// Merits are compared in steps of one over this, so that the last bits of a logarithm decide nothing.
+const STEPS: f64 = 16.0;
+
+/// The scopes with the best lines come first.
+pub fn rank(space: &Space, hierarchy: &Hierarchy, lines: Vec<Line>) -> Vec<Line> {
+    let by_scope =
+        lines.into_iter().into_group_map_by(|line| space.schema.common_instance(&line.invariant.signals));
+    let ranked = by_scope.into_iter().map(|(scope, lines)| {
+        let (mut lines, mut rest): (Vec<_>, Vec<_>) =
+            lines.into_iter().partition(|line| line.grade == Grade::Behaviour);
+        let merits = lines.iter().map(|line| merit(space, hierarchy, &line.invariant)).collect_vec();
+        let picks = in_turn(&lines, &merits);
+        let worth: i64 = picks.iter().take(LINES_OF_A_SCOPE).map(|&(_, merit)| merit.max(1)).sum();
+        lines = picks.into_iter().map(|(index, _)| lines[index].clone()).collect();
+        rest.sort_by(|a, b| (a.grade, &a.invariant.signals).cmp(&(b.grade, &b.invariant.signals)));
+        lines.append(&mut rest);
+        (Reverse(worth), lines[0].grade, scope, lines)
+    });
+    let in_order = ranked.sorted_by_key(|&(worth, best_grade, scope, _)| (worth, best_grade, scope));
+    in_order.flat_map(|(.., lines)| lines).collect()
+}
+
+/// The position of each line in the order of picking, and its merit by then.
+fn in_turn(lines: &[Line], merits: &[f64]) -> Vec<(usize, i64)> {
+    let mut templates: HashMap<&str, f64> = HashMap::default();
+    let mut mentions: HashMap<SignalId, f64> = HashMap::default();
+    let in_steps = |merit: f64| (merit * STEPS) as i64;
+    // Merits only fall, so a stale one is an upper bound, and is refreshed when it reaches the top.
+    let mut queue: BinaryHeap<_> =
+        merits.iter().enumerate().map(|(index, &merit)| (in_steps(merit), Reverse(index))).collect();
+    let mut picks = Vec::new();
+    while let Some((stale, Reverse(index))) = queue.pop() {
+        let Invariant { wording, signals, .. } = &lines[index].invariant;
+        let repeats = templates.entry(&wording.template).or_default();
+        let doublings = |count: f64| (1.0 + count).log2();
+        let mentioned =
+            mean(signals.iter().map(|signal| doublings(mentions.get(signal).copied().unwrap_or(0.0))));
+        let merit =
+            in_steps(merits[index] - REPEATED_TEMPLATE * doublings(*repeats) - REPEATED_SIGNAL * mentioned);
+        if merit < stale {
+            queue.push((merit, Reverse(index)));
+        } else {
+            *repeats += 1.0;
+            signals.iter().for_each(|&signal| *mentions.entry(signal).or_default() += 1.0);
+            picks.push((index, merit));
+        }
+    }
+    picks
+}
+
+/// How well evidenced an invariant is, and how much it looks like a fact about the design.
+fn merit(space: &Space, hierarchy: &Hierarchy, invariant: &Invariant) -> f64 {
+    let signals = invariant.signals.iter().map(|&signal| &space.schema.signals[signal]).collect_vec();
+    let names = signals.iter().map(|signal| words(signal.leaf()).collect_vec()).collect_vec();
+    let likeness = |a: &[String], b: &[String]| match a.iter().position(|word| b.contains(word)) {
+        None => 0.0,
+        Some(0) if a[0] == b[0] => 1.0,
+        Some(_) => LATER_WORD,
+    };
+    let closest = |at: usize| {
+        let others = (0..signals.len())
+            .filter(|&other| other != at && signals[other].instance() == signals[at].instance());
+        others
+            .map(|other| likeness(&names[at], &names[other]))
+            .fold(if signals.len() == 1 { ALONE } else { 0.0 }, f64::max)
+    };
+    let operators = invariant.wording.expr.size().saturating_sub(signals.len());
+    let has_unequal_widths =
+        !signals.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
+    let tested_share = invariant.support.unwrap_or(0) as f64 / space.instants as f64;
+
+    invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2()
+        + RELATED_NAMES * mean((0..signals.len()).map(closest))
+        + PORTS * mean(invariant.signals.iter().map(|&signal| f64::from(is_port(space, hierarchy, signal))))
+        - WORD * mean(names.iter().map(|words| words.len().min(MOST_WORDS) as f64))
+        - OPERATOR * operators.min(MOST_OPERATORS) as f64
+        - SELDOM_KNOWN * (1.0 - tested_share)
+        - UNEQUAL_WIDTHS * f64::from(has_unequal_widths && operators <= 1)
+}
+
+/// A dump that starts at an instance shows nothing outside it. There a second name is the best sign of a
+/// port, as an output often copies a register.
+fn is_port(space: &Space, hierarchy: &Hierarchy, signal: SignalId) -> bool {
+    let is_outermost =
+        hierarchy.instance(signal).is_some_and(|instance| hierarchy.instances[instance].parent.is_none());
+    let has_other_names = space.classes[space.classes.of(signal)].members.len() > 1;
+    space.schema.signals[signal].is_port
+        || hierarchy.is_seen_outside(signal)
+        || is_outermost && has_other_names
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.sum::<f64>() / count
+}

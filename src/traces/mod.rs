@@ -1,0 +1,274 @@
+//! The traces of a run. They are read once for their signals, and then visited one at a time.
+
+mod file;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::derive::{Conditions, Source, View};
+use crate::error::{Result, bail};
+use crate::job::{Job, Sampling};
+use crate::read::gpu::GpuParser;
+use crate::read::{BodyParser, Reader, Reading, Unknown};
+use crate::round::Tables;
+use crate::schema::{Merger, Schema, SignalNames};
+use crate::template::syntax::Functions;
+use crate::template::{Definition, Scope};
+use crate::trace::{Signal, Store, Table, Trace};
+use crate::value::Kind;
+use file::{File, Shelf};
+
+/// Which signals a command needs, besides those that `--reset` and `--when` name.
+#[derive(Default)]
+pub struct Wanted {
+    pub named: Vec<String>,
+    pub only_named: bool,
+    /// The least kind of each of these signals.
+    pub kinds: HashMap<String, Kind>,
+}
+
+pub struct Traces<'j> {
+    pub job: &'j Job,
+    pub sampling: Sampling,
+    pub warnings: Vec<String>,
+    pub parsed_on_gpu: bool,
+    /// What the first reading took.
+    pub seconds: f64,
+    wanted: Wanted,
+    parser: Option<GpuParser>,
+    /// In an order that their content decides, so that the user's order can decide nothing.
+    files: Vec<File>,
+    /// One, or one for each program point.
+    points: Vec<(Arc<Schema>, Conditions)>,
+}
+
+/// All the traces of a design, or of one program point.
+#[derive(Clone, Copy)]
+pub struct Recording<'t> {
+    traces: &'t Traces<'t>,
+    pub schema: &'t Arc<Schema>,
+    pub conditions: &'t Conditions,
+}
+
+/// The selected signals of one trace, and a column for each at the chosen instants.
+pub struct Sampled<'t> {
+    pub signals: Vec<&'t Signal>,
+    pub table: Table,
+}
+
+impl<'j> Traces<'j> {
+    /// `functions` are those that `--reset` and `--when` may call.
+    pub fn open(
+        job: &'j Job,
+        paths: &[PathBuf],
+        sampling: Sampling,
+        mut wanted: Wanted,
+        functions: &mut Functions,
+    ) -> Result<Self> {
+        if paths.is_empty() {
+            bail!("there is no trace to read");
+        }
+        let started = Instant::now();
+        let [reset, when] = sampling.conditions(functions)?;
+        wanted.named.extend(reset.iter().chain(&when).flat_map(Definition::signal_names));
+        wanted.named = wanted.named.into_iter().unique().collect();
+        let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+        let mut traces = Self {
+            job,
+            sampling,
+            warnings: Vec::new(),
+            parsed_on_gpu: false,
+            seconds: 0.0,
+            wanted,
+            parser: job.parser(bytes)?,
+            files: Vec::new(),
+            points: Vec::new(),
+        };
+
+        let schemas = traces.read_schemas(paths)?;
+        traces.resolve_conditions(schemas, reset.as_ref(), when.as_ref())?;
+        traces.warn_of_missing_signals()?;
+        traces.files.sort_by(|a, b| (a.digest, &a.path).cmp(&(b.digest, &b.path)));
+        traces.seconds = started.elapsed().as_secs_f64();
+        tracing::info!("read {bytes} bytes in {:.3} s", traces.seconds);
+        Ok(traces)
+    }
+
+    pub fn recordings(&self) -> impl ExactSizeIterator<Item = Recording<'_>> + Clone {
+        self.points.iter().map(|(schema, conditions)| Recording { traces: self, schema, conditions })
+    }
+
+    /// The files as the user named them, sorted.
+    pub fn paths(&self) -> Vec<String> {
+        self.files.iter().map(|file| file.name.clone()).sorted().dedup().collect()
+    }
+
+    /// The instants of all traces, before any is dropped.
+    pub fn recorded_instants(&self) -> u64 {
+        self.files.iter().map(|file| file.instants).sum()
+    }
+
+    /// A file of the wrong kind reads as a table of text, which must not pass for one with nothing to find.
+    pub fn require_signals(&self) -> Result<()> {
+        if !self.points.is_empty() && self.points.iter().all(|(schema, _)| schema.signals.is_empty()) {
+            bail!("{}: no boolean or numeric signal is selected", self.paths()[0]);
+        }
+        Ok(())
+    }
+
+    fn read(&self, path: &Path, store: &Store) -> Result<Reading> {
+        let reader = Reader {
+            options: &self.sampling.read,
+            named: &self.wanted.named,
+            only_named: self.wanted.only_named,
+            store,
+            progress: &self.job.progress,
+        };
+        reader.read_with(path, self.parser.as_ref().map(|parser| parser as &dyn BodyParser))
+    }
+
+    /// Reads each file, and gives a schema for each program point, in the order of the files.
+    fn read_schemas(&mut self, paths: &[PathBuf]) -> Result<Vec<Schema>> {
+        let mut shelf = Shelf::new(self.job.store.clone());
+        let mut mergers: HashMap<Option<String>, (usize, Merger)> = HashMap::default();
+        for (position, path) in paths.iter().enumerate() {
+            let store = shelf.store_for(path);
+            let reading = self.read(path, &store)?;
+            self.warnings.extend(reading.warnings);
+            self.parsed_on_gpu |= reading.parsed_on_gpu;
+            for (place, trace) in reading.traces.iter().enumerate() {
+                let point = &trace.point;
+                let (first, merger) =
+                    mergers.entry(point.clone()).or_insert_with(|| (place, Merger::new(point.clone())));
+                *first = place.min(*first);
+                merger.add(trace);
+            }
+            self.files.push(shelf.file(path, position, reading.traces, store));
+        }
+        if !mergers.keys().map(Option::is_some).all_equal() {
+            bail!("Daikon traces cannot be read together with traces of another kind");
+        }
+        let in_order = mergers.into_iter().sorted_by_key(|(point, (first, _))| (*first, point.clone()));
+        in_order.map(|(_, (_, merger))| merger.finish(&self.wanted.kinds)).collect()
+    }
+
+    /// A program point that lacks a signal of `--reset` or `--when` has no instant left, and is dropped.
+    fn resolve_conditions(
+        &mut self,
+        mut schemas: Vec<Schema>,
+        reset: Option<&Definition>,
+        when: Option<&Definition>,
+    ) -> Result<()> {
+        let has_both =
+            |schema: &Schema| reset.iter().chain(&when).all(|formula| has_names(formula, &schema.names()));
+        // With no point for both, all stay, so that the error shows.
+        if schemas.iter().any(has_both) {
+            schemas.retain(has_both);
+        }
+        for schema in schemas {
+            let conditions = Conditions::resolve(reset, when, &schema, self.sampling.tolerance())?;
+            self.points.push((Arc::new(schema), conditions));
+        }
+        Ok(())
+    }
+
+    fn warn_of_missing_signals(&mut self) -> Result<()> {
+        let stand_in = if self.sampling.read.unknown == Some(Unknown::Zero) { "0" } else { "unknown" };
+        let mut warnings = Vec::new();
+        for recording in self.recordings().filter(|_| !self.wanted.only_named) {
+            let Schema { signals, point, .. } = &**recording.schema;
+            for file in
+                self.files.iter().filter(|file| file.signals(point).is_some_and(|own| own < signals.len()))
+            {
+                recording.visit(file, &mut |view| {
+                    warnings.extend(view.missing.first().map(|&first| {
+                        format!(
+                            "{}: it lacks {} of the other traces' signals, such as `{}`; they count as {stand_in} there",
+                            view.path,
+                            view.missing.len(),
+                            signals[first].name,
+                        )
+                    }));
+                    Ok(())
+                })?;
+            }
+        }
+        self.warnings.append(&mut warnings);
+        Ok(())
+    }
+}
+
+impl<'t> Recording<'t> {
+    /// Visits each trace, with its position among those that the user gave.
+    pub fn each(&self, mut visit: impl FnMut(usize, &View) -> Result<()>) -> Result<()> {
+        self.traces.files.iter().try_for_each(|file| self.visit(file, &mut |view| visit(file.position, view)))
+    }
+
+    /// Visits the trace that the user gave at `position`, if it reaches this program point.
+    pub fn at(&self, position: usize, mut visit: impl FnMut(&View) -> Result<()>) -> Result<()> {
+        let mut files = self.traces.files.iter().filter(|file| file.position == position);
+        files.try_for_each(|file| self.visit(file, &mut visit))
+    }
+
+    /// Visits one trace that has an instant, the same in whatever order they were given.
+    pub fn any(&self, mut visit: impl FnMut(&View) -> Result<()>) -> Result<()> {
+        let mut files = self.traces.files.iter();
+        let file = files.find(|file| file.instants > 0 && file.signals(&self.schema.point).is_some());
+        file.map_or(Ok(()), |file| self.visit(file, &mut visit))
+    }
+
+    /// For a command that reads one trace.
+    pub fn sampled(&self) -> Result<Sampled<'t>> {
+        let selected = self.schema.signals.iter_enumerated().filter(|(_, signal)| signal.mined);
+        let (sources, signals): (Vec<_>, Vec<_>) =
+            selected.map(|(id, signal)| (Some(Source::now(id)), signal)).unzip();
+        let mut table = Table::default();
+        self.each(|_, view| view.table(&sources).map(|own| table = own))?;
+        Ok(Sampled { signals, table })
+    }
+
+    /// The traces as tables with a column for each source.
+    pub fn tables(self, sources: Vec<Option<Source>>) -> impl Tables + 't {
+        Derived { recording: self, sources }
+    }
+
+    /// Whether a formula that belongs to no program point is meant for this one, whose `names` are given.
+    /// It goes to each point that has its signals, or to all if none has, so that the error shows.
+    pub fn is_place_for(&self, formula: &Definition, names: &SignalNames<'_>) -> bool {
+        self.schema.point.is_none()
+            || has_names(formula, names)
+            || !self.traces.points.iter().any(|(other, _)| has_names(formula, &other.names()))
+    }
+
+    fn visit(&self, file: &File, visit: &mut dyn FnMut(&View) -> Result<()>) -> Result<()> {
+        let traces = self.traces;
+        let unknown = traces.sampling.read.unknown.unwrap_or_default();
+        let view =
+            |trace: &Trace, store: Arc<Store>| View::new(trace, self.schema, self.conditions, unknown, store);
+        let read = |store: &Store| Ok(traces.read(&file.path, store)?.traces);
+        file.view(&self.schema.point, traces.job.store.budget(), read, view)?
+            .map_or(Ok(()), |view| visit(&view))
+    }
+}
+
+fn has_names(formula: &Definition, names: &SignalNames<'_>) -> bool {
+    formula.plain_names().all(|name| names.knows(&name))
+}
+
+struct Derived<'t> {
+    recording: Recording<'t>,
+    sources: Vec<Option<Source>>,
+}
+
+impl Tables for Derived<'_> {
+    fn each(&self, visit: &mut dyn FnMut(&Table) -> Result<()>) -> Result<()> {
+        self.recording.each(|_, view| {
+            let table = view.table(&self.sources)?;
+            if table.instants() > 0 { visit(&table) } else { Ok(()) }
+        })
+    }
+}
