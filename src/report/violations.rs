@@ -89,6 +89,28 @@ pub fn reading(read: &Reading, name: &str) -> String {
     }
 }
 
+/// A name for each formula's test case. CI servers merge the cases of one class and name, which
+/// hides a failure behind a pass. So a shared label gains its formula, and a repeated line a number.
+fn case_names(checked: &Checked<'_>) -> Vec<String> {
+    let uses = checked.entries.iter().counts_by(|entry| (&entry.point, &entry.definition.name));
+    let mut taken = foldhash::HashSet::default();
+    let mut names = Vec::new();
+    for entry in checked.entries.iter() {
+        let label = &entry.definition.name;
+        let formula = entry.definition.text().split_whitespace().join(" ");
+        let is_shared = uses[&(&entry.point, label)] > 1 && !label.split_whitespace().eq(formula.split(' '));
+        let stem = if is_shared { format!("{label}: {formula}") } else { label.clone() };
+        let mut name = stem.clone();
+        let mut copy = 1;
+        while !taken.insert((&entry.point, name.clone())) {
+            copy += 1;
+            name = format!("{stem} #{copy}");
+        }
+        names.push(name);
+    }
+    names
+}
+
 /// A test case for each formula.
 pub fn junit(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
     let counts = format!(
@@ -102,9 +124,9 @@ pub fn junit(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"mangrove\" {counts}>\n  <testsuite name=\"mangrove check\" {counts}>"
     )?;
     let by_entry = checked.violations.iter().into_group_map_by(|violation| violation.entry);
-    for (index, entry) in checked.entries.iter().enumerate() {
+    for (index, (entry, name)) in checked.entries.iter().zip(case_names(checked)).enumerate() {
         let class = markup(entry.point.as_deref().unwrap_or("invariants"));
-        write!(out, "    <testcase classname=\"{class}\" name=\"{}\"", markup(&entry.definition.name))?;
+        write!(out, "    <testcase classname=\"{class}\" name=\"{}\"", markup(&name))?;
         match by_entry.get(&index) {
             Some(violations) => {
                 let Violation { trace, first, .. } = violations[0];
