@@ -42,8 +42,9 @@ fn expected(folder: &Path) -> Vec<(String, BTreeMap<String, u64>)> {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn the_papers_traces_give_the_papers_counts_with_less_to_scan() {
-    let Some(folder) = corpus("paper") else { return };
+    let folder = corpus("paper");
     let left_by_the_paper = [
         ("apb_bool", 199),
         ("fpadd_bool", 1056),
@@ -66,8 +67,9 @@ fn the_papers_traces_give_the_papers_counts_with_less_to_scan() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn without_inference_kernels_decide_the_same() {
-    let Some(folder) = corpus("paper") else { return };
+    let folder = corpus("paper");
     for (name, expected) in expected(&folder).into_iter().filter(|(name, _)| name != "uart_bool.vcd") {
         let (counts, stats) =
             mine(&folder.join(&name), &["--keep", "all", "--engine", "gpu", "--no-inference"]);
@@ -80,8 +82,9 @@ fn without_inference_kernels_decide_the_same() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn minimal_is_under_a_fifth_of_all() {
-    let Some(folder) = corpus("paper") else { return };
+    let folder = corpus("paper");
     for name in ["apb_bool.vcd", "jpeg_zig_bool.vcd", "uart_numeric.vcd"] {
         let [all, minimal] = ["all", "minimal"]
             .map(|keep| mine(&folder.join(name), &["--keep", keep]).0.values().sum::<u64>());
@@ -90,8 +93,9 @@ fn minimal_is_under_a_fifth_of_all() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn a_bound_met_five_times_is_likely_and_a_counters_is_not() {
-    let Some(folder) = corpus("reports") else { return };
+    let folder = corpus("reports");
     let text = Sandbox::new().run(&["mine".as_ref(), folder.join("range.csv").as_os_str()]).text();
     assert!(text.contains("\nlen >= 3\n") && text.contains("\nlen <= 14\n"), "{text}");
     assert!(!text.lines().skip(1).any(|line| line.contains("tag")), "{text}");

@@ -29,8 +29,9 @@ fn table(path: &Path, flags: &[&str]) -> Vec<(String, Vec<String>)> {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn the_papers_traces_have_their_instants_and_signals() {
-    let Some(folder) = corpus("paper") else { return };
+    let folder = corpus("paper");
     let expected: serde_json::Value =
         serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for (file, counts) in expected.as_object().unwrap() {
@@ -46,8 +47,9 @@ fn the_papers_traces_have_their_instants_and_signals() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn each_report_gives_its_stated_result() {
-    let Some(folder) = corpus("reports") else { return };
+    let folder = corpus("reports");
     let cases = [
         ("cut-timestamp", "top.n\n1\n2\n", ":17: the dump is cut off"),
         ("dumpall", "top.n\n1\n6\n6\n", ""),
@@ -80,8 +82,9 @@ fn each_report_gives_its_stated_result() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn every_dump_opens_and_an_fst_holds_what_its_vcd_does() {
-    let Some(folder) = corpus("simulators") else { return };
+    let folder = corpus("simulators");
     let mut clocked = 0;
     for dump in ["vcd", "fst", "ghw"].into_iter().flat_map(|extension| files(&folder, extension)) {
         let run = Sandbox::new().run(&["info", dump.to_str().unwrap(), "--format", "json"]);
@@ -134,8 +137,9 @@ fn spell(value: SignalValueRef, signed: bool) -> String {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn our_vcd_reader_agrees_with_wellen_value_for_value() {
-    let Some(folder) = corpus("simulators") else { return };
+    let folder = corpus("simulators");
     // Wellen makes an array a scope, and keeps or drops brackets by rules of its own.
     let key = |name: &str| name.replace(".[", "[").replace(' ', "");
     for dump in files(&folder, "vcd") {
@@ -182,8 +186,9 @@ fn our_vcd_reader_agrees_with_wellen_value_for_value() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn a_damaged_fst_or_ghw_gives_a_result_or_one_clean_error() {
-    let Some(folder) = corpus("simulators") else { return };
+    let folder = corpus("simulators");
     let (sandbox, mut rng) = (Sandbox::new(), fastrand::Rng::with_seed(8));
     for name in ["amaranth-up_counter.fst", "sigrok-libsigrok.fst", "nvc-manytypes2.fst", "ghdl-tb_recv.ghw"]
     {
@@ -209,8 +214,9 @@ fn a_damaged_fst_or_ghw_gives_a_result_or_one_clean_error() {
 /// Each relation that Daikon prints over signals of ours is true of every row of values that our
 /// invariants allow.
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
 fn daikons_scalar_relations_follow_from_ours() {
-    let Some(folder) = corpus("daikon") else { return };
+    let folder = corpus("daikon");
     let mut compared = 0;
     for program in ["replace", "print_tokens2"] {
         let trace = folder.join(format!("{program}.dtrace.gz"));

@@ -8,15 +8,11 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// A folder of third-party traces. Without `MANGROVE_CORPUS`, says that the test is skipped.
-pub fn corpus(folder: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("MANGROVE_CORPUS").filter(|root| !root.is_empty());
-    if root.is_none() {
-        // Past the harness, which hides what a passing test prints.
-        let note = format!("skipped: MANGROVE_CORPUS is not set, and the test reads its {folder}/\n");
-        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
-    }
-    root.map(|root| std::fs::canonicalize(Path::new(&root).join(folder)).unwrap())
+/// A folder of third-party traces. A test that calls this is marked
+/// `#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]`.
+pub fn corpus(folder: &str) -> PathBuf {
+    let root = std::env::var_os("MANGROVE_CORPUS").expect("MANGROVE_CORPUS is set");
+    std::fs::canonicalize(Path::new(&root).join(folder)).unwrap()
 }
 
 /// A scratch folder that is the working directory, and holds the cache, of each run.
