@@ -101,7 +101,8 @@ fn read(contender: Contender, args: &Args) -> Result<(), Box<dyn std::error::Err
             let options =
                 ReadOptions { clock: args.clock.clone(), split_wide: true, ..ReadOptions::default() };
             let (store, progress) = (&Store::new(args.memory * 1_000_000), &Progress::default());
-            let reader = Reader { options: &options, named: &[], only_named: false, store, progress };
+            let reader =
+                Reader { options: &options, named: &[], only_named: false, reset: None, store, progress };
             std::mem::forget(reader.read(&args.files[0])?);
         }
         Contender::Wellen => {

@@ -109,8 +109,14 @@ impl Case {
 /// The time from a file to a trace.
 fn read(path: &Path, parser: Option<&GpuParser>) -> mangrove::Result<Duration> {
     let (options, store, progress) = (ReadOptions::default(), Store::new(4 << 30), Progress::default());
-    let reader =
-        Reader { options: &options, named: &[], only_named: false, store: &store, progress: &progress };
+    let reader = Reader {
+        options: &options,
+        named: &[],
+        only_named: false,
+        reset: None,
+        store: &store,
+        progress: &progress,
+    };
     let start = Instant::now();
     let reading = reader.read_with(path, parser.map(|parser| parser as _))?;
     assert_eq!(reading.parsed_on_gpu, parser.is_some());

@@ -42,6 +42,7 @@ mod spelling;
 mod template;
 #[cfg(test)]
 mod testing;
+mod text;
 mod trace;
 mod value;
 mod view;

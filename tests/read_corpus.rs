@@ -118,6 +118,23 @@ fn every_dump_opens_and_an_fst_holds_what_its_vcd_does() {
     assert!(clocked >= 15, "{clocked}");
 }
 
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs MANGROVE_CORPUS")]
+fn the_library_reads_fst_and_ghw_as_the_command_does() {
+    let options = mangrove::Options::default().templates("nVar0 <= const0").keep(mangrove::Keep::All);
+    for name in ["nvc-manytypes2.fst", "ghdl-tb_recv.ghw"] {
+        let dump = corpus("simulators").join(name);
+        let flags = ["-t", "nVar0 <= const0", "--keep", "all"];
+        let list = Sandbox::new().run(&[&["mine", dump.to_str().unwrap()], &flags[..]].concat()).text();
+        let found = mangrove::mine(&[dump], &options).unwrap();
+        assert!(!found.is_empty());
+        assert_eq!(
+            found.iter().map(|found| &found.formula).collect_vec(),
+            list.lines().skip(1).collect_vec()
+        );
+    }
+}
+
 /// A value as `convert` writes it.
 fn spell(value: SignalValueRef, signed: bool) -> String {
     match value {
@@ -132,6 +149,7 @@ fn spell(value: SignalValueRef, signed: bool) -> String {
             Ok(int) => int.to_string(),
             Err(_) => String::new(),
         },
+        SignalValueRef::String(flag @ ("true" | "false")) => u8::from(flag == "true").to_string(),
         other => panic!("{other:?} is no number"),
     }
 }

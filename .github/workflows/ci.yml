@@ -31,4 +31,4 @@ jobs:
       - run: rustup update stable
       - run: cargo run --locked -- devices
       # All but the tests that need Verilog tools or a browser.
-      - run: cargo test --locked --no-fail-fast --lib --test audit --test check --test gpu --test mine --test read --test tokenizer
+      - run: cargo test --locked --no-fail-fast --lib --test audit --test check --test faults --test gpu --test mine --test output --test panic_hook --test read --test tokenizer

@@ -116,8 +116,11 @@ fn best_time(expected: &[bool], mut answers: impl FnMut() -> Result<Vec<bool>>) 
 fn tiled(path: &Path) -> Result<Table> {
     let (store, progress) = (&Store::new(u64::MAX), &Progress::default());
     let options = &ReadOptions { unknown: Some(Unknown::Zero), ..ReadOptions::default() };
-    let table =
-        Reader { options, named: &[], only_named: false, store, progress }.read(path)?.traces.remove(0).table;
+    let table = Reader { options, named: &[], only_named: false, reset: None, store, progress }
+        .read(path)?
+        .traces
+        .remove(0)
+        .table;
     let booleans = table.kinds.iter().filter(|&&kind| kind == Kind::Boolean).count();
     let kind = if 2 * booleans > table.kinds.len() { Kind::Boolean } else { Kind::Integer };
     let suits = |&column: &ColumnId| {

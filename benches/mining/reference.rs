@@ -17,7 +17,8 @@ pub const PREFIX: u64 = 1000;
 
 pub fn mine(trace: &Written) -> Result<Answers> {
     let (options, store, progress) = (&ReadOptions::default(), &Store::new(1 << 30), &Progress::default());
-    let reading = Reader { options, named: &[], only_named: false, store, progress }.read(&trace.path)?;
+    let reading =
+        Reader { options, named: &[], only_named: false, reset: None, store, progress }.read(&trace.path)?;
     let table = &reading.traces[0].table;
     let (kind, signals) = (table.kinds[0], table.kinds.len() as ColumnId);
 

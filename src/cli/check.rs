@@ -46,7 +46,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
-    output::probe(path)?;
+    let format = output::format(args.format, path)?.unwrap_or(Format::Text);
+    output::probe(path, &args.traces, args.options.files().chain([&*args.invariants]))?;
     args.options.run(|job| {
         let mut saved = Saved::read(&args.invariants)?;
         let input = check::read(job, &args.traces, &args.options.sampling, &mut saved)?;
@@ -54,13 +55,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let checked = check::check(job, &input, &saved.entries, args.list)?;
         console::clear_progress();
         let shown = if path.is_none() && std::io::stdout().is_terminal() { SHOWN } else { usize::MAX };
-        let written = output::write(path, |out| {
-            match args.format.or_else(|| output::format_of(path)).unwrap_or(Format::Text) {
-                Format::Text => violations::text(out, &checked, shown),
-                Format::Json => violations::json(out, &checked),
-                Format::Junit => violations::junit(out, &checked),
-                Format::Html => page::violations(out, &checked),
-            }
+        let written = output::write(path, |out| match format {
+            Format::Text => violations::text(out, &checked, shown),
+            Format::Json => violations::json(out, &checked),
+            Format::Junit => violations::junit(out, &checked),
+            Format::Html => page::violations(out, &checked),
         });
         // A reader that stops early must not turn a violation into a pass.
         written.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) })?;

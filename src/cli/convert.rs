@@ -40,7 +40,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         (None, _) => Format::Csv,
     };
-    output::probe(path)?;
+    let traces = std::slice::from_ref(&args.trace);
+    output::probe(path, traces, args.options.files())?;
+    let names = path.filter(|_| format == Format::Mangrove).map(|path| path.with_extension("variables"));
+    output::probe(names.as_deref(), traces, args.options.files())?;
     args.options.run(|job| {
         let input = args.options.read(job, &args.trace)?;
         announce(&input);

@@ -57,6 +57,8 @@ struct SignalInfo<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
+    let format = output::format(args.format, path)?.unwrap_or_default();
+    output::probe(path, std::slice::from_ref(&args.trace), args.options.files())?;
     args.options.run(|job| {
         let input = args.options.read(job, &args.trace)?;
         input.warnings.iter().for_each(console::warning);
@@ -92,7 +94,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             }
         }
         console::clear_progress();
-        output::write(path, |out| match args.format.or_else(|| output::format_of(path)).unwrap_or_default() {
+        output::write(path, |out| match format {
             TextOrJson::Text => write_text(out, &info),
             TextOrJson::Json => report::json::document(out, &info),
         })

@@ -1,7 +1,7 @@
 //! `mangrove mine`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::traces::{TraceOptions, announce};
 use super::{Outcome, console, output};
@@ -56,8 +56,12 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
-    let format = args.format.or_else(|| output::format_of(path)).unwrap_or(Format::Text);
-    output::probe(path)?;
+    let format = output::format(args.format, path)?.unwrap_or(Format::Text);
+    output::probe(
+        path,
+        &args.traces,
+        args.search.templates.iter().map(Path::new).chain(args.options.files()),
+    )?;
     args.options.run(|job| {
         let mut miner = Miner::new(job, &args.search)?;
         let input = read(args, &mut miner)?;

@@ -6,6 +6,7 @@ mod console;
 mod convert;
 mod devices;
 mod doctor;
+mod drafts;
 mod explain;
 mod info;
 mod manual;
@@ -84,6 +85,8 @@ pub fn main() -> ExitCode {
     // SAFETY: no other thread has started.
     unsafe { crate::gpu::silence_loader() };
     crate::read::serve_if_asked();
+    crate::gpu::silence_caught_panics();
+    drafts::survive_file_size_limit();
     let cli = Cli::parse();
     console::start_log(cli.verbose);
     match run(&cli.command) {

@@ -1,7 +1,7 @@
 //! `mangrove shader`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -34,6 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    output::probe(args.output.as_deref(), &[], args.templates.iter().map(Path::new))?;
     let named = template::programs(&args.templates)?;
     let shape = Shape { subgroups: !args.no_subgroups, ..Shape::HARDWARE };
     let setting = Setting { shape, wide: args.wide, unknowns: args.unknowns };

@@ -23,6 +23,11 @@ impl TraceOptions {
         result
     }
 
+    /// The files that these flags name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.sampling.read.decls.iter().map(|path| &**path)
+    }
+
     /// Reads the selected signals of one trace, for a command that has no formulas of its own.
     pub fn read(&self, job: &Job, trace: &Path) -> Result<Input> {
         job.read(&[trace.into()], self.sampling.clone(), Wanted::default(), &mut Functions::default())

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
@@ -54,18 +54,24 @@ impl Faults {
     }
 }
 
-/// wgpu panics when a driver fails under a wait. This returns the panic's text, and prints nothing.
+thread_local! {
+    /// Whether a panic on this thread will be caught, and reported as an error.
+    static QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps the panics that become errors from being printed too. The hook belongs to the whole
+/// process, so only the command installs it, and the library leaves its host's alone.
+pub fn silence_caught_panics() {
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !QUIET.get() {
+            usual(info);
+        }
+    }));
+}
+
+/// wgpu panics when a driver fails under a wait. This returns the panic's text.
 pub(super) fn without_panic<T>(calls: impl FnOnce() -> T) -> Result<T, String> {
-    thread_local!(static QUIET: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !QUIET.get() {
-                usual(info);
-            }
-        }));
-    });
     let was_quiet = QUIET.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(calls));
     QUIET.set(was_quiet);

@@ -11,5 +11,5 @@ pub use columns::{Page, Piece, Place};
 #[cfg(any(test, feature = "unstable"))]
 pub use device::Options;
 pub use device::{Buffer, Gpu, Pipeline};
-pub use fault::Sabotage;
+pub use fault::{Sabotage, silence_caught_panics};
 pub use recording::{Pending, Recording};

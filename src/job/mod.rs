@@ -18,7 +18,7 @@ use crate::error::{Error, Result, bail};
 use crate::gpu::{self, Gpu};
 use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
-use crate::read::{BodyParser, Reader};
+use crate::read::{BodyParser, Reader, Reset};
 use crate::template::syntax::Functions;
 use crate::template::{Definition, Scope};
 use crate::trace::Store;
@@ -181,6 +181,7 @@ impl Job {
         wanted: Wanted,
         functions: &mut Functions,
     ) -> Result<Input> {
+        let paths = &crate::read::expand(paths)?;
         if paths.is_empty() {
             bail!("there is no trace to read");
         }
@@ -201,6 +202,7 @@ impl Job {
             options: &sampling.read,
             named: &named,
             only_named: wanted.only_named,
+            reset: reset.as_ref().map(|formula| Reset { formula, tolerance: sampling.tolerance() }),
             store: &self.store,
             progress: &self.progress,
         };
@@ -221,6 +223,7 @@ impl Job {
         if !traces.iter().map(|trace| trace.point.is_some()).all_equal() {
             bail!("Daikon traces cannot be read together with traces of another kind");
         }
+        crate::trace::align_top_scopes(&mut traces);
         let recordings = Recording::group(traces, &wanted.kinds, &self.store)?;
         for (recording, part) in
             recordings.iter().flat_map(|recording| recording.parts.iter().map(move |part| (recording, part)))

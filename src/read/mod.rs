@@ -4,7 +4,9 @@ mod daikon;
 pub mod gpu;
 mod limits;
 mod options;
+mod paths;
 mod pieces;
+mod reset;
 mod select;
 mod source;
 pub mod table;
@@ -15,8 +17,10 @@ mod wave;
 mod zstd;
 
 pub use options::{Decimal, Delimiter, ReadOptions, Unknown};
+pub use paths::{expand, files_behind};
 #[cfg(feature = "unstable")]
 pub use pieces::FORCED_LENGTH;
+pub use reset::Reset;
 pub use source::Source;
 pub use table::BodyParser;
 pub use wave::serve_if_asked;
@@ -38,6 +42,9 @@ pub struct Reader<'a> {
     pub named: &'a [String],
     /// Select nothing, so that only `named` signals are read.
     pub only_named: bool,
+    /// With a clock, a reset between two edges becomes one of the trace's gaps. Dropping the
+    /// instants that are in reset is left to the caller. Its signals must be among `named`.
+    pub reset: Option<Reset<'a>>,
     pub store: &'a Store,
     pub progress: &'a Progress,
 }
@@ -98,7 +105,7 @@ impl Reader<'_> {
             )?;
         }
         let reading = match format {
-            Format::Vcd => wave::read_vcd(self, &mut source),
+            Format::Vcd => wave::read_vcd(self, &mut source, path),
             Format::Binary(name) => wave::read_binary(self, &mut source, path, name),
             Format::Daikon => daikon::read_daikon(self, &mut source, path),
             Format::Mangrove => table::read_mangrove(self, &mut source, path, parser),
@@ -123,6 +130,8 @@ impl Format {
         let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
         if wave::is_vcd(head) {
             Ok(Self::Vcd)
+        } else if wave::lacks_header(head) {
+            bail!("{name}: this VCD has no header; if it goes on from another file, name the first piece")
         } else if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
             bail!("{name}: this is a workbook or an archive; save the table as CSV")
         } else if head.contains(&0) {

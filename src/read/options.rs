@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +48,41 @@ pub enum Delimiter {
     Space = b' ',
 }
 
+/// The base of the bare digits in the columns that a glob matches. It is written `GLOB=BASE`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Radix {
+    pub glob: String,
+    pub base: u32,
+}
+
+impl FromStr for Radix {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: &str = "expected GLOB=BASE, with a base of 2, 8, 10 or 16";
+        let (glob, base) = text.rsplit_once('=').ok_or(FORM)?;
+        match base.parse() {
+            Ok(base @ (2 | 8 | 10 | 16)) if !glob.is_empty() => Ok(Self { glob: glob.to_owned(), base }),
+            _ => Err(FORM),
+        }
+    }
+}
+
+impl TryFrom<String> for Radix {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Radix> for String {
+    fn from(radix: Radix) -> Self {
+        format!("{}={}", radix.glob, radix.base)
+    }
+}
+
 /// The options that decide a trace's signals and instants. They are flags of every command that
 /// reads a trace, and are saved with the invariants; an unset one takes its default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -71,6 +107,12 @@ pub struct ReadOptions {
     /// Read the vectors that match as two's complement (repeats)
     #[arg(long, value_name = "GLOB")]
     pub signed: Vec<String>,
+    /// Read the vectors that match as unsigned, whatever they are declared as (repeats)
+    #[arg(long, value_name = "GLOB")]
+    pub unsigned: Vec<String>,
+    /// The base (2, 8, 10 or 16) of the bare digits in a table's columns, as in 'bus=16' (repeats)
+    #[arg(long, value_name = "GLOB=BASE")]
+    pub radix: Vec<Radix>,
     /// Read the booleans that match as integers (repeats)
     #[arg(long, value_name = "GLOB")]
     pub numeric: Vec<String>,

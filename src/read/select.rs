@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::Reader;
 use crate::error::{Error, Result, bail};
-use crate::trace::{Names, suffixes};
+use crate::trace::{Names, TOP, suffixes};
 
 /// The patterns of one flag. Each matches a full name or a dotted suffix, as a glob or letter for letter.
 pub struct Globs<'a> {
@@ -20,7 +20,7 @@ pub struct Globs<'a> {
 }
 
 impl<'a> Globs<'a> {
-    fn new(flag: &'static str, patterns: &'a [String]) -> Result<Self> {
+    pub fn new(flag: &'static str, patterns: &'a [String]) -> Result<Self> {
         let (mut set, mut owners) = (GlobSetBuilder::new(), Vec::new());
         for (owner, pattern) in patterns.iter().enumerate() {
             // Brackets more often hold an index than a class, so `lane[2].*` is tried both ways.
@@ -41,7 +41,11 @@ impl<'a> Globs<'a> {
             return false;
         }
         let mut found = false;
-        for glob in suffixes(&portable(name)).flat_map(|suffix| self.set.matches(suffix)) {
+        let name = portable(name);
+        // A pattern written for Verilator's dump also serves for one that has no `TOP`.
+        let mut inside_top = self.set.matches(format!("{TOP}{name}"));
+        inside_top.retain(|&glob| self.patterns[self.owners[glob]].starts_with(TOP));
+        for glob in suffixes(&name).flat_map(|suffix| self.set.matches(suffix)).chain(inside_top) {
             self.used[self.owners[glob]].store(true, Relaxed);
             found = true;
         }
@@ -49,7 +53,7 @@ impl<'a> Globs<'a> {
     }
 
     /// A message for each pattern that has matched nothing.
-    fn complaints(&self, names: &[&str]) -> impl Iterator<Item = String> {
+    pub fn complaints(&self, names: &[&str]) -> impl Iterator<Item = String> {
         let unused = self.patterns.iter().zip(&self.used).filter(|(_, used)| !used.load(Relaxed));
         unused.map(|(pattern, _)| {
             let sought = Names::new(names.iter().copied()).find(pattern.trim_matches(['*', '.'])).err();
@@ -76,7 +80,8 @@ pub enum Choice {
 pub struct Selection<'a> {
     signals: Globs<'a>,
     exclude: Globs<'a>,
-    pub signed: Globs<'a>,
+    signed: Globs<'a>,
+    unsigned: Globs<'a>,
     pub numeric: Globs<'a>,
     named: HashSet<&'a str>,
     only_named: bool,
@@ -89,6 +94,7 @@ impl<'a> Selection<'a> {
             signals: Globs::new("--signals", &options.signals)?,
             exclude: Globs::new("--exclude", &options.exclude)?,
             signed: Globs::new("--signed", &options.signed)?,
+            unsigned: Globs::new("--unsigned", &options.unsigned)?,
             numeric: Globs::new("--numeric", &options.numeric)?,
             named: reader.named.iter().map(String::as_str).collect(),
             only_named: reader.only_named,
@@ -101,7 +107,7 @@ impl<'a> Selection<'a> {
         let (included, excluded) =
             (self.signals.patterns.is_empty() || any(&self.signals), any(&self.exclude));
         // A pattern that retypes only signals which are left out has still matched.
-        let _ = (any(&self.signed), any(&self.numeric));
+        let _ = (any(&self.signed), any(&self.unsigned), any(&self.numeric));
         if included && !excluded && !self.only_named {
             Choice::Mined
         } else if names.iter().any(|name| self.is_named(name)) {
@@ -112,7 +118,15 @@ impl<'a> Selection<'a> {
     }
 
     pub fn is_named(&self, name: &str) -> bool {
-        !self.named.is_empty() && suffixes(name).any(|suffix| self.named.contains(suffix))
+        !self.named.is_empty()
+            && (suffixes(name).any(|suffix| self.named.contains(suffix))
+                || self.named.contains(&*format!("{TOP}{name}")))
+    }
+
+    /// Whether the flags make a vector signed, if they match it. `--unsigned` has the last word, so
+    /// that it can make exceptions to `--signed '*'`.
+    pub fn is_signed(&self, name: &str) -> Option<bool> {
+        if self.unsigned.matches(name) { Some(false) } else { self.signed.matches(name).then_some(true) }
     }
 
     /// Once each of `names` has been decided on, objects to the patterns that matched none.
@@ -123,7 +137,7 @@ impl<'a> Selection<'a> {
         if let Some(complaint) = self.signals.complaints(names).next() {
             bail!("{file}: {complaint}");
         }
-        for globs in [&self.exclude, &self.signed, &self.numeric] {
+        for globs in [&self.exclude, &self.signed, &self.unsigned, &self.numeric] {
             warnings.extend(globs.complaints(names).map(|complaint| format!("{file}: {complaint}")));
         }
         Ok(())

@@ -73,11 +73,7 @@ impl Source {
     /// The input as bytes that spell ASCII as ASCII, with no byte-order mark, and lines that end in `\n`.
     pub fn into_text(mut self) -> Result<Self> {
         let name = self.name.clone();
-        let encoding = match self.peek(4)? {
-            [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => Some(encoding_rs::UTF_16LE),
-            [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => Some(encoding_rs::UTF_16BE),
-            _ => None,
-        };
+        let encoding = crate::text::utf16_order(self.peek(4)?);
         if encoding.is_some() {
             let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
             self = Self::stream(&name, decoder.encoding(encoding).bom_override(true).build(self));
@@ -154,6 +150,12 @@ impl Source {
         self.offset += len as u64;
     }
 
+    /// Undoes the [`Self::consume`] that came last, with no peek since.
+    pub fn put_back(&mut self, len: usize) {
+        self.taken -= len;
+        self.offset -= len as u64;
+    }
+
     /// The bytes before the next one that `ends` accepts, or before the end of the input. It looks
     /// only a little further than `limit`, so a longer answer is incomplete.
     #[inline]
@@ -228,10 +230,15 @@ impl Read for Source {
 
 /// The file that has the stem of a trace, compressed or not, and this extension, if there is one.
 pub fn beside(trace: &Path, extension: &str) -> Option<PathBuf> {
-    let is_packed =
-        trace.extension().is_some_and(|packing| packing == "gz" || packing == "zst" || packing == "zstd");
-    let path = if is_packed { trace.with_extension("") } else { trace.to_owned() }.with_extension(extension);
+    let path = without_packing(trace).with_extension(extension);
     (trace != "-" && path != trace && path.is_file()).then_some(path)
+}
+
+/// The path without the extension that compression added.
+pub fn without_packing(path: &Path) -> PathBuf {
+    let is_packed =
+        path.extension().is_some_and(|packing| packing == "gz" || packing == "zst" || packing == "zstd");
+    if is_packed { path.with_extension("") } else { path.to_owned() }
 }
 
 /// For text whose lines end in a lone carriage return.

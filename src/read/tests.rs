@@ -22,8 +22,14 @@ fn read_as(source: Source, flags: &str, length: Option<usize>) -> Result<Reading
     let (store, progress) =
         (Store::new(if length.is_some() { 1 << 12 } else { 1 << 30 }), Progress::default());
     FORCED_LENGTH.set(length);
-    let reader =
-        Reader { options: &options, named: &[], only_named: false, store: &store, progress: &progress };
+    let reader = Reader {
+        options: &options,
+        named: &[],
+        only_named: false,
+        reset: None,
+        store: &store,
+        progress: &progress,
+    };
     reader.read_source(source.unpacked()?, Path::new("-"), None)
 }
 

@@ -1,12 +1,6 @@
 //! Bytes from a file as names, and as parts of messages.
 
-use std::borrow::Cow;
-
-/// UTF-8 if it is that, else Windows-1252.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes)
-        .map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
-}
+pub use crate::text::decode;
 
 /// The start of a token, in backticks.
 pub fn quote(token: &[u8]) -> String {

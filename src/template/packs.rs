@@ -56,12 +56,7 @@ fn names_a_file(source: &str) -> bool {
 /// The content of a file of templates or invariants.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-    if damaged {
-        let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or("").matches('\n').count() + 1;
-        return Err(Error::at_line(path.display(), line as u64, "this is not UTF-8 text"));
-    }
-    Ok(text.into_owned())
+    Ok(crate::text::of_file(&bytes))
 }
 
 /// Stands in for a trace: the signals at the set bits of `integers` are integers, the others boolean.

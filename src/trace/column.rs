@@ -271,7 +271,8 @@ impl Column {
         self.is_known(index).then(|| stored().widen(kind))
     }
 
-    /// The same values stored as reals.
+    /// The same values stored as reals. Integers past 2^53 are rounded, which
+    /// [`Trace::chunk_as_reals`](super::Trace::chunk_as_reals) refuses to do.
     pub fn to_reals(&self) -> Self {
         let reals: Vec<f64> = match_values!(&self.values,
             Bits(words) => (0..self.len).map(|index| f64::from(bits::get(words, index))).collect(),
@@ -293,6 +294,13 @@ impl Column {
     /// The integers read as `width` bits of two's complement.
     pub fn to_signed(&self, width: u32) -> Self {
         let wrap = |int: i128| (int as i64) << (64 - width) >> (64 - width);
+        let ints = gather([self], self.len, wrap, |_| 0);
+        Self::from_integers(&ints[..self.len], self.known.clone())
+    }
+
+    /// The low `width` bits of the integers, read with no sign.
+    pub fn to_unsigned(&self, width: u32) -> Self {
+        let wrap = |int: i128| (int as u64) << (64 - width) >> (64 - width);
         let ints = gather([self], self.len, wrap, |_| 0);
         Self::from_integers(&ints[..self.len], self.known.clone())
     }

@@ -11,6 +11,8 @@ mod store;
 mod summary;
 mod table;
 mod timeline;
+mod top;
+mod widen;
 
 pub(crate) use column::match_values;
 pub use column::{Column, Values};
@@ -22,6 +24,8 @@ pub use store::{Chunk, Store};
 pub use summary::Summary;
 pub use table::{Block, ColumnId, Table};
 pub use timeline::{Labels, Time, Timeline, Times, Timescale};
+pub use top::{TOP, align_top_scopes};
+pub use widen::{EXACT, is_exact_as_real};
 
 use serde::{Deserialize, Serialize};
 

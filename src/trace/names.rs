@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::TOP;
+
 /// How many alternatives a message lists.
 const LISTED: usize = 6;
 
@@ -27,14 +29,20 @@ impl<'a> Names<'a> {
         Self { names, by_last_part }
     }
 
-    /// The position of the name that is `wanted`, or else of all that end in it.
+    /// The position of the name that is `wanted`, or else of all that end in it. A full name is
+    /// the same with and without Verilator's [`TOP`].
     pub fn matches(&self, wanted: &str) -> Vec<usize> {
         let alike = self.by_last_part.get(last_part(wanted)).into_iter().flatten().copied();
-        let ends_in_it = |name: &str| name.strip_suffix(wanted).is_some_and(|rest| rest.ends_with('.'));
-        match alike.clone().find(|&index| self.names[index] == wanted) {
-            Some(exact) => vec![exact],
-            None => alike.filter(|&index| ends_in_it(self.names[index])).collect(),
-        }
+        let those = |is_meant: &dyn Fn(&str) -> bool| {
+            Some(alike.clone().filter(|&index| is_meant(self.names[index])).collect_vec())
+                .filter(|found| !found.is_empty())
+        };
+        those(&|name| name == wanted)
+            .or_else(|| those(&|name| name.strip_prefix(TOP) == Some(wanted)))
+            .map(|exact| vec![exact[0]])
+            .or_else(|| those(&|name| name.strip_suffix(wanted).is_some_and(|rest| rest.ends_with('.'))))
+            .or_else(|| those(&|name| wanted.strip_prefix(TOP) == Some(name)))
+            .unwrap_or_default()
     }
 
     /// The one match, or a message with the near ones.
@@ -97,5 +105,14 @@ mod tests {
             "no signal is named `alid`; near matches: tb.dut.valid, valid2"
         );
         assert_eq!([0, 1, 2].map(|index| names.shortest(index)), ["tb.clk", "tb.dut.clk", "valid"]);
+    }
+
+    #[test]
+    fn a_full_name_is_the_same_with_and_without_top() {
+        let verilator = Names::new(["TOP.tb.u.tb.a", "TOP.tb.a"]);
+        assert_eq!(verilator.find("tb.a"), Ok(1));
+        let icarus = Names::new(["tb.u.tb.a", "tb.a"]);
+        assert_eq!(icarus.find("TOP.tb.a"), Ok(1));
+        assert!(icarus.find("TOP.a").is_err());
     }
 }

@@ -20,7 +20,7 @@ pub struct Signal {
     pub signed: bool,
     /// The declared `[left:right]`, whose right end is the low bit.
     pub indices: Option<(i64, i64)>,
-    /// False for a signal that was read only because a formula names it.
+    /// False for a signal that was read only because a formula names it, and for a copy of the clock.
     pub mined: bool,
     /// Signals with different numbers are never related; `None` goes with any.
     pub comparability: Option<u32>,

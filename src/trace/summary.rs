@@ -1,5 +1,7 @@
 //! Counts and ranges of a column, which merge across blocks.
 
+use std::ops::RangeInclusive;
+
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,6 +36,12 @@ impl Summary {
     /// Whether the known values are all the integers 0 or 1.
     pub fn fits_bits(&self) -> bool {
         self.known == 0 || self.integer_range().is_some_and(|(min, max)| min >= 0 && max <= 1)
+    }
+
+    /// Whether the known values are all integers in `range`.
+    pub fn is_within(&self, range: &RangeInclusive<i128>) -> bool {
+        self.known == 0
+            || self.integer_range().is_some_and(|(min, max)| range.contains(&min) && range.contains(&max))
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -57,6 +57,7 @@ impl Recording {
                     known.kind = known.kind.max(signal.kind);
                     known.width = known.width.zip(signal.width).map(|(a, b)| a.max(b));
                     known.signed |= signal.signed;
+                    known.mined |= signal.mined;
                 }
                 None => signals.push(Signal {
                     kind: saved.get(&signal.name).map_or(signal.kind, |&kind| signal.kind.max(kind)),
@@ -78,7 +79,7 @@ impl Recording {
             for block in &trace.table.blocks {
                 let chunk = |(column, &kind): (&Option<usize>, &Kind)| match *column {
                     Some(column) if kind == Kind::Real && trace.signals[column].kind != Kind::Real => {
-                        store.put(block.chunks[column].load()?.to_reals())
+                        trace.chunk_as_reals(block, column, store)
                     }
                     Some(column) => Ok(block.chunks[column].clone()),
                     None => store.put(Column::unknown(block.len)),

@@ -24,10 +24,17 @@ use point::Point;
 pub fn is_daikon(head: &[u8]) -> bool {
     const OPENERS: [&str; 3] = ["decl-version ", "input-language ", "var-comparability "];
     let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    let first = lines.into_iter().find(|line| !line.is_empty() && !is_comment(line)).unwrap_or_default();
+    let mut lines = lines.filter(|line| !line.is_empty() && !is_comment(line));
+    let first = lines.next().unwrap_or_default();
+    // A trace with no declarations starts with a point's name, and a variable's name follows. A
+    // table's header may hold `:::` too, but its next line is a row of cells.
+    let is_row = |line: &[u8]| {
+        let has_cells = line.iter().any(|byte| b",;\t| ".contains(byte)) && !line.contains(&b'(');
+        has_cells || !matches!(Notation::default().read(line), Cell::Word | Cell::Unknown)
+    };
     matches!(first, b"DECLARE" | b"VarComparability")
         || OPENERS.iter().any(|opener| first.starts_with(opener.as_bytes()))
-        || first.windows(3).any(|three| three == b":::")
+        || (first.windows(3).any(|three| three == b":::") && !lines.next().is_some_and(is_row))
 }
 
 fn is_comment(line: &[u8]) -> bool {

@@ -40,8 +40,14 @@ pub fn self_test(gpu: &Gpu) -> Result<()> {
     ];
     for (what, write, columns) in cases {
         let (options, store, progress) = (ReadOptions::default(), Store::new(1 << 30), Progress::default());
-        let reader =
-            Reader { options: &options, named: &[], only_named: false, store: &store, progress: &progress };
+        let reader = Reader {
+            options: &options,
+            named: &[],
+            only_named: false,
+            reset: None,
+            store: &store,
+            progress: &progress,
+        };
         let parser = GpuParser::new(gpu, true).keeping_columns(u64::MAX);
         let source = Source::stream(what, Cursor::new(write(&columns)));
         let reading = reader.read_source(source, Path::new("-"), Some(&parser))?;

@@ -21,7 +21,8 @@ fn open(sabotage: Option<Sabotage>) -> Gpu {
 }
 
 fn read(text: &str, options: &ReadOptions, store: &Store, parser: Option<&GpuParser>) -> Result<Reading> {
-    let reader = Reader { options, named: &[], only_named: false, store, progress: &Progress::default() };
+    let reader =
+        Reader { options, named: &[], only_named: false, reset: None, store, progress: &Progress::default() };
     let source = Source::stream("t", Cursor::new(text.to_owned()));
     reader.read_source(source, Path::new("-"), parser.map(|parser| parser as _))
 }
@@ -223,6 +224,21 @@ fn a_full_device_gets_shorter_passages() {
 }
 
 #[test]
+fn rounding_and_declared_types_are_refused_as_on_the_cpu() {
+    let parser = parser(&open(None), 64);
+    let padding = "1,2\n".repeat(40);
+    let texts = [
+        format!("a,b\n0.5,1\n{padding}9007199254740993,1\n"),
+        format!("a,b\n-9007199254740993,1\n{padding}0.5,1\n"),
+        format!("a,unsigned char b\n{padding}1,256\n"),
+        "1 3\n0.5 18446744073709551615 1\n".to_owned(),
+    ];
+    for text in texts {
+        assert!(assert_agrees(&text, &ReadOptions::default(), &parser).is_none(), "{text}");
+    }
+}
+
+#[test]
 fn quotes_are_declined() {
     let (text, options, store) = ("a,b\n1,\"2\"\n", ReadOptions::default(), Store::new(1 << 20));
     let error = read(text, &options, &store, Some(&GpuParser::new(&GPU, true))).unwrap_err();
@@ -233,8 +249,14 @@ fn quotes_are_declined() {
 #[test]
 fn a_kernel_that_cannot_prove_that_it_finished_is_an_error() {
     let (options, store, progress) = (ReadOptions::default(), Store::new(1 << 20), Progress::default());
-    let reader =
-        Reader { options: &options, named: &[], only_named: false, store: &store, progress: &progress };
+    let reader = Reader {
+        options: &options,
+        named: &[],
+        only_named: false,
+        reset: None,
+        store: &store,
+        progress: &progress,
+    };
     let mut source = Source::stream("t", Cursor::new("5\n"));
     source.spool().unwrap();
     let (file, range) = source.file().unwrap();

@@ -82,8 +82,10 @@ impl Tokens {
 
     /// The tokens at any places, each given with its line.
     pub fn gather(&self, body: &Body, places: impl Iterator<Item = (usize, u64)>) -> (Stretch, Notes) {
+        let mut lines = Vec::new();
         let (mut exceptions, mut any_ambiguous) = (Exceptions::default(), false);
         let values: Vec<i64> = places
+            .inspect(|&(_, line)| lines.push(line))
             .enumerate()
             .map(|(index, (place, line))| match &self.words {
                 Words::Unsigned(words) => words[place].into(),
@@ -109,10 +111,9 @@ impl Tokens {
                 }
             })
             .collect();
-        (
-            Stretch { column: exceptions.column(&values), origin: None },
-            Notes { tally: exceptions.tally, any_ambiguous },
-        )
+        let column = exceptions.column(&values);
+        exceptions.note_inexact(&values, &column, |index| lines[index]);
+        (Stretch { column, origin: None }, Notes { tally: exceptions.tally, any_ambiguous })
     }
 
     /// Whether a token is white space or nothing.

@@ -31,8 +31,7 @@ pub struct Notation {
     pub unknown_is_zero: bool,
 }
 
-const MISSING: [&str; 13] =
-    ["", "-", "--", "?", "u", "w", "na", "n/a", "#n/a", "<na>", "null", "none", "nan(ind)"];
+const MISSING: [&str; 12] = ["", "-", "--", "?", "u", "w", "na", "n/a", "#n/a", "<na>", "null", "none"];
 
 impl Notation {
     /// `token` is without its quotes.
@@ -48,6 +47,28 @@ impl Notation {
     /// As [`Self::read`], in a column whose plain digits are binary.
     pub fn read_binary(self, token: &[u8]) -> Cell {
         self.in_radix(token.trim_ascii(), 2).unwrap_or_else(|| self.read(token))
+    }
+
+    /// As [`Self::read`], in a column whose bare digits are known to be of this base.
+    pub fn read_in_radix(self, token: &[u8], radix: u32) -> Cell {
+        let token = token.trim_ascii();
+        if radix == 10 || matches!(token, b"" | b"0" | b"1" | b"-") {
+            return self.read(token);
+        }
+        let (negative, body) = sign(token);
+        // In `0xff` the `x` is a prefix, and in the bits `0x10` it is an unknown.
+        let is_prefixed = radix != 2 && matches!(body, [b'0', b'x' | b'X', _, ..]);
+        match self.in_radix(body, radix).filter(|_| !is_prefixed) {
+            Some(Cell::Int(int)) => integer(negative, int.unsigned_abs()),
+            Some(Cell::Wide(real)) if negative => Cell::Wide(-real),
+            Some(cell) => cell,
+            // A decimal number is out of place here, but a literal names its own base.
+            None => match self.read(token) {
+                Cell::Real(_) | Cell::Ambiguous => Cell::Word,
+                _ if body.iter().all(u8::is_ascii_digit) => Cell::Word,
+                cell => cell,
+            },
+        }
     }
 
     /// The forms that programs write.
@@ -74,6 +95,8 @@ impl Notation {
             Cell::Flag(is("true"))
         } else if MISSING.iter().any(|word| is(word)) || token.iter().all(|byte| b"xXzZ".contains(byte)) {
             Cell::Unknown
+        } else if let Some(real) = non_finite(token) {
+            if real.is_nan() { Cell::Unknown } else { Cell::Real(real) }
         } else if !token.is_ascii() {
             // Word processors and spreadsheets bring in a minus sign and spaces of their own.
             let plain = |c: char| {
@@ -180,6 +203,31 @@ impl Notation {
     }
 }
 
+/// NaN or an infinity as some C library prints it, other than the plain `nan` and `inf`: C99's
+/// `nan(0x1)`, Microsoft's `-nan(ind)` and older `1.#QNAN0` and `-1.#INF`, and AIX's `NaNQ`.
+pub fn non_finite(token: &[u8]) -> Option<f64> {
+    let (negative, body) = sign(token);
+    let starts = |text: &[u8], start: &str| {
+        text.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start.as_bytes()))
+    };
+    if let [b'1', b'.' | b',', b'#', name @ ..] = body {
+        // The name is padded to the precision, as in `1.#INF00e+000`.
+        let is = |known: &str| {
+            starts(name, known) && name[known.len()..].iter().all(|byte| b"0eE+".contains(byte))
+        };
+        let infinity = if negative { f64::NEG_INFINITY } else { f64::INFINITY };
+        return if is("inf") {
+            Some(infinity)
+        } else {
+            ["ind", "qnan", "snan"].into_iter().any(is).then_some(f64::NAN)
+        };
+    }
+    let is_nan = (starts(body, "nan(") && body.ends_with(b")"))
+        || starts(body, "nan0x")
+        || (body.len() == 4 && ["nanq", "nans", "qnan", "snan"].iter().any(|name| starts(body, name)));
+    is_nan.then_some(f64::NAN)
+}
+
 /// The decimal mark that a number can only be read with, if there is one.
 pub fn decimal_of(token: &[u8]) -> Option<Decimal> {
     let reads = |decimal| {
@@ -272,6 +320,13 @@ mod tests {
             ("1,234.5", Real(1234.5)),
             ("1,234", Ambiguous),
             ("NaN", Unknown),
+            ("-nan(ind)", Unknown),
+            ("nan(0x8000000000000)", Unknown),
+            ("-1.#IND00", Unknown),
+            ("1.#QNAN0e+000", Unknown),
+            ("NaNQ", Unknown),
+            ("-1.#INF", Real(f64::NEG_INFINITY)),
+            ("nano", Word),
             ("N/A", Unknown),
             ("xxxx", Unknown),
             ("0x", Word),

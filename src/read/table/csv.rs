@@ -10,9 +10,11 @@ use super::cell::{Cell, objection};
 use super::cutter::Cutter;
 use super::dialect::Dialect;
 use super::finish::Columns;
+use super::heading::Heading;
+use super::preamble::COMMENT;
 use super::record::field;
 use super::tally::{Exceptions, Tally};
-use super::{Body, BodyParser, Cells, Layout, decline, flags, integers, offer};
+use super::{Body, BodyParser, Cells, Layout, decline, flags, integers, offer, total};
 use crate::error::{Error, Result};
 use crate::read::limits::{LONG_LINE, TOKEN};
 use crate::read::source::Source;
@@ -22,6 +24,9 @@ use crate::simd;
 use crate::trace::{Column, Labels, Table, Timeline};
 
 pub const OPEN_QUOTE: &str = "a quote opens here and never closes";
+
+/// How much of a file's end is searched for a row of totals.
+const TOTAL_BYTES: usize = 1 << 20;
 
 thread_local! {
     /// A piece's values, row after row.
@@ -34,22 +39,23 @@ pub fn read_csv(
     mut parser: Option<&dyn BodyParser>,
 ) -> Result<Reading> {
     let file = source.name.clone();
-    let dialect = Dialect::read(source, reader.options)?;
+    let mut dialect = Dialect::read(source, reader.options)?;
     let mut columns = Columns::new(reader, &file)?;
     columns.header_line = Some(dialect.header_line);
+    columns.apply_radixes(&mut dialect.headings)?;
     columns.name(dialect.headings.clone())?;
     let wanted = columns.wanted();
-    let is_signal = |column: usize| wanted[column] && Some(column) != columns.time;
-    if let Some(&(column, bits)) = dialect.doubts.iter().find(|(column, _)| is_signal(*column)) {
-        let name = &dialect.headings[column].name;
-        columns.warnings.push(format!(
-            "{file}: `{name}` looks binary, but is read as decimal; head such a column `logic [{}:0] {name}` or `int {name}`",
-            bits - 1
-        ));
+    for (column, doubt) in &dialect.doubts {
+        let heading = &dialect.headings[*column];
+        if wanted[*column] && Some(*column) != columns.time && heading.radix.is_none() {
+            columns.warnings.push(format!("{file}: {}", doubt.warning(&heading.name)));
+        }
     }
     let unusual = match dialect.delimiter {
         b' ' => Some("spaces separate its cells"),
-        _ => dialect.headings.iter().any(|heading| heading.binary).then_some("a column is in binary digits"),
+        _ => {
+            (!dialect.headings.iter().all(Heading::is_decimal)).then_some("a column's digits are not decimal")
+        }
     };
     if let Some((parser, reason)) = unusual.and_then(|reason| parser.take().zip(Some(reason))) {
         decline(parser, &file, reason)?;
@@ -59,21 +65,45 @@ pub fn read_csv(
         Body { layout, notation: dialect.notation, wanted: &|column| wanted[column], line: dialect.line };
     if parser.is_some() {
         drop_empty_rows(source, dialect.delimiter)?;
+        // Only the built-in parser looks for a row of totals.
+        let tail = source.tail(TOTAL_BYTES)?;
+        if total::labelled_row(&[tail.trim_ascii_end(), b"\n"].concat(), &dialect).is_some() {
+            parser = None;
+        }
     }
-    let offered = offer(parser, reader, &body, source)?;
+    let offered = offer(parser, reader, &body, source)?.filter(|cells| is_plain(cells, &dialect, &wanted));
     let parsed_on_gpu = offered.is_some();
-    let mut parse = |wanted: &[bool], warnings: &mut Vec<String>| {
-        Parser { dialect: &dialect, wanted, time: columns.time }.parse_all(reader, source, warnings)
-    };
-    let mut warnings = Vec::new();
-    let (cells, timeline) = match offered {
-        Some(cells) if columns.time.is_none() => (cells, Timeline::Unlabelled),
+    let mut parse =
+        |wanted: &[bool]| Parser { dialect: &dialect, wanted, time: columns.time }.parse_all(reader, source);
+    let parsed = match offered {
+        Some(cells) if columns.time.is_none() => Parsed { cells, ..Parsed::default() },
         // Labels are text, which only this parser keeps.
-        Some(cells) => (cells, parse(&vec![false; wanted.len()], &mut warnings)?.1),
-        None => parse(&wanted, &mut warnings)?,
+        Some(cells) => Parsed { cells, ..parse(&vec![false; wanted.len()])? },
+        None => parse(&wanted)?,
     };
-    columns.warnings.extend(warnings);
-    Ok(Reading { parsed_on_gpu, ..columns.finish(cells, &wanted, timeline)? })
+    columns.warnings.extend(parsed.warnings);
+    columns.may_end_in_sums = !parsed.has_labelled_total && !reader.only_named;
+    Ok(Reading { parsed_on_gpu, ..columns.finish(parsed.cells, &wanted, parsed.timeline)? })
+}
+
+/// What the rows of a table gave.
+#[derive(Default)]
+struct Parsed {
+    cells: Cells,
+    timeline: Timeline,
+    warnings: Vec<String>,
+    has_labelled_total: bool,
+}
+
+/// Whether another parser's cells can stand. Only the built-in one knows comments and declared
+/// types, so it reads a table again in which those may be at work.
+fn is_plain(cells: &Cells, dialect: &Dialect, wanted: &[bool]) -> bool {
+    wanted.iter().positions(|&wanted| wanted).zip(0..).all(|(column, stored)| {
+        let may_hold_comment = dialect.has_comments && cells.tallies[column].words > 0;
+        let declared = dialect.headings[column].range.as_ref();
+        let fits = |range| cells.table.chunks(stored).all(|chunk| chunk.summary().is_within(range));
+        !may_hold_comment && declared.is_none_or(fits)
+    })
 }
 
 /// The end of the last line that has more than delimiters and spaces, if there is one.
@@ -125,12 +155,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn parse_all(
-        &self,
-        reader: &Reader,
-        source: &mut Source,
-        warnings: &mut Vec<String>,
-    ) -> Result<(Cells, Timeline)> {
+    fn parse_all(&self, reader: &Reader, source: &mut Source) -> Result<Parsed> {
         let (file, store) = (source.name.clone(), reader.store);
         let kept = self.wanted.iter().filter(|&&wanted| wanted).count();
         let mut cutter = Cutter::new(store.block_length(kept));
@@ -169,10 +194,20 @@ impl Parser<'_> {
             reader,
             source,
             least,
-            |text| self.parse(text),
+            |text| self.parse(self.before_total(text)),
             |batch| absorb(batch, &mut line, false),
         )?;
-        let ending = [&rest[..], b"\n"].concat();
+        let mut ending = [&rest[..], b"\n"].concat();
+        let mut warnings = Vec::new();
+        let total = total::labelled_row(self.rows_of(&ending), self.dialect);
+        if let Some(total) = &total {
+            let line = line + count_lines(&ending[..total.start]);
+            let fate = if total.is_among_numbers { "and is left out" } else { total::IS_KEPT };
+            warnings.push(format!("{file}:{line}: the last row is labelled as a total, {fate}"));
+            if total.is_among_numbers {
+                ending.truncate(total.start);
+            }
+        }
         let (mut last, taken) = self.parse(&ending);
         if ending[taken..].contains(&b'"') {
             return Err(Error::at_line(&file, line + last.lines, OPEN_QUOTE));
@@ -185,14 +220,25 @@ impl Parser<'_> {
             last = Rows::default();
         }
         absorb(vec![last], &mut line, true)?;
-        Ok((cells, if self.time.is_some() { Timeline::Labels(labels) } else { Timeline::Unlabelled }))
+        let timeline = if self.time.is_some() { Timeline::Labels(labels) } else { Timeline::Unlabelled };
+        Ok(Parsed { cells, timeline, warnings, has_labelled_total: total.is_some() })
+    }
+
+    /// The whole lines of `text`. Empty rows are instants only if a row with content follows.
+    fn rows_of<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        let lines = &text[..memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)];
+        &lines[..content_end(lines, self.dialect.delimiter).unwrap_or(0)]
+    }
+
+    /// A row of totals is held back in the same way, since it may turn out to be the last.
+    fn before_total<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        let rows = self.rows_of(text);
+        &rows[..total::labelled_row(rows, self.dialect).map_or(rows.len(), |total| total.start)]
     }
 
     /// The complete rows of `text`, and how many bytes they take.
     fn parse(&self, text: &[u8]) -> (Rows, usize) {
-        let mut text = &text[..memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)];
-        // Empty rows are instants only if a row with content follows.
-        text = &text[..content_end(text, self.dialect.delimiter).unwrap_or(0)];
+        let mut text = self.rows_of(text);
         let mut grid = GRID.take();
         let rows = loop {
             let flags = dispatch!(simd::level(), simd => self.flags(simd, text));
@@ -223,10 +269,18 @@ impl Parser<'_> {
     #[inline(always)]
     fn cells<S: Simd>(&self, simd: S, text: &[u8], grid: &mut Vec<i64>) -> Result<Rows, usize> {
         let Dialect { delimiter, notation, headings, .. } = self.dialect;
-        let (width, is_decimal) = (headings.len(), headings.iter().all(|heading| !heading.binary));
+        let width = headings.len();
+        let is_decimal = headings.iter().all(Heading::is_decimal);
+        // The line on which each row starts.
+        let mut lines = Vec::new();
         let mut exceptions = vec![Exceptions::default(); width];
         let (mut rows, mut at) = (Rows::default(), 0);
         while at < text.len() {
+            if self.dialect.has_comments && text[at] == COMMENT {
+                at = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |end| at + end + 1);
+                rows.lines += 1;
+                continue;
+            }
             let (start, line, room) =
                 (at, rows.lines, rows.len * width..(rows.len + 1) * width + integers::SLACK);
             if grid.len() < room.end {
@@ -253,11 +307,7 @@ impl Parser<'_> {
                 // A blank line has no cell, and nor do spaces that line columns up.
                 if !(is_blank && field.ends_record && (count == 0 || *delimiter == b' ')) {
                     if count < width && self.wanted[count] {
-                        let cell = if headings[count].binary {
-                            notation.read_binary(&field.text)
-                        } else {
-                            notation.read(&field.text)
-                        };
+                        let cell = headings[count].read(*notation, &field.text);
                         if cell == Cell::Ambiguous {
                             let cause = format!("column {}: {}", count + 1, objection(&field.text, cell));
                             return Ok(Rows { fault: Some(Fault { line, cause, is_short: false }), ..rows });
@@ -287,9 +337,10 @@ impl Parser<'_> {
             if let Some(time) = self.time {
                 self.label(text, start, time, &mut rows.labels);
             }
+            lines.push(line);
             rows.len += 1;
         }
-        rows.columns = self.columns(&grid[..rows.len * width], &exceptions);
+        rows.columns = self.columns(&grid[..rows.len * width], &mut exceptions, &lines);
         rows.tallies = exceptions.into_iter().map(|column| column.tally).collect();
         Ok(rows)
     }
@@ -306,7 +357,7 @@ impl Parser<'_> {
 
     /// Turns the grid on its side, as many columns at a time as share a cache line.
     #[inline(always)]
-    fn columns(&self, grid: &[i64], exceptions: &[Exceptions]) -> Vec<Column> {
+    fn columns(&self, grid: &[i64], exceptions: &mut [Exceptions], lines: &[u64]) -> Vec<Column> {
         const STRIP: usize = 8;
         let (width, len) = (exceptions.len(), grid.len() / exceptions.len());
         let (mut strip, mut columns) = (vec![0; STRIP.min(width) * len], Vec::new());
@@ -322,9 +373,16 @@ impl Parser<'_> {
                         .for_each(|(value, row)| *value = row[first + column]);
                 }
             }
-            let kept = (0..wanted.len()).filter(|&column| wanted[column]);
-            columns
-                .extend(kept.map(|column| exceptions[first + column].column(&strip[column * len..][..len])));
+            for place in (0..wanted.len()).filter(|&place| wanted[place]) {
+                let array = &strip[place * len..][..len];
+                let exceptions = &mut exceptions[first + place];
+                let column = exceptions.column(array);
+                exceptions.note_inexact(array, &column, |row| lines[row]);
+                if let Some(declared) = &self.dialect.headings[first + place].range {
+                    exceptions.note_misfit(array, &column, declared, |row| lines[row]);
+                }
+                columns.push(column);
+            }
         }
         columns
     }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::cell::{Cell, Notation, decimal_of};
 use super::heading::Heading;
+use super::preamble::{COMMENT, Comments, holds_units, take_description};
 use super::record::{Record, records};
 use crate::error::{Error, Result, bail};
 use crate::read::limits::{LONG_LINE, LONG_NAME, NAME, TOKEN};
@@ -21,13 +22,37 @@ pub struct Dialect {
     pub delimiter: u8,
     pub notation: Notation,
     pub headings: Vec<Heading>,
-    /// The untyped columns whose digits may be binary, and how many each cell has.
-    pub doubts: Vec<(usize, usize)>,
+    /// The columns whose digits may not be decimal.
+    pub doubts: Vec<(usize, Doubt)>,
+    /// For each column, whether most of its first cells are numbers.
+    pub holds_numbers: Vec<bool>,
+    /// Whether a line that starts with [`COMMENT`] is one.
+    pub has_comments: bool,
     pub header_line: u64,
     /// The line on which the rows start.
     pub line: u64,
     /// The length of a row, roughly.
     pub row_bytes: usize,
+}
+
+/// A column whose cells are padded with zeros, as `%b` and `%x` print them.
+pub enum Doubt {
+    Binary { bits: usize },
+    Hexadecimal,
+}
+
+impl Doubt {
+    pub fn warning(&self, name: &str) -> String {
+        match self {
+            Self::Binary { bits } => format!(
+                "`{name}` looks binary, but is read as decimal; head such a column `logic [{}:0] {name}` or `int {name}`, or give --radix '{name}=2'",
+                bits - 1
+            ),
+            Self::Hexadecimal => format!(
+                "`{name}` is padded with zeros, as hexadecimal is, but is read as decimal; give --radix '{name}=16' or --radix '{name}=10'"
+            ),
+        }
+    }
 }
 
 impl Dialect {
@@ -51,25 +76,45 @@ impl Dialect {
             source.read_line(above, &mut Vec::new())?;
             told = told.or(Some(delimiter));
         }
+        let may_comment = options.header_line.is_none() && told != Some(COMMENT);
+        let comments = if may_comment { Comments::read(source, above)? } else { Comments::default() };
+        above += comments.lines;
+
         let (sample, held) = sample(source, above)?;
         let delimiter = told.unwrap_or_else(|| guess_delimiter(&sample));
-        let rows = records(&sample, delimiter).collect_vec();
-        let header = match (rows.first(), options.header_line) {
-            (None, _) if !sample.trim_ascii().is_empty() => {
+        let all = records(&sample, delimiter).collect_vec();
+        let first_filled = all.iter().position(|row| filled(row) > 0).unwrap_or(0);
+        let channels = all.get(first_filled).and_then(|first| comments.headings(first));
+        let header = match all.first() {
+            None if !sample.trim_ascii().is_empty() => {
                 return Err(Error::at_line(&file, above + 1, super::csv::OPEN_QUOTE));
             }
-            (Some(_), Some(_)) => 0,
-            _ => find_header(&rows).map_err(|(line, cause)| Error::at_line(&file, above + line, cause))?,
+            Some(_) if options.header_line.is_some() => 0,
+            Some(_) if channels.is_some() => first_filled,
+            _ => find_header(&all).map_err(|(line, cause)| Error::at_line(&file, above + line, cause))?,
         };
-        let (header, rows) = (&rows[header], &rows[header + 1..]);
-        let header_line = above + header.lines.0;
-        if header.cells.iter().any(|cell| cell.len() > NAME) {
+        let header_line = above + all[header].lines.0;
+        if all[header].cells.iter().any(|cell| cell.len() > NAME) {
             return Err(Error::at_line(&file, header_line, LONG_NAME));
         }
-        let headings = headings(header, rows);
+        // Where the comments name the columns, the values may come at once.
+        let has_header = channels.is_none() || !all[header].cells.iter().all(|cell| is_number(cell));
+        let mut headings = channels.unwrap_or_else(|| headings(&all[header]));
         if headings.is_empty() {
             return Err(Error::at_line(&file, header_line, "the header names no column"));
         }
+        let mut first_row = header + usize::from(has_header);
+        if take_description(&mut headings, &all[first_row..]) {
+            tracing::info!("{file}: line {} describes the columns", above + all[first_row].lines.0);
+            first_row += 1;
+        }
+        let (head, rows) = all.split_at(first_row);
+        for (column, heading) in headings.iter_mut().enumerate() {
+            // As many digits as the declared bits can only be binary.
+            heading.binary = heading.width > Some(1)
+                && bit_count(rows, column) == heading.width.map(|width| width as usize);
+        }
+
         let marks = rows.iter().flat_map(|row| &row.cells).filter_map(|cell| decimal_of(cell));
         let notation = Notation {
             decimal: options.decimal.or_else(|| marks.dedup().exactly_one().ok()),
@@ -81,18 +126,19 @@ impl Dialect {
             char::from(delimiter)
         );
         tracing::debug!("{file}: {notation:?}");
-        source.consume(header.end.min(held));
-        let row_bytes = (sample.len() - header.end) / rows.len().max(1);
-        let untyped = headings.iter().positions(|heading| heading.kind == Kind::Boolean);
-        let doubts = untyped.filter_map(|column| Some((column, padded_bits(rows, column)?))).collect();
+        let head_end = head.last().map_or(0, |last| last.end);
+        source.consume(head_end.min(held));
+        let doubt = |(column, heading)| Some((column, doubt(heading, rows, column)?));
         Ok(Self {
             delimiter,
             notation,
+            doubts: headings.iter().enumerate().filter_map(doubt).collect(),
+            holds_numbers: (0..headings.len()).map(|column| holds_numbers(rows, column)).collect(),
+            has_comments: comments.lines > 0 && delimiter != COMMENT,
             headings,
-            doubts,
             header_line,
-            line: above + header.lines.1 + 1,
-            row_bytes,
+            line: above + head.last().map_or(0, |last| last.lines.1) + 1,
+            row_bytes: (sample.len() - head_end) / rows.len().max(1),
         })
     }
 }
@@ -143,8 +189,12 @@ fn guess_delimiter(sample: &[u8]) -> u8 {
     scores(usual).or_else(|| scores(rare)).unwrap_or_else(lone)
 }
 
-fn is_number(cell: &[u8]) -> bool {
+pub fn is_number(cell: &[u8]) -> bool {
     !matches!(Notation::default().read(cell), Cell::Word | Cell::Unknown)
+}
+
+pub fn is_word(cell: &[u8]) -> bool {
+    Notation::default().read(cell) == Cell::Word
 }
 
 fn filled(row: &Record) -> usize {
@@ -172,7 +222,10 @@ fn find_header(rows: &[Record]) -> Result<usize, (u64, &'static str)> {
         return Err((1, "the file is empty"));
     };
     let values = rows.iter().position(holds_values).unwrap_or(rows.len());
-    let names = |row: &Record| row.cells.iter().any(|cell| Notation::default().read(cell) == Cell::Word);
+    if let Some(header) = header_below_settings(rows, width).filter(|&header| header > values) {
+        return Ok(header);
+    }
+    let names = |row: &Record| row.cells.iter().any(|cell| is_word(cell));
     let is_comment = |row: &Record| row.cells[0].starts_with(b"# ") || row.cells[0].starts_with(b"//");
     // A name such as `x` also spells an unknown, so only a row that follows names is taken for values.
     let above = &rows[..values];
@@ -200,7 +253,27 @@ fn find_header(rows: &[Record]) -> Result<usize, (u64, &'static str)> {
     Ok(candidates.last().unwrap_or(last))
 }
 
-fn headings(header: &Record, rows: &[Record]) -> Vec<Heading> {
+/// An oscilloscope lists its settings first, in rows such as `Record Length,10000` that pass for
+/// values. Each starts with a word, and each sample with its time, so the header is where that changes.
+fn header_below_settings(rows: &[Record], width: usize) -> Option<usize> {
+    let starts_with_number = |row: &Record| row.cells.first().is_some_and(|cell| is_number(cell));
+    let samples = rows.iter().position(starts_with_number)?;
+    let above = samples.checked_sub(1)?;
+    let has_units = holds_units(&rows[above], width, &rows[samples..]);
+    let header = above.checked_sub(usize::from(has_units))?;
+
+    let is_setting = |row: &Record| filled(row) == 0 || is_word(&row.cells[0]);
+    let is_sample = |row: &Record| row.cells.iter().all(|cell| !is_word(cell));
+    let names = &rows[header];
+    let has_names = filled(names) > 1
+        && filled(names) + 1 >= width
+        && names.cells.iter().any(|cell| is_word(cell) && !cell.iter().all(u8::is_ascii_hexdigit))
+        && !names.cells.iter().any(|cell| is_number(cell));
+    let is_in_order = rows[..header].iter().all(is_setting) && rows[samples..].iter().all(is_sample);
+    (has_names && is_in_order).then_some(header)
+}
+
+fn headings(header: &Record) -> Vec<Heading> {
     let mut headings = header.cells.iter().map(|cell| Heading::parse(&decode(cell))).collect_vec();
     // NumPy writes its header as a comment.
     if let Some(first) =
@@ -209,12 +282,28 @@ fn headings(header: &Record, rows: &[Record]) -> Vec<Heading> {
         *first = Heading::parse(&first.name[2..]);
     }
     while headings.pop_if(|last| last.name.is_empty()).is_some() {}
-    for (column, heading) in headings.iter_mut().enumerate() {
-        // As many digits as the declared bits can only be binary.
-        heading.binary =
-            heading.width > Some(1) && bit_count(rows, column) == heading.width.map(|width| width as usize);
-    }
     headings
+}
+
+fn doubt(heading: &Heading, rows: &[Record], column: usize) -> Option<Doubt> {
+    // A type such as `int` says that the digits are decimal, and a width says nothing.
+    if heading.binary || (heading.kind != Kind::Boolean && heading.width.is_none()) {
+        return None;
+    }
+    if let Some(bits) = padded_bits(rows, column).filter(|_| heading.kind == Kind::Boolean) {
+        return Some(Doubt::Binary { bits });
+    }
+    let cells = rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| is_number(cell));
+    let is_padded = cells.clone().any(|cell| matches!(cell[..], [b'0', b'0'..=b'9' | b'e' | b'E', ..]));
+    let differs = cells.clone().any(|cell| cell.iter().skip_while(|&&digit| digit == b'0').count() > 1);
+    let is_hexadecimal = cells.clone().all(|cell| cell.iter().all(u8::is_ascii_hexdigit));
+    (is_padded && differs && is_hexadecimal).then_some(Doubt::Hexadecimal)
+}
+
+fn holds_numbers(rows: &[Record], column: usize) -> bool {
+    let cells = rows.iter().filter_map(|row| row.cells.get(column));
+    let numbers = cells.clone().filter(|cell| is_number(cell)).count();
+    numbers > 0 && numbers >= cells.filter(|cell| is_word(cell)).count()
 }
 
 /// The length of a column's known cells, if they are all bits and equally long.

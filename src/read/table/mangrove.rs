@@ -51,6 +51,9 @@ pub fn read_mangrove(
     let names = names_beside(path, signals)?;
     let name = |row: usize| names.as_ref().map_or_else(|| format!("v{row}"), |names| names[row].clone());
     let mut columns = Columns::new(reader, &file)?;
+    if !reader.options.radix.is_empty() {
+        columns.warnings.push(format!("{file}: --radix is ignored, since a .mangrove file is decimal"));
+    }
     // Which column labels or clocks the instants is settled once all names are known.
     let keeps_all = reader.options.time.is_some() || reader.options.clock.is_some();
     let wanted = |row: usize| keeps_all || columns.selects(&name(row));
@@ -123,7 +126,7 @@ fn names_beside(path: &Path, signals: u64) -> Result<Option<Vec<String>>> {
 
 /// What a piece holds, in order.
 enum Item {
-    Values(Column, Tally),
+    Values(Column, Box<Tally>),
     LineEnd,
     /// An objection to the next value.
     Fault(String),
@@ -139,7 +142,7 @@ fn parse<S: Simd>(simd: S, text: &[u8], notation: Notation) -> (Vec<Item>, usize
         // A few flags among numbers are not worth a stretch of their own.
         if words.len() >= 8 {
             at += 128 * words.len();
-            items.push(Item::Values(Column::from_bits(64 * words.len(), words, None), Tally::default()));
+            items.push(Item::Values(Column::from_bits(64 * words.len(), words, None), Box::default()));
         }
         let (mut count, mut exceptions, mut after) = (0, Exceptions::default(), None);
         while count < STRETCH && at < end && after.is_none() {
@@ -165,7 +168,9 @@ fn parse<S: Simd>(simd: S, text: &[u8], notation: Notation) -> (Vec<Item>, usize
             }
         }
         if count > 0 {
-            items.push(Item::Values(exceptions.column(&values[..count]), exceptions.tally));
+            let column = exceptions.column(&values[..count]);
+            exceptions.note_inexact(&values[..count], &column, |_| 0);
+            items.push(Item::Values(column, Box::new(exceptions.tally)));
         }
         items.extend(after);
         if let Some(Item::Fault(_)) = items.last() {
@@ -266,7 +271,7 @@ impl<'a> Rows<'a> {
                 self.tallies
                     .last_mut()
                     .into_iter()
-                    .zip([tally])
+                    .zip([*tally])
                     .for_each(|(row, tally)| row.merge(tally, self.line));
                 if self.is_wanted {
                     self.cutter.push(column, len);

@@ -13,10 +13,12 @@ mod flags;
 mod heading;
 mod integers;
 mod mangrove;
+mod preamble;
 mod record;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod total;
 
 pub use csv::read_csv;
 pub use cutter::Cutter;

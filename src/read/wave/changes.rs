@@ -6,9 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use foldhash::HashMap;
 
-use super::header::{Header, Net};
+use super::follower::Level;
+use super::header::{EXTENDED, Header, Net};
 use super::plan::Plan;
+use super::strings::{INTEGER_WORD, Spellings};
 use crate::read::limits::{LONG_TOKEN, TOKEN};
+use crate::read::table::cell::non_finite;
 use crate::read::text::{count_lines, digits, quote};
 use crate::simd;
 use crate::trace::{Run, Time};
@@ -32,8 +35,8 @@ pub struct Changes {
     pub lines: u64,
     /// The first value with more bits than its net has: its line, and the net.
     pub overflow: Option<(u64, usize)>,
-    /// The words that were given a string, whatever they are declared as.
-    pub texts: Vec<usize>,
+    /// For each word, the sorts of value that it was given, whatever it is declared as.
+    pub spellings: Vec<Spellings>,
     pub fault: Option<(u64, String)>,
     last_time: Option<Time>,
 }
@@ -62,7 +65,8 @@ pub struct Lexicon<'a> {
     header: &'a Header,
     /// For each net, which of its words are kept, and as which word of the plan.
     kept: Vec<Vec<(u32, usize)>>,
-    words: usize,
+    /// How many words the plan has.
+    pub words: usize,
     /// By the bytes of a code of one or two.
     short: Box<[Route; 1 << 16]>,
     /// By the bytes of a code of three to seven.
@@ -92,7 +96,8 @@ impl<'a> Lexicon<'a> {
     pub fn parse(&self, text: &[u8]) -> (Changes, usize) {
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let words = spare.unwrap_or_else(|| vec![Vec::new(); self.words]);
-        let mut changes = Changes { words, ..Changes::default() };
+        let spellings = vec![Spellings::default(); self.words];
+        let mut changes = Changes { words, spellings, ..Changes::default() };
         let at = dispatch!(simd::level(), simd => self.items(simd, text, &mut changes));
         changes.lines = count_lines(&text[..at]);
         (changes, at)
@@ -226,13 +231,17 @@ impl<'a> Lexicon<'a> {
             }
             [form @ (b'b' | b'B' | b'r' | b'R' | b's' | b'S'), value @ ..] => {
                 let Some((code, end)) = word(text, end) else { return Ok(None) };
-                (form.to_ascii_lowercase(), value, code, end)
+                let form = form.to_ascii_lowercase();
+                // PyMTL3 writes Python's prefix too, as in `b0b0101`.
+                let bare = value.strip_prefix(b"0b").filter(|_| form == b'b');
+                (form, bare.unwrap_or(value), code, end)
             }
             [digit] if level(*digit).is_some() => {
                 let Some((code, end)) = word(text, end) else { return Ok(None) };
                 (b'b', token, code, end)
             }
             [digit, code @ ..] if level(*digit).is_some() => (b'b', &token[..1], code, end),
+            _ if token.starts_with(b"$dumpports") || is_port_value(token) => return Err(EXTENDED.into()),
             _ => return Err(format!("expected a timestamp or a value change, found {}", quote(token))),
         };
         let &net = self
@@ -264,25 +273,35 @@ impl<'a> Lexicon<'a> {
             return Err(no_bits());
         }
         for &(position, word) in &self.kept[net] {
+            let spellings = &mut changes.spellings[word];
             let (bits, known) = match (form, self.header.nets[net]) {
-                (b'b', Net::Bits(width)) => {
+                (b'b', Net::Bits(width @ 1..)) => {
                     let (excess, value) = value.split_at(value.len().saturating_sub(width as usize));
                     overflows = !excess.is_empty();
                     word_of(simd, value, position)
                 }
+                (b'r', Net::Bits(1..)) => {
+                    return Err(format!("the real {} is given to a vector", quote(value)));
+                }
+                (b's', net) => {
+                    let Level { known, bits } = spellings.read(value, net, position);
+                    (bits, known)
+                }
+                _ if position == INTEGER_WORD => (0, false),
+                (b'b', Net::Bits(0)) => (0, false),
+                (b'b', Net::Text) => {
+                    spellings.other |= value.iter().any(|&digit| level(digit) != Some(None));
+                    (0, false)
+                }
                 (b'b', _) => {
                     let (bits, known) = word_of(simd, value, 0);
+                    spellings.real |= known;
                     ((bits as f64).to_bits(), known)
                 }
-                (b'r', Net::Real) => match fast_float2::parse::<f64, _>(value) {
-                    Ok(real) if !real.is_nan() => (real.to_bits(), true),
-                    Err(_) if !is_binary(value) => return Err(format!("{} is no real", quote(value))),
-                    _ => (0, false),
-                },
-                (b'r', _) => return Err(format!("the real {} is given to a vector", quote(value))),
                 _ => {
-                    changes.texts.push(word);
-                    (0, false)
+                    let real = parse_real(value)?;
+                    spellings.real |= real.is_some();
+                    real.map_or((0, false), |real| (real.to_bits(), true))
                 }
             };
             // A short value gives every word of a wide bus one, mostly the one that it had.
@@ -292,6 +311,12 @@ impl<'a> Lexicon<'a> {
         }
         Ok(overflows)
     }
+}
+
+/// Whether the token is `p` and the states of a port's bits, as in an extended VCD.
+fn is_port_value(token: &[u8]) -> bool {
+    let is_state = |state: &u8| b"DUNZduLHXTlh01?FAaBbCcf".contains(state);
+    matches!(token, [b'p', states @ ..] if !states.is_empty() && states.iter().all(is_state))
 }
 
 pub fn goes_back(before: Time, time: Time) -> String {
@@ -357,4 +382,13 @@ fn parse_time(text: &[u8]) -> Option<Time> {
     let real =
         fast_float2::parse::<f64, _>(text).ok().filter(|real| (0.0..u64::MAX as f64).contains(real))?;
     Some(Time { steps: real as u64, billionths: (real.fract() * 1e9).round() as u32 })
+}
+
+/// `None` for a NaN, however the simulator's C library spells it, and for unknown bits.
+fn parse_real(text: &[u8]) -> Result<Option<f64>, String> {
+    match fast_float2::parse::<f64, _>(text).ok().or_else(|| non_finite(text)) {
+        Some(real) => Ok(Some(real).filter(|real| !real.is_nan())),
+        None if is_binary(text) => Ok(None),
+        None => Err(format!("{} is no real", quote(text))),
+    }
 }

@@ -10,6 +10,8 @@ use crate::read::source::Source;
 use crate::read::text::{count_lines, decode, digits, quote};
 use crate::trace::Timescale;
 
+pub const EXTENDED: &str = "this is an extended VCD ($dumpports); dump with $dumpvars instead";
+
 /// The values that an identifier code carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Net {
@@ -74,12 +76,22 @@ pub fn is_vcd(head: &[u8]) -> bool {
         let word = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
         word.strip_prefix(b"$").is_some_and(|word| OPENERS.iter().any(|opener| opener.as_bytes() == word))
     };
+    let delimiters = |line: &[u8]| line.iter().filter(|byte| b",;\t|".contains(byte)).count();
+    let mut lines = head.split(|&byte| byte == b'\n');
+    let first = lines.next().unwrap_or_default();
+    // A table's cell may hold `$var` too, but then no `$end` follows, or its row is split as the header is.
+    let has_end = head.split(u8::is_ascii_whitespace).any(|word| word.ends_with(b"$end"));
+    if opens(first) {
+        // The first declaration may be very long, or cut off.
+        return has_end || delimiters(first) == 0;
+    }
+    let is_row = |line: &[u8]| delimiters(line) > 0 && delimiters(line) == delimiters(first);
     // A simulator that dumps to its standard output prints a banner first.
-    head.split(|&byte| byte == b'\n').any(opens)
+    has_end && lines.any(|line| opens(line) && !is_row(line))
 }
 
 impl Header {
-    /// Reads through `$enddefinitions $end`.
+    /// Reads through `$enddefinitions`, or up to the first value if that is missing.
     pub fn read(source: &mut Source) -> Result<Self> {
         let mut words = Words { source, line: 1, word: Vec::new(), bytes: 0 };
         let mut header = Self::default();
@@ -124,8 +136,12 @@ impl Header {
                 }
                 b"$timescale" => header.timescale = timescale(&words.text()?),
                 b"$end" => {}
-                b"$dumpvars" | [b'#', b'0'..=b'9', ..] => {
-                    return Err(words.fault("values start before `$enddefinitions`"));
+                word if starts_body(word) => {
+                    if header.variables.is_empty() {
+                        return Err(words.fault("values start before any `$var`"));
+                    }
+                    words.source.put_back(words.word.len());
+                    break;
                 }
                 [b'$', ..] => words.skip()?,
                 other => return Err(words.fault(format!("expected a declaration, found {}", quote(other)))),
@@ -144,10 +160,12 @@ impl Header {
     ) -> Result<Variable> {
         const FORM: &str = "expected `$var KIND WIDTH CODE NAME $end`";
         let kind = words.next()?.to_ascii_lowercase();
-        if kind == b"port" {
-            return Err(words.fault("this is an extended VCD ($dumpports); dump with $dumpvars instead"));
-        }
         let width = digits(words.next()?).and_then(|width| u32::try_from(width).ok());
+        // Some tools call a variable of an ordinary dump a `port`. An extended dump gives itself away
+        // by a range in place of the width, or else by its first value.
+        if kind == b"port" && words.word.starts_with(b"[") {
+            return Err(words.fault(EXTENDED));
+        }
         let width =
             width.ok_or_else(|| words.fault(format!("{FORM}, but {} is no width", quote(&words.word))))?;
         let code: Box<[u8]> = words.next()?.into();
@@ -175,6 +193,17 @@ impl Header {
         let valueless = matches!(&kind[..], b"event" | b"parameter" | b"real_parameter");
         Ok(Variable { scope, instance_depth, reference, net, signed, valueless })
     }
+}
+
+/// Whether a word that stands where a declaration should is a timestamp or a value.
+fn starts_body(word: &[u8]) -> bool {
+    word.starts_with(b"$dump")
+        || matches!(
+            word,
+            [b'#' | b'r', b'0'..=b'9', ..]
+                | [b'b', b'0' | b'1' | b'x' | b'z', ..]
+                | [b'0' | b'1' | b'x' | b'z', _, ..]
+        )
 }
 
 fn timescale(text: &str) -> Timescale {

@@ -6,13 +6,16 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
+use super::follower::Level;
 use super::header::{Header, Net};
 use super::naming::{self, Declared};
+use super::strings::{INTEGER_WORD, REAL_WORD, Spellings};
+use super::track::low_bits;
 use crate::error::{Error, Result, bail};
 use crate::read::Reader;
 use crate::read::select::{Choice, Selection};
-use crate::trace::{Encoding, LeftOut, Names, Signal};
-use crate::value::Kind;
+use crate::trace::{Encoding, LeftOut, Names, Signal, TOP};
+use crate::value::{Kind, Value};
 
 /// The most slices that `--split-wide` makes of one dump, since a declared width is not trusted.
 const SLICES: u64 = 1 << 18;
@@ -33,15 +36,64 @@ pub struct Recipe {
     pub encoding: Encoding,
 }
 
+impl Recipe {
+    /// The value that the words make, given the `level` of each.
+    pub fn value(&self, level: impl Fn(usize) -> Level, kind: Kind) -> Option<Value> {
+        let mut bits = 0;
+        let mut width = 0;
+        for part in &self.parts {
+            let level = Some(level(part.word)).filter(|level| level.known)?;
+            bits |= (level.bits >> part.shift & low_bits(part.width)) << width;
+            width += part.width;
+        }
+        let value = match self.encoding {
+            _ if kind == Kind::Boolean => Value::Bool(bits == 1),
+            Encoding::Unsigned => Value::int(bits),
+            Encoding::Signed => Value::int((bits << (64 - width)).cast_signed() >> (64 - width)),
+            Encoding::Real => Value::Real(f64::from_bits(bits)),
+        };
+        Some(value)
+    }
+}
+
+/// How a signal's column is made.
+#[derive(Clone, Copy, Debug)]
+pub enum Making {
+    /// By this recipe.
+    Bits(usize),
+    /// The net has no bits, and its values may come as text. It has a recipe for each type that
+    /// they may turn out to have.
+    Undecided { real: usize, signed: usize, unsigned: usize, flag_kind: Kind },
+}
+
+impl Making {
+    fn recipes(self) -> SmallVec<[usize; 3]> {
+        match self {
+            Self::Bits(recipe) => smallvec![recipe],
+            Self::Undecided { real, signed, unsigned, .. } => smallvec![real, signed, unsigned],
+        }
+    }
+}
+
+/// The other signals that `--clock` matches. They must have the same edges as the one that is chosen.
+#[derive(Debug, Default)]
+pub struct Namesakes {
+    pub words: Vec<usize>,
+    /// What to say if one of them does not.
+    pub ambiguity: String,
+}
+
 #[derive(Debug, Default)]
 pub struct Plan {
     /// The 64-bit words whose changes are kept: a net, and which word of it, from the low end.
     pub words: Vec<(usize, u32)>,
     pub recipes: Vec<Recipe>,
-    /// Each with its recipe.
-    pub signals: Vec<(Signal, usize)>,
-    /// With its word.
+    pub signals: Vec<(Signal, Making)>,
+    /// With its recipe, which is of one word.
     pub clock: Option<(Signal, usize)>,
+    pub namesakes: Namesakes,
+    /// If a Verilator harness drives the clock, the model's other ports, each with its lowest word.
+    pub ports: Vec<(String, usize)>,
     /// One-bit signals that may turn out to be clocks, each with its recipe.
     pub suspects: Vec<(String, usize)>,
     pub left_out: Vec<(String, LeftOut)>,
@@ -57,10 +109,13 @@ impl Plan {
         let mut plan = Self::default();
         let mut clock_net = None;
         if let Some(name) = &reader.options.clock {
-            let clock = find_clock(name, &declared, &names, header)
+            let clock = plan
+                .choose_clock(name, &declared, header)
                 .map_err(|cause| Error::new(format!("{file}: --clock: {cause}")))?;
-            plan.clock = Some((signal(clock, Kind::Boolean, Some(1)), plan.word(clock.nets[0], 0)));
             clock_net = Some(&clock.nets);
+            if !reader.only_named {
+                plan.add_ports(clock, &declared, header);
+            }
         }
         if reader.options.time.is_some() {
             warnings.push(format!("{file}: --time is ignored, since a waveform has its own timestamps"));
@@ -74,7 +129,7 @@ impl Plan {
             let reason = match header.nets[each.nets[0]] {
                 _ if clock_net == Some(&each.nets) => LeftOut::Clock,
                 _ if each.valueless => LeftOut::NoValue,
-                Net::Bits(0) => LeftOut::NoValue,
+                Net::Bits(0) if choice == Choice::Skipped => LeftOut::NoValue,
                 _ if width > 64 && reader.options.split_wide => {
                     slices += width.div_ceil(64);
                     if slices > SLICES {
@@ -84,7 +139,10 @@ impl Plan {
                     continue;
                 }
                 _ if choice == Choice::Skipped => LeftOut::NotSelected,
-                Net::Text => LeftOut::Text,
+                Net::Real | Net::Text | Net::Bits(0) => {
+                    plan.add_undecided(each, &selection, choice);
+                    continue;
+                }
                 Net::Bits(_) if width > 64 => LeftOut::TooWide,
                 Net::Bits(_) => {
                     plan.add_bits(
@@ -97,18 +155,99 @@ impl Plan {
                     );
                     continue;
                 }
-                Net::Real => {
-                    let parts = smallvec![Part { word: plan.word(each.nets[0], 0), shift: 0, width: 64 }];
-                    let recipe = plan.recipe(Recipe { parts, encoding: Encoding::Real });
-                    let real = Signal { mined: choice == Choice::Mined, ..signal(each, Kind::Real, None) };
-                    plan.signals.push((real, recipe));
-                    continue;
-                }
             };
             plan.left_out.push((each.name.clone(), reason));
         }
         selection.review(file, &names, warnings)?;
         Ok(plan)
+    }
+
+    /// The outermost signal that `name` matches. A simulator may give a clock a code of its own in
+    /// each module, so whether the others are the same clock shows only in their values.
+    fn choose_clock<'a>(
+        &mut self,
+        name: &str,
+        declared: &'a [Declared],
+        header: &Header,
+    ) -> Result<&'a Declared, String> {
+        let names = Names::new(declared.iter().map(|signal| &*signal.name));
+        let objection = names.find(name).err().unwrap_or_default();
+        let matches = names.matches(name).into_iter().map(|index| &declared[index]).collect_vec();
+        let Some(&clock) = matches.iter().min_by_key(|signal| signal.scope.len()) else {
+            return Err(objection);
+        };
+        let others = matches.iter().filter(|other| other.nets != clock.nets).collect_vec();
+        if !others.is_empty() && matches.iter().any(|signal| width(signal, header) != 1) {
+            return Err(objection);
+        }
+        if width(clock, header) != 1 {
+            return Err(format!("`{}` is not a one-bit signal", clock.name));
+        }
+        let parts = self.parts(clock, 0..1, header);
+        let recipe = self.recipe(Recipe { parts, encoding: Encoding::Unsigned });
+        self.clock = Some((signal(clock, Kind::Boolean, Some(1)), recipe));
+        let words = others.iter().map(|other| self.word(other.nets[0], 0)).unique().collect();
+        self.namesakes = Namesakes { words, ambiguity: objection };
+        Ok(clock)
+    }
+
+    fn add_ports(&mut self, clock: &Declared, declared: &[Declared], header: &Header) {
+        let is_port = |signal: &&Declared| signal.scope.len() == 1 && signal.name.starts_with(TOP);
+        let ports = declared.iter().filter(is_port).filter(|port| !port.valueless && width(port, header) > 0);
+        let (clocks, others): (Vec<_>, Vec<_>) = ports.partition(|port| port.nets == clock.nets);
+        if !clocks.is_empty() {
+            for port in others.into_iter().unique_by(|port| port.nets[0]) {
+                let word = self.word(port.nets[0], 0);
+                self.ports.push((port.name.clone(), word));
+            }
+        }
+    }
+
+    fn add_undecided(&mut self, of: &Declared, selection: &Selection, choice: Choice) {
+        let mut recipe = |position, encoding| {
+            let parts = smallvec![Part { word: self.word(of.nets[0], position), shift: 0, width: 64 }];
+            self.recipe(Recipe { parts, encoding })
+        };
+        let making = Making::Undecided {
+            real: recipe(REAL_WORD, Encoding::Real),
+            signed: recipe(INTEGER_WORD, Encoding::Signed),
+            unsigned: recipe(INTEGER_WORD, Encoding::Unsigned),
+            flag_kind: if selection.numeric.matches(&of.name) { Kind::Integer } else { Kind::Boolean },
+        };
+        self.signals
+            .push((Signal { mined: choice == Choice::Mined, ..signal(of, Kind::Real, None) }, making));
+    }
+
+    /// The words that the signals at these positions are made of.
+    pub fn words_of(&self, signals: &[usize]) -> Vec<usize> {
+        let recipes = signals.iter().flat_map(|&signal| self.signals[signal].1.recipes());
+        recipes.flat_map(|recipe| &self.recipes[recipe].parts).map(|part| part.word).unique().collect()
+    }
+
+    /// A signal's kind and recipe, once the `spellings` of each word are known, or why it has none.
+    pub fn settle(
+        &self,
+        (signal, making): &(Signal, Making),
+        spellings: &[Spellings],
+        header: &Header,
+    ) -> Result<(Kind, usize), LeftOut> {
+        match *making {
+            Making::Bits(recipe)
+                if self.recipes[recipe].parts.iter().any(|part| spellings[part.word].other) =>
+            {
+                Err(LeftOut::Text)
+            }
+            Making::Bits(recipe) => Ok((signal.kind, recipe)),
+            Making::Undecided { real, signed, unsigned, flag_kind } => {
+                let word = self.recipes[real].parts[0].word;
+                Ok(match spellings[word].settle(header.nets[self.words[word].0])? {
+                    (Kind::Boolean, _) => (flag_kind, unsigned),
+                    (kind, Encoding::Unsigned) => (kind, unsigned),
+                    (kind, Encoding::Signed) => (kind, signed),
+                    (kind, Encoding::Real) => (kind, real),
+                })
+            }
+        }
     }
 
     fn suspect(&mut self, bit: &Declared, header: &Header, choice: Choice) {
@@ -147,8 +286,8 @@ impl Plan {
         choice: Choice,
     ) {
         let len = (bits.end - bits.start) as u32;
-        let holds_sign = bits.end == width(of, header) && (of.signed || selection.signed.matches(&of.name));
-        signal.signed = len > 1 && (holds_sign || selection.signed.matches(&signal.name));
+        let holds_sign = bits.end == width(of, header) && selection.is_signed(&of.name).unwrap_or(of.signed);
+        signal.signed = len > 1 && selection.is_signed(&signal.name).unwrap_or(holds_sign);
         if bits == (0..1) && !selection.numeric.matches(&signal.name) {
             signal.kind = Kind::Boolean;
         }
@@ -156,7 +295,7 @@ impl Plan {
         let parts = self.parts(of, bits, header);
         let encoding = if signal.signed { Encoding::Signed } else { Encoding::Unsigned };
         let recipe = self.recipe(Recipe { parts, encoding });
-        self.signals.push((signal, recipe));
+        self.signals.push((signal, Making::Bits(recipe)));
     }
 
     fn parts(&mut self, of: &Declared, bits: Range<u64>, header: &Header) -> SmallVec<[Part; 1]> {
@@ -201,24 +340,6 @@ pub fn is_named_like_a_clock(name: &str) -> bool {
         || leaf.contains("clock")
         || words.clone().any(|word| word.len() <= 3 && word.ends_with("ck") && word != "ack");
     named && !words.any(|word| matches!(word, "en" | "clken" | "enable" | "sel"))
-}
-
-fn find_clock<'a>(
-    name: &str,
-    declared: &'a [Declared],
-    names: &[&str],
-    header: &Header,
-) -> Result<&'a Declared, String> {
-    let names = Names::new(names.iter().copied());
-    let matches = names.matches(name).into_iter().map(|index| &declared[index]).collect_vec();
-    let clock = match matches.iter().min_by_key(|signal| signal.scope.len()) {
-        Some(outermost) if matches.iter().all(|alias| alias.nets == outermost.nets) => outermost,
-        _ => &declared[names.find(name)?],
-    };
-    match width(clock, header) {
-        1 => Ok(clock),
-        _ => Err(format!("`{}` is not a one-bit signal", clock.name)),
-    }
 }
 
 fn signal(declared: &Declared, kind: Kind, width: Option<u32>) -> Signal {

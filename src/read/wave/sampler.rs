@@ -5,21 +5,26 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::changes::{Changes, Mark, goes_back};
+use super::follower::{Follower, Level};
+use super::harness::Harness;
 use super::header::{Header, Net};
 use super::plan::{Plan, is_named_like_a_clock};
+use super::strings::Spellings;
 use super::track::{OPEN, Track};
 use crate::error::{Error, Result, bail};
+use crate::read::reset::Unsampled;
 use crate::read::{Reader, Unknown, no_edge};
-use crate::trace::{Edge, LeftOut, Shape, Table, Time, Timeline, Times, Trace};
+use crate::trace::{ColumnId, Edge, Shape, Signal, Table, Time, Timeline, Times, Trace};
 
 pub struct Sampler<'a> {
     reader: Reader<'a>,
     file: &'a str,
+    /// The file that is being read, which differs once a dump is rolled over.
+    current_file: String,
     header: &'a Header,
     plan: &'a Plan,
     tracks: Vec<Track<'a>>,
@@ -37,16 +42,27 @@ pub struct Sampler<'a> {
     clock: [Option<bool>; 2],
     /// Whether the open timestamp has a `$dumpoff`.
     dumped_off: bool,
-    overflow: Option<(u64, usize)>,
-    texts: HashSet<usize>,
+    /// The warning on the first value that had too many bits.
+    overflow: Option<String>,
+    /// For each word.
+    spellings: Vec<Spellings>,
+    namesakes: Follower,
+    harness: Harness,
+    /// The words that `--reset` reads, and their states that no instant saw.
+    reset: Follower,
+    unsampled: Unsampled<Vec<Level>>,
 }
 
 impl<'a> Sampler<'a> {
     pub fn new(reader: &Reader<'a>, file: &'a str, header: &'a Header, plan: &'a Plan) -> Self {
         let zero = reader.options.unknown == Some(Unknown::Zero);
+        let names = plan.signals.iter().map(|(signal, _)| &*signal.name);
+        let reset = reader.reset.filter(|_| plan.clock.is_some());
+        let reset_signals = reset.map(|reset| reset.reads(names)).unwrap_or_default();
         Self {
             reader: *reader,
             file,
+            current_file: file.to_owned(),
             header,
             plan,
             tracks: plan.recipes.iter().map(|recipe| Track::new(recipe, zero)).collect(),
@@ -59,8 +75,23 @@ impl<'a> Sampler<'a> {
             clock: [None, zero.then_some(false)],
             dumped_off: false,
             overflow: None,
-            texts: HashSet::default(),
+            spellings: vec![Spellings::default(); plan.words.len()],
+            namesakes: Follower::new(plan.namesakes.words.clone()),
+            harness: Harness::new(plan),
+            reset: Follower::new(plan.words_of(&reset_signals)),
+            unsampled: Unsampled::new(),
         }
+    }
+
+    /// The next piece is the first of this file.
+    pub fn go_on_in(&mut self, file: &str) {
+        file.clone_into(&mut self.current_file);
+        self.line = 1;
+    }
+
+    fn followers(&mut self) -> impl Iterator<Item = &mut Follower> {
+        let all = [&mut self.namesakes, &mut self.harness.ports, &mut self.reset];
+        all.into_iter().filter(|follower| !follower.words.is_empty())
     }
 
     pub fn absorb(&mut self, pieces: &[Changes]) -> Result<()> {
@@ -85,18 +116,20 @@ impl<'a> Sampler<'a> {
             self.now.get_or_insert_default();
         }
         let zero = self.reader.options.unknown == Some(Unknown::Zero);
-        let mut clock = self.plan.clock.iter().flat_map(|(_, word)| &piece.words[*word]).peekable();
+        let clock_word = self.plan.clock.as_ref().map(|(_, recipe)| self.plan.recipes[*recipe].parts[0].word);
+        let mut clock = clock_word.into_iter().flat_map(|word| &piece.words[word]).peekable();
+        self.followers().for_each(|follower| follower.begin_piece(piece));
         for (step, mark) in std::iter::once(None).chain(piece.marks.iter().map(Some)).enumerate() {
             match (mark, self.now) {
                 (Some(&Mark::Time(time)), Some(now)) if time < now => {
                     return Err(Error::at_line(
-                        self.file,
+                        &self.current_file,
                         self.line + piece.first_time_line,
                         goes_back(now, time),
                     ));
                 }
                 (Some(&Mark::Time(time)), Some(now)) if time > now => {
-                    instants[*closed..].fill(self.close(now));
+                    instants[*closed..].fill(self.close(now)?);
                     (*closed, self.now) = (instants.len(), Some(time));
                 }
                 (Some(&Mark::Time(time)), _) => self.now = Some(time),
@@ -107,29 +140,55 @@ impl<'a> Sampler<'a> {
             while let Some(change) = clock.next_if(|change| change.start as usize == step) {
                 self.clock[1] = (change.known || zero).then_some(change.bits == 1);
             }
+            self.followers().for_each(|follower| follower.take_step(step));
         }
         if let Some((line, cause)) = &piece.fault {
-            return Err(Error::at_line(self.file, self.line + line, cause));
+            return Err(Error::at_line(&self.current_file, self.line + line, cause));
         }
-        self.overflow = self.overflow.or(piece.overflow.map(|(line, net)| (self.line + line, net)));
-        self.texts.extend(&piece.texts);
+        if self.overflow.is_none()
+            && let Some((line, net)) = piece.overflow
+        {
+            self.overflow = self.overflow_warning(self.line + line, net);
+        }
+        self.spellings.iter_mut().zip(&piece.spellings).for_each(|(so_far, more)| so_far.merge(*more));
         self.line += piece.lines;
         Ok(())
     }
 
     /// Ends the open timestamp, and returns the first pending instant that sees its changes.
-    fn close(&mut self, now: Time) -> u32 {
+    fn close(&mut self, now: Time) -> Result<u32> {
         let rising = self.reader.options.edge.unwrap_or_default() == Edge::Rising;
         let clocked = self.plan.clock.is_some();
-        if !clocked || self.clock == [Some(!rising), Some(rising)] {
+        let is_edge = self.clock == [Some(!rising), Some(rising)];
+        if !clocked || is_edge {
             self.pending.push(now);
         }
+        if !self.clock.contains(&None) && self.has_dissenting_namesake(rising, is_edge) {
+            return Err(self.ambiguous_clock());
+        }
         self.clock[0] = self.clock[1];
+
         let next = self.table.instants() + self.pending.len() as u64;
         if std::mem::take(&mut self.dumped_off) && next > 0 && self.gaps.last() != Some(&next) {
             self.gaps.push(next);
         }
-        self.pending.len() as u32 - u32::from(!clocked)
+        if self.reset.now.iter().ne(&self.reset.before) {
+            self.unsampled.observe(self.reset.now.clone(), next);
+        }
+        self.harness.note(is_edge);
+        self.followers().for_each(Follower::close_timestamp);
+        Ok(self.pending.len() as u32 - u32::from(!clocked))
+    }
+
+    /// Whether some namesake of the clock disagrees with it on whether the open timestamp has an edge.
+    fn has_dissenting_namesake(&self, rising: bool, is_edge: bool) -> bool {
+        let levels = self.namesakes.before.iter().zip(&self.namesakes.now);
+        let mut known = levels.filter(|(before, now)| before.known && now.known);
+        known.any(|(before, now)| (before.bits != now.bits && now.bits == u64::from(rising)) != is_edge)
+    }
+
+    fn ambiguous_clock(&self) -> Error {
+        Error::new(format!("{}: --clock: {}", self.file, self.plan.namesakes.ambiguity))
     }
 
     /// Hands the changes to the tracks, and seals blocks of these lengths.
@@ -156,42 +215,81 @@ impl<'a> Sampler<'a> {
     }
 
     pub fn finish(mut self, warnings: &mut Vec<String>) -> Result<Trace> {
-        let last = self.now.map_or(OPEN, |now| self.close(now));
+        let last = self.now.map_or(Ok(OPEN), |now| self.close(now))?;
         let lengths = self.pending.chunks(self.block_length()).map(<[Time]>::len).collect_vec();
         self.advance(&[], &[last], &lengths)?;
 
-        let (file, plan, instants) = (self.file, self.plan, self.table.instants());
+        let file = self.file;
+        let plan = self.plan;
         let edge = self.reader.options.edge.unwrap_or_default();
         match &plan.clock {
-            Some((clock, _)) if instants == 0 => return Err(no_edge(file, clock, edge)),
-            None if instants == 0 => {
-                bail!("{file}: the dump has no timestamp and no value, so there is no instant")
+            _ if self.table.instants() > 0 => {}
+            Some(_) if !plan.namesakes.words.is_empty() => return Err(self.ambiguous_clock()),
+            Some((clock, _)) => return Err(no_edge(file, clock, edge)),
+            None => bail!("{file}: the dump has no timestamp and no value, so there is no instant"),
+        }
+        warnings.extend(self.overflow.take());
+        warnings.extend(self.harness.warning(plan, file));
+
+        let mut trace = Trace::new(file, Shape::Waveform);
+        let recipes = self.add_signals(&mut trace);
+        trace.clock = plan.clock.as_ref().map(|(clock, _)| (clock.clone(), edge));
+        trace.likely_clocks = self.likely_clocks();
+        trace.timeline = Timeline::Times(self.times);
+        trace.gaps = self.gaps.into_iter().filter(|&gap| gap < self.table.instants()).collect();
+
+        if let Some(reset) = self.reader.reset {
+            let zero = self.reader.options.unknown == Some(Unknown::Zero);
+            let kinds = trace.table.kinds.clone();
+            reset.add_gaps(&mut trace, self.unsampled, |levels, signal| {
+                let level = |word: usize| {
+                    let position = self.reset.words.iter().position(|&followed| followed == word);
+                    let level = position.map_or_else(Level::default, |position| levels[position]);
+                    Level { known: level.known || zero, ..level }
+                };
+                plan.recipes[recipes[signal]].value(level, kinds[signal])
+            });
+        }
+        Ok(trace)
+    }
+
+    /// Gives the trace its signals, their columns and the names left out. Returns each signal's recipe.
+    fn add_signals(&self, trace: &mut Trace) -> Vec<usize> {
+        let mut recipes = Vec::new();
+        trace.left_out.clone_from(&self.plan.left_out);
+        for planned @ (signal, _) in &self.plan.signals {
+            match self.plan.settle(planned, &self.spellings, self.header) {
+                Ok((kind, recipe)) => {
+                    let mined = signal.mined && !self.copies_the_clock(recipe);
+                    trace.signals.push(Signal { kind, mined, ..signal.clone() });
+                    trace.table.kinds.push(kind);
+                    recipes.push(recipe);
+                }
+                Err(reason) => trace.left_out.push((signal.name.clone(), reason)),
             }
-            _ => {}
         }
-        warnings.extend(self.overflow.and_then(|(line, net)| self.overflow_warning(line, net)));
-        let is_text =
-            |recipe: usize| plan.recipes[recipe].parts.iter().any(|part| self.texts.contains(&part.word));
-        let (texts, kept): (Vec<_>, Vec<_>) = plan.signals.iter().partition(|(_, recipe)| is_text(*recipe));
-        let mut table =
-            Table { kinds: kept.iter().map(|(signal, _)| signal.kind).collect(), blocks: Vec::new() };
         for block in &self.table.blocks {
-            table.push(block.len, kept.iter().map(|(_, recipe)| block.chunks[*recipe].clone()).collect());
+            trace.table.push(block.len, recipes.iter().map(|&recipe| block.chunks[recipe].clone()).collect());
         }
-        let texts = texts.into_iter().map(|(signal, _)| (signal.name.clone(), LeftOut::Text));
-        self.gaps.retain(|&gap| gap < instants);
-        Ok(Trace {
-            path: file.to_owned(),
-            point: None,
-            shape: Shape::Waveform,
-            signals: kept.into_iter().map(|(signal, _)| signal.clone()).collect(),
-            table,
-            likely_clocks: self.likely_clocks(),
-            timeline: Timeline::Times(self.times),
-            gaps: self.gaps,
-            clock: plan.clock.as_ref().map(|(clock, _)| (clock.clone(), edge)),
-            left_out: plan.left_out.iter().cloned().chain(texts).collect(),
-        })
+        recipes
+    }
+
+    /// Whether a bit flips as often as the clock and yet is the same at every instant. That is true
+    /// of a copy, delayed or inverted or not, and all that could be mined of it is that constant.
+    /// It is still read, as a list may name it.
+    fn copies_the_clock(&self, recipe: usize) -> bool {
+        /// In fewer cycles, data may look like a clock by chance.
+        const LEAST_CYCLES: u64 = 3;
+        let Some((_, clock)) = self.plan.clock else { return false };
+        let flips = self.tracks[recipe].flips;
+        if flips == 0 {
+            return false;
+        }
+        let summary = self.table.summary(recipe as ColumnId);
+        // It may start late, and miss two flips in each cycle that it is unknown.
+        let expected = self.tracks[clock].flips.saturating_sub(2 * (self.table.instants() - summary.known));
+        let is_in_step = (expected.saturating_sub(1)..=self.tracks[clock].flips + 1).contains(&flips);
+        summary.known >= LEAST_CYCLES && summary.constant().is_some() && is_in_step
     }
 
     fn overflow_warning(&self, line: u64, net: usize) -> Option<String> {
@@ -199,7 +297,7 @@ impl<'a> Sampler<'a> {
         let name = &self.header.variables.iter().find(|variable| variable.net == net)?.reference;
         Some(format!(
             "{}:{line}: a value has more bits than the {width} declared for `{name}`; the low bits are kept",
-            self.file
+            self.current_file
         ))
     }
 

@@ -226,3 +226,74 @@ fn random_dumps_give_the_values_that_were_written() {
         }
     }
 }
+
+#[test]
+fn text_that_is_all_booleans_or_all_numbers_is_those() {
+    let variables = ["string 0 f flag", "real 1 r real", "real 1 i int", "wire 0 w wire", "reg 2 b bits"];
+    let changes = [
+        "strue f s1 r s0x1f i s7 w s3 b",
+        "sFalse f s-0.5 r s-2 i s18446744073709551615 w sz b",
+        "sNone r sz i",
+    ];
+    assert_eq!(
+        sampled(&variables, &changes, ""),
+        "t.flag b: 1 0 0\nt.real r: 1.0 -0.5 ?\nt.int i: 31 -2 ?\n\
+         t.wire i: 7 18446744073709551615 18446744073709551615\nt.bits i: 3 ? ?"
+    );
+    assert_eq!(sampled(&variables[..1], &["strue f"], "--numeric flag"), "t.flag i: 1");
+    assert_eq!(sampled(&["real 64 r r"], &["r-1.#IND r", "r-nan(ind) r", "r2 r"], ""), "t.r r: ? ? 2.0");
+}
+
+#[test]
+fn any_other_text_is_left_out_by_name() {
+    let pairs = [["1", "IDLE"], ["true", "2"], ["0011", "1010"], ["0.5", "9007199254740993"]];
+    for (declaration, pair) in
+        ["string 1 s s", "wire 0 s s", "real 1 s s"].into_iter().cartesian_product(pairs)
+    {
+        let changes = pair.map(|text| format!("s{text} s"));
+        assert_eq!(
+            sampled(&[declaration], &[&changes[0], &changes[1]], ""),
+            "warning: t: cannot mine 1 signal of text: t.s"
+        );
+    }
+    assert_eq!(sampled(&["wire 0 s s"], &["b s", "b0 s"], ""), "");
+}
+
+#[test]
+fn a_header_may_lack_its_end_and_call_a_wire_a_port() {
+    for start in ["#0\n", "$dumpvars\n", ""] {
+        let text =
+            format!("$scope module t $end $var port 4 n n $end $upscope $end\n{start}b101 n\n#1\nb0b11 n\n");
+        assert_eq!(content(text, ""), "t.n i: 5 3");
+    }
+    assert_says("$var wire 1 ! a $end\n#0\n1!\n1?\n#1\n", "", "t:4: no $var declares the code `?`");
+    assert_says("$var port [3:0] <0 n $end $enddefinitions $end", "", "t:1: this is an extended VCD");
+    assert_says(
+        "$var port 1 <0 a $end $enddefinitions $end\n#0\npD 6 0 <0\n",
+        "",
+        "t:3: this is an extended VCD",
+    );
+}
+
+#[test]
+fn only_what_pulses_with_the_clock_is_taken_for_its_copy() {
+    let variables =
+        ["wire 1 c u.clk", "wire 1 i inverse", "wire 1 d delayed", "wire 1 g gated.clk", "wire 1 t tied"];
+    let cycle = |n: u8| {
+        let time = 10 * n;
+        format!(
+            "#{time} 0! 0c 1i 0g 0t #{} 0d #{} 1! 1c 0i {}g #{} 1d\n",
+            time + 1,
+            time + 5,
+            n % 2,
+            time + 6
+        )
+    };
+    let body: String = (0..8).map(cycle).collect();
+    let text = dump(&variables, &body);
+    let trace = read(&text, "--clock t.clk").unwrap().traces.remove(0);
+    let mut mined = trace.signals.iter().filter(|signal| signal.mined).map(|signal| signal.leaf());
+    assert_eq!(mined.join(" "), "gated.clk tied");
+    assert_says(&text, "--clock clk", "`clk` is ambiguous: t.clk, t.u.clk, t.gated.clk");
+    assert_says(text.replace("gated.clk", "gated"), "--clock clk", "t.tied b: 0 0 0 0 0 0 0 0");
+}

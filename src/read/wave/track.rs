@@ -23,13 +23,28 @@ pub struct Track<'a> {
     idle: Option<(Run, Chunk)>,
     /// How often the sampled value has changed.
     pub toggles: u64,
+    /// How often a one-bit signal has gone from 0 to 1 or back, sampled or not.
+    pub flips: u64,
+    /// That signal's latest value.
+    level: Option<u64>,
 }
 
 impl<'a> Track<'a> {
     pub fn new(recipe: &'a Recipe, unknown_is_zero: bool) -> Self {
         let unknown = low_bits(recipe.parts.iter().map(|part| part.width).sum());
         let runs = vec![Run { start: 0, known: unknown_is_zero, bits: 0 }];
-        Self { recipe, unknown_is_zero, bits: 0, unknown, open: None, runs, idle: None, toggles: 0 }
+        Self {
+            recipe,
+            unknown_is_zero,
+            bits: 0,
+            unknown,
+            open: None,
+            runs,
+            idle: None,
+            toggles: 0,
+            flips: 0,
+            level: None,
+        }
     }
 
     /// Gives the change in the timestamp that was open its instant.
@@ -47,6 +62,9 @@ impl<'a> Track<'a> {
         let extend = |bits: u64| ((bits << spare).cast_signed() >> spare).cast_unsigned();
         if let [Part { word, shift, .. }] = *parts {
             let mask = low_bits(width);
+            if width == 1 {
+                self.count_flips(&piece.words[word]);
+            }
             for change in &piece.words[word] {
                 self.change(
                     instants[change.start as usize],
@@ -67,6 +85,14 @@ impl<'a> Track<'a> {
             self.bits = self.bits & !mask | (change.bits >> part.shift) << offset & mask;
             self.unknown = self.unknown & !mask | if change.known { 0 } else { mask };
             self.change(instants[change.start as usize], self.unknown == 0, extend(self.bits));
+        }
+    }
+
+    fn count_flips(&mut self, changes: &[Run]) {
+        for change in changes {
+            let level = change.known.then_some(change.bits);
+            self.flips += u64::from(self.level.zip(level).is_some_and(|(before, now)| before != now));
+            self.level = level;
         }
     }
 
@@ -116,6 +142,6 @@ impl<'a> Track<'a> {
     }
 }
 
-fn low_bits(width: u32) -> u64 {
+pub fn low_bits(width: u32) -> u64 {
     u64::MAX >> (64 - width)
 }

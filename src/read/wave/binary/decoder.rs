@@ -1,96 +1,86 @@
-//! The process that turns FST or GHW into VCD.
+//! Turns FST or GHW into VCD.
 
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Cursor, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use itertools::Itertools;
 use wellen::viewers::{self, HeaderResult};
 use wellen::{FileFormat, LoadOptions, Signal, SignalValueRef, WellenError};
 
 use super::blackouts::blackouts;
-use super::guard::Guard;
 use super::hierarchy::{self, code, signal_of};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// Starts the line that says why the decoder failed.
-pub const FAILURE: &str = "failed: ";
-
 const UNFINISHED: &str = "its writer never finished it, and no .fst.hier file lies beside it";
+/// Why decoding failed, if it panicked.
+pub const NO_SENSE: &str = "its content makes no sense to the decoder";
 
-static OFFERED: AtomicBool = AtomicBool::new(false);
-
-/// Whether this program becomes a decoder when it is asked to.
-pub fn is_offered() -> bool {
-    OFFERED.load(Relaxed)
-}
-
-/// Acts as the decoder and exits, if that is what the process was started for. A program that
-/// reads FST or GHW calls this first.
-pub fn serve_if_asked() {
-    OFFERED.store(true, Relaxed);
-    let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_none_or(|first| first != super::ARGUMENT) {
-        return;
-    }
-    std::panic::set_hook(Box::new(|_| fail("its content makes no sense to the decoder")));
-    match serve(arguments.next().map(PathBuf::from).as_deref()) {
-        Ok(()) => std::process::exit(0),
+/// Writes the file's header to `dump`, reads a line of wanted codes from `requests`, and writes
+/// their changes. With no `path`, the file comes first in `requests`, in parts that each start with
+/// their length.
+///
+/// `guard` is given the file's size before anything is decoded, and its result is kept while wellen works.
+pub fn serve<G>(
+    path: Option<&Path>,
+    requests: impl BufRead,
+    dump: impl Write,
+    guard: impl FnOnce(u64) -> G,
+) -> Result<(), String> {
+    match open_and_decode(path, requests, dump, guard) {
         // The reader has an error of its own, and has hung up.
-        Err(cause)
-            if cause
-                .downcast_ref::<io::Error>()
-                .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            std::process::exit(0)
-        }
-        Err(cause) => fail(&cause.to_string()),
+        Err(cause) if is_hangup(&*cause) => Ok(()),
+        outcome => outcome.map_err(|cause| cause.to_string()),
     }
 }
 
-pub fn fail(cause: &str) -> ! {
-    let last_line = cause.trim_end().lines().last().unwrap_or_default();
-    let _ = writeln!(io::stdout(), "\n{FAILURE}{}", last_line.chars().take(200).collect::<String>());
-    std::process::exit(2)
+fn is_hangup(cause: &(dyn Error + 'static)) -> bool {
+    cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
-fn serve(path: Option<&Path>) -> Outcome {
+fn open_and_decode<G>(
+    path: Option<&Path>,
+    mut requests: impl BufRead,
+    dump: impl Write,
+    guard: impl FnOnce(u64) -> G,
+) -> Outcome {
     let options = LoadOptions { multi_thread: false, remove_scopes_with_empty_name: true };
     if let Some(path) = path {
-        let guard = Guard::for_file_of(path.metadata()?.len());
+        let guard = guard(path.metadata()?.len());
         let header = viewers::read_header_from_file(path, &options).map_err(|cause| match cause {
             WellenError::Io(cause) if cause.kind() == io::ErrorKind::NotFound => UNFINISHED.into(),
             cause => Box::<dyn Error>::from(cause),
         })?;
         let open = |path| File::open(path).map(BufReader::new);
         // A simulator that was killed leaves the hierarchy in a file of its own.
-        return decode(header, open(path.to_owned())?, open(path.with_extension("fst.hier")).ok(), guard);
+        let spare_hierarchy = open(path.with_extension("fst.hier")).ok();
+        return decode(header, open(path.to_owned())?, spare_hierarchy, requests, dump, guard);
     }
     let mut bytes = Vec::new();
     loop {
         let mut len = [0; 8];
-        let arrived = io::stdin().read_exact(&mut len);
-        arrived.map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))?;
-        if io::stdin().take(u64::from_le_bytes(len)).read_to_end(&mut bytes)? == 0 {
+        requests.read_exact(&mut len).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))?;
+        if requests.by_ref().take(u64::from_le_bytes(len)).read_to_end(&mut bytes)? == 0 {
             break;
         }
     }
-    let guard = Guard::for_file_of(bytes.len() as u64);
+    let guard = guard(bytes.len() as u64);
     let file = Cursor::new(Arc::<[u8]>::from(bytes));
-    decode(viewers::read_header(file.clone(), &options)?, file, None, guard)
+    decode(viewers::read_header(file.clone(), &options)?, file, None, requests, dump, guard)
 }
 
-fn decode<R: BufRead + Seek + Send + Sync + 'static>(
+fn decode<R: BufRead + Seek + Send + Sync + 'static, G>(
     header: HeaderResult<R>,
     mut file: R,
     spare_hierarchy: Option<R>,
-    guard: Guard,
+    mut requests: impl BufRead,
+    dump: impl Write,
+    guard: G,
 ) -> Outcome {
-    let mut out = BufWriter::with_capacity(64 << 10, io::stderr().lock());
+    let mut out = BufWriter::with_capacity(64 << 10, dump);
     let mut pauses = Vec::new();
     hierarchy::write_timescale(&header.hierarchy, &mut out)?;
     if header.file_format == FileFormat::Fst {
@@ -104,7 +94,7 @@ fn decode<R: BufRead + Seek + Send + Sync + 'static>(
     out.flush()?;
 
     let mut request = Vec::new();
-    if io::stdin().lock().read_until(b'\n', &mut request)? == 0 {
+    if requests.read_until(b'\n', &mut request)? == 0 {
         return Ok(());
     }
     let wanted = request.split(u8::is_ascii_whitespace).filter_map(signal_of).collect_vec();
@@ -186,7 +176,13 @@ fn spell(value: SignalValueRef, code: &str, text: &mut Vec<u8>) -> io::Result<()
             }
         }
         SignalValueRef::Real(real) => write!(text, "r{real:?}")?,
-        SignalValueRef::String(_) | SignalValueRef::Event => text.push(b's'),
+        SignalValueRef::String(string) => {
+            text.push(b's');
+            // A string of fixed length is padded. Any other space would end the token.
+            let bytes = string.trim_matches([' ', '\0']).bytes();
+            text.extend(bytes.map(|byte| if byte.is_ascii_graphic() { byte } else { b'\\' }));
+        }
+        SignalValueRef::Event => text.push(b's'),
     }
     text.push(b' ');
     text.extend(code.as_bytes());

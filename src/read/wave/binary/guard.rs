@@ -11,20 +11,20 @@ pub struct Guard {
 impl Guard {
     /// A few hundred bytes can hold millions of clock cycles, so the file's size is a poor bound.
     /// But real work fills memory, and earns time as it does.
-    pub fn for_file_of(bytes: u64) -> Self {
+    pub fn for_file_of(bytes: u64) -> std::io::Result<Self> {
         limit_memory(bytes.saturating_mul(4096).saturating_add(4 << 30));
         let start = Instant::now();
         let (alive, watched) = mpsc::channel();
-        std::thread::spawn(move || {
+        std::thread::Builder::new().spawn(move || {
             while watched.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
                 // Processor time does not run on while the machine is busy with something else.
                 let (time, memory) = usage().unwrap_or_else(|| (start.elapsed(), 4 << 30));
                 if time.as_secs() >= 2 + bytes / (20 << 10) + memory / (128 << 20) {
-                    super::decoder::fail("decoding it does not end");
+                    super::process::fail("decoding it does not end");
                 }
             }
-        });
-        Self { _alive: alive }
+        })?;
+        Ok(Self { _alive: alive })
     }
 }
 

@@ -6,6 +6,7 @@ use fst_reader::{FstHierarchyEntry, FstReader, FstVarType, ReaderError};
 use wellen::{Hierarchy, ItemRef, SignalEncoding, SignalRef, VarType};
 
 use super::decoder::Outcome;
+use crate::read::wave::header::EXTENDED;
 
 /// A signal's number in base 94.
 pub fn code(signal: SignalRef) -> String {
@@ -42,6 +43,7 @@ pub fn write_fst<R: BufRead + Seek + Send + Sync + 'static>(
         _ => FstReader::open(file)?,
     };
     let mut written = Ok(());
+    let mut is_extended = false;
     reader.read_hierarchy(|entry| {
         let line = match entry {
             FstHierarchyEntry::Scope { tpe, name, .. } => writeln!(out, "$scope {tpe:?} {name} $end"),
@@ -53,7 +55,12 @@ pub fn write_fst<R: BufRead + Seek + Send + Sync + 'static>(
                     RealParameter => "real_parameter",
                     Real | RealTime | ShortReal => "real",
                     GenericString => "string",
-                    Port => "port",
+                    Port => {
+                        is_extended = true;
+                        "port"
+                    }
+                    // Wellen keeps no values for it.
+                    _ if length == 0 => "parameter",
                     Integer | Int | ShortInt | LongInt | Byte => "integer",
                     _ => "wire",
                 };
@@ -64,6 +71,9 @@ pub fn write_fst<R: BufRead + Seek + Send + Sync + 'static>(
         };
         written = std::mem::replace(&mut written, Ok(())).and(line);
     })?;
+    if is_extended {
+        return Err(EXTENDED.into());
+    }
     Ok(written?)
 }
 

@@ -1,21 +1,19 @@
-//! FST and GHW, which wellen decodes in a process of its own.
+//! FST and GHW, which wellen decodes.
 //!
-//! On a damaged file wellen may panic, print, spin or ask for terabytes, and only a process can
-//! contain all four. The decoder is this program, started again. It writes a VCD header to a pipe,
-//! is told which codes are wanted, and writes their changes: so these formats are named, selected
-//! and sampled by the code that reads VCD. The pipe is its standard error, since wellen prints to
-//! standard output; the last line there says why the decoder failed.
+//! The decoder writes a VCD header to a pipe, is told which codes are wanted, and writes their
+//! changes: so these formats are named, selected and sampled by the code that reads VCD. The command
+//! runs it as a [`process`]. The library cannot start its host program again, and runs it on a thread.
 
 mod blackouts;
 mod decoder;
 mod guard;
 mod hierarchy;
+mod process;
 
-pub use decoder::serve_if_asked;
+pub use process::serve_if_asked;
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{ChildStdin, Command, Stdio};
 
 use foldhash::HashSet;
 
@@ -25,9 +23,22 @@ use crate::error::{Error, Result, bail};
 use crate::read::source::Source;
 use crate::read::{Reader, Reading};
 
-/// The first argument of a decoder. The second is a path, or is missing if the file comes on
-/// standard input, in parts that each start with their length.
-const ARGUMENT: &str = "--decode-waveform";
+/// A decoder at work.
+struct Decoder {
+    requests: Box<dyn Write>,
+    dump: Box<dyn Read + Send>,
+    /// Waits for its end.
+    wait: Box<dyn FnOnce() -> Result<(), Failure>>,
+}
+
+/// Why a decoder did not finish.
+enum Failure {
+    /// It never looked at the file.
+    NotStarted(String),
+    /// Something outside it ended it, such as a limit on memory.
+    Stopped(String),
+    BadFile(String),
+}
 
 /// The name of the format, if `head` starts an FST or a GHW file.
 pub fn binary_format(head: &[u8]) -> Option<&'static str> {
@@ -40,40 +51,46 @@ pub fn binary_format(head: &[u8]) -> Option<&'static str> {
 
 pub fn read_binary(reader: &Reader, source: &mut Source, path: &Path, format: &str) -> Result<Reading> {
     let file = source.name.clone();
-    let cannot_start = |cause| Error::io("start a decoder for", path, &cause);
-    if !decoder::is_offered() {
-        bail!("{file}: only the `mangrove` program reads {format}");
-    }
     // A name under /dev may mean another file to another process.
     let shared =
         source.file().and_then(|_| path.canonicalize().ok()).filter(|path| !path.starts_with("/dev"));
-    let mut command = Command::new(std::env::current_exe().map_err(cannot_start)?);
-    command.arg(ARGUMENT).args(&shared).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(cannot_start)?;
-    let (Some(requests), Some(chatter), Some(dump)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        unreachable!("all three are piped")
+    let start = if process::is_offered() { process::start } else { start_thread };
+    let failure = match start(shared.as_deref()) {
+        Ok(Decoder { requests, dump, wait }) => {
+            // Both pipes close when this returns, and that ends a decoder which is still at work.
+            let reading =
+                converse(reader, shared.is_none().then_some(source), requests, Source::stream(&file, dump));
+            match wait() {
+                Ok(()) => return reading,
+                Err(failure) => failure,
+            }
+        }
+        Err(cause) => Failure::NotStarted(cause.to_string()),
     };
-    let last_words = std::thread::spawn(|| BufReader::new(chatter).split(b'\n').map_while(Result::ok).last());
-    // Both pipes close when this returns, and that ends a decoder which is still at work.
-    let reading = converse(reader, shared.is_none().then_some(source), requests, Source::stream(&file, dump));
-    if child.wait().map_err(cannot_start)?.success() {
-        return reading;
+    match failure {
+        Failure::NotStarted(cause) => bail!("cannot start the {format} decoder for {file}: {cause}"),
+        Failure::Stopped(cause) => bail!("the {format} decoder for {file} was stopped: {cause}"),
+        Failure::BadFile(cause) => {
+            bail!("{file}: this {format} file is damaged, cut off or of a kind that cannot be read: {cause}")
+        }
     }
-    let last_words = last_words.join().ok().flatten().unwrap_or_default();
-    let cause =
-        last_words.strip_prefix(decoder::FAILURE.as_bytes()).unwrap_or(b"the decoder ran out of memory");
-    bail!(
-        "{file}: this {format} file is damaged, cut off or of a kind that cannot be read: {}",
-        String::from_utf8_lossy(cause)
-    )
+}
+
+fn start_thread(path: Option<&Path>) -> io::Result<Decoder> {
+    let path = path.map(Path::to_owned);
+    let (requested, requests) = io::pipe()?;
+    let (dump, dumped) = io::pipe()?;
+    let serve = move || decoder::serve(path.as_deref(), BufReader::new(requested), dumped, drop);
+    let thread =
+        std::thread::Builder::new().name("waveform decoder".into()).stack_size(16 << 20).spawn(serve)?;
+    let wait = || thread.join().unwrap_or_else(|_| Err(decoder::NO_SENSE.into())).map_err(Failure::BadFile);
+    Ok(Decoder { requests: Box::new(requests), dump: Box::new(dump), wait: Box::new(wait) })
 }
 
 fn converse(
     reader: &Reader,
     unshared: Option<&mut Source>,
-    mut requests: ChildStdin,
+    mut requests: impl Write,
     mut dump: Source,
 ) -> Result<Reading> {
     let file = dump.name.clone();
@@ -99,5 +116,5 @@ fn converse(
     let codes = header.codes.iter().filter(|(_, net)| nets.contains(net));
     let line: Vec<u8> = codes.flat_map(|(code, _)| code.iter().chain(b" ")).chain(b"\n").copied().collect();
     requests.write_all(&line).map_err(lost)?;
-    super::read_body(reader, &mut dump, &header, plan, warnings)
+    super::read_body(reader, &mut dump, &[], &header, plan, warnings)
 }

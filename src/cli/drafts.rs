@@ -1,0 +1,78 @@
+//! The temporary files that results are written to, and the signals that would leave them behind.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use tempfile::NamedTempFile;
+
+/// The status of a process that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+/// The files being written, for an interrupt to remove.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A new file in `folder`, which an interrupt removes.
+pub fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        if let Err(cause) = handle_interrupts() {
+            tracing::debug!("an interrupt may leave a temporary file: {cause}");
+        }
+    });
+    // Held while the file is made, so that an interrupt cannot miss it.
+    let mut unfinished = unfinished();
+    let draft =
+        tempfile::Builder::new().prefix(".mangrove-").make_in(folder, |path| File::create_new(path))?;
+    unfinished.push(draft.path().to_owned());
+    Ok(draft)
+}
+
+/// Makes a write past `ulimit -f` fail with an error. By default it kills the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no code.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
+
+#[cfg(unix)]
+fn handle_interrupts() -> io::Result<()> {
+    // `nohup` ignores a hangup on our behalf, and a handler would undo that.
+    let hangup = (!is_ignored(libc::SIGHUP)).then_some(libc::SIGHUP);
+    let mut signals =
+        signal_hook::iterator::Signals::new([libc::SIGINT, libc::SIGTERM].into_iter().chain(hangup))?;
+    std::thread::Builder::new().spawn(move || {
+        if signals.forever().next().is_some() {
+            remove_all_and_exit();
+        }
+    })?;
+    Ok(())
+}
+
+#[cfg(windows)]
+fn handle_interrupts() -> io::Result<()> {
+    ctrlc::set_handler(remove_all_and_exit).map_err(io::Error::other)
+}
+
+#[cfg(unix)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`. Given no new action, the call only writes the current one.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn remove_all_and_exit() {
+    let unfinished = unfinished();
+    // A draft that was finished is already gone.
+    unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
+    std::process::exit(INTERRUPTED);
+}
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
