@@ -29,7 +29,8 @@ pub fn read_both_ways(start: &str, data: &[u8]) {
     let read = |length| {
         FORCED_LENGTH.set(length);
         let (store, progress) = (&Store::new(1 << 30), &Progress::default());
-        let reader = Reader { options: &options, named: &[], only_named: false, reset: None, store, progress };
+        let reader =
+            Reader { options: &options, named: &[], only_named: false, reset: None, store, progress };
         let reading =
             reader.read_source(Source::stream("input", Cursor::new(bytes.clone())), Path::new("-"), None);
         reading.map(|reading| (reading.traces.iter().map(content).collect::<Vec<_>>(), reading.warnings))

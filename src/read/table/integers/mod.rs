@@ -65,6 +65,7 @@ pub fn scan<S: Simd>(simd: S, text: &[u8], mut at: usize, separator: u8, values:
 /// A bit for each byte of a window.
 #[derive(Clone, Copy)]
 struct Tokens {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86's vector code reads it"))]
     starts: u64,
     ends: u64,
     minuses: u64,
