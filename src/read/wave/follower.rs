@@ -15,6 +15,8 @@ pub struct Follower {
     /// For each word, its value as the open timestamp began.
     pub before: Vec<Level>,
     pub now: Vec<Level>,
+    /// Whether any of them was given a value in the open timestamp. In most, none is.
+    pub has_changed: bool,
     /// The changes still to come in the current piece, last first: step, position in `words`, value.
     coming: Vec<(u32, usize, Level)>,
 }
@@ -22,7 +24,7 @@ pub struct Follower {
 impl Follower {
     pub fn new(words: Vec<usize>) -> Self {
         let levels = vec![Level::default(); words.len()];
-        Self { words, before: levels.clone(), now: levels, coming: Vec::new() }
+        Self { words, before: levels.clone(), now: levels, ..Self::default() }
     }
 
     pub fn begin_piece(&mut self, piece: &Changes) {
@@ -36,13 +38,18 @@ impl Follower {
         self.coming.reverse();
     }
 
+    #[inline]
     pub fn take_step(&mut self, step: usize) {
         while let Some((_, position, level)) = self.coming.pop_if(|(start, ..)| *start as usize == step) {
             self.now[position] = level;
+            self.has_changed = true;
         }
     }
 
+    #[inline]
     pub fn close_timestamp(&mut self) {
-        self.before.copy_from_slice(&self.now);
+        if std::mem::take(&mut self.has_changed) {
+            self.before.copy_from_slice(&self.now);
+        }
     }
 }

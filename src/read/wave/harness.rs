@@ -39,8 +39,12 @@ impl Harness {
     }
 
     /// Counts the changes of the timestamp that ends.
+    #[inline]
     pub fn note(&mut self, is_edge: bool) {
-        self.edges = self.edges.saturating_add(is_edge.into());
+        if self.ports.words.is_empty() {
+            return;
+        }
+        self.edges += u32::from(is_edge);
         if self.edges == 0 {
             return;
         }

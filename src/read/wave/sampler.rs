@@ -89,9 +89,11 @@ impl<'a> Sampler<'a> {
         self.line = 1;
     }
 
-    fn followers(&mut self) -> impl Iterator<Item = &mut Follower> {
-        let all = [&mut self.namesakes, &mut self.harness.ports, &mut self.reset];
-        all.into_iter().filter(|follower| !follower.words.is_empty())
+    #[inline(always)]
+    fn each_follower(&mut self, action: impl Fn(&mut Follower)) {
+        action(&mut self.namesakes);
+        action(&mut self.harness.ports);
+        action(&mut self.reset);
     }
 
     pub fn absorb(&mut self, pieces: &[Changes]) -> Result<()> {
@@ -118,7 +120,7 @@ impl<'a> Sampler<'a> {
         let zero = self.reader.options.unknown == Some(Unknown::Zero);
         let clock_word = self.plan.clock.as_ref().map(|(_, recipe)| self.plan.recipes[*recipe].parts[0].word);
         let mut clock = clock_word.into_iter().flat_map(|word| &piece.words[word]).peekable();
-        self.followers().for_each(|follower| follower.begin_piece(piece));
+        self.each_follower(|follower| follower.begin_piece(piece));
         for (step, mark) in std::iter::once(None).chain(piece.marks.iter().map(Some)).enumerate() {
             match (mark, self.now) {
                 (Some(&Mark::Time(time)), Some(now)) if time < now => {
@@ -140,7 +142,7 @@ impl<'a> Sampler<'a> {
             while let Some(change) = clock.next_if(|change| change.start as usize == step) {
                 self.clock[1] = (change.known || zero).then_some(change.bits == 1);
             }
-            self.followers().for_each(|follower| follower.take_step(step));
+            self.each_follower(|follower| follower.take_step(step));
         }
         if let Some((line, cause)) = &piece.fault {
             return Err(Error::at_line(&self.current_file, self.line + line, cause));
@@ -163,7 +165,7 @@ impl<'a> Sampler<'a> {
         if !clocked || is_edge {
             self.pending.push(now);
         }
-        if !self.clock.contains(&None) && self.has_dissenting_namesake(rising, is_edge) {
+        if !self.namesakes.words.is_empty() && self.has_dissenting_namesake(rising, is_edge) {
             return Err(self.ambiguous_clock());
         }
         self.clock[0] = self.clock[1];
@@ -172,11 +174,11 @@ impl<'a> Sampler<'a> {
         if std::mem::take(&mut self.dumped_off) && next > 0 && self.gaps.last() != Some(&next) {
             self.gaps.push(next);
         }
-        if self.reset.now.iter().ne(&self.reset.before) {
+        if self.reset.has_changed {
             self.unsampled.observe(self.reset.now.clone(), next);
         }
         self.harness.note(is_edge);
-        self.followers().for_each(Follower::close_timestamp);
+        self.each_follower(Follower::close_timestamp);
         Ok(self.pending.len() as u32 - u32::from(!clocked))
     }
 
@@ -184,7 +186,8 @@ impl<'a> Sampler<'a> {
     fn has_dissenting_namesake(&self, rising: bool, is_edge: bool) -> bool {
         let levels = self.namesakes.before.iter().zip(&self.namesakes.now);
         let mut known = levels.filter(|(before, now)| before.known && now.known);
-        known.any(|(before, now)| (before.bits != now.bits && now.bits == u64::from(rising)) != is_edge)
+        let has_edge = |before: &Level, now: &Level| before.bits != now.bits && now.bits == u64::from(rising);
+        !self.clock.contains(&None) && known.any(|(before, now)| has_edge(before, now) != is_edge)
     }
 
     fn ambiguous_clock(&self) -> Error {
