@@ -48,6 +48,7 @@ mod survey;
 mod template;
 #[cfg(test)]
 mod testing;
+mod text;
 mod trace;
 mod traces;
 mod value;

@@ -6,10 +6,52 @@ use itertools::Itertools;
 use crate::binding::{Batch, Binding, Verdict};
 use crate::engine::{Engine, Reference};
 use crate::progress::Progress;
+use crate::schema::{Points, Schema};
 use crate::template::syntax::Functions;
-use crate::template::{Definition, Template};
-use crate::trace::{Column, ColumnId, Store, Table};
+use crate::template::{Definition, Lowered, Template};
+use crate::trace::{Column, ColumnId, Shape, Signal, Store, Table, Trace};
 use crate::value::{Kind, Value};
+
+/// A small table of integers, 0s and 1s, reals and `x`, as a trace. Its first line names the signals.
+pub fn trace(text: &str) -> Trace {
+    let rows = text.lines().map(|line| line.split(',').collect_vec()).collect_vec();
+    let mut trace = Trace::new("test", Shape::Table);
+    let mut columns = Vec::new();
+    for (at, name) in rows[0].iter().enumerate() {
+        let value =
+            |cell: &str| cell.parse::<i64>().map(Value::int).or_else(|_| cell.parse().map(Value::Real)).ok();
+        let column = Column::from_values(&rows[1..].iter().map(|row| value(row[at])).collect_vec());
+        let kind = match column.summary() {
+            summary if summary.fits_bits() => Kind::Boolean,
+            summary if summary.integer_range().is_some() => Kind::Integer,
+            _ => Kind::Real,
+        };
+        trace.signals.push(Signal::new(*name, kind));
+        columns.push((kind, column));
+    }
+    trace.table = Table::from_columns(&columns, 1024, &Store::scratch()).unwrap();
+    trace
+}
+
+pub fn schema(trace: &Trace) -> Schema {
+    let mut points = Points::default();
+    points.add(0, trace);
+    points.schemas(&Default::default()).unwrap().remove(0)
+}
+
+/// A column's values, with spaces between them.
+pub fn cells(table: &Table, column: ColumnId) -> String {
+    let values = table.stretches(column, std::slice::from_ref(&(0..table.instants()))).unwrap();
+    let cell =
+        |at| values.value(at, table.kinds[column as usize]).map_or("x".into(), |value| value.to_string());
+    (0..values.len()).map(cell).join(" ")
+}
+
+/// A template's formula, for integers.
+pub fn lowered(text: &str) -> Lowered {
+    let definition = Definition::parse_one("test", text, &mut Functions::default()).unwrap();
+    definition.resolve_alone().unwrap().concrete().unwrap()
+}
 
 /// A few values of one kind that fit one column.
 pub fn pool(rng: &mut Rng, kind: Kind) -> Vec<Value> {

@@ -39,18 +39,17 @@ struct Report<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.as_deref();
-    output::probe(path)?;
+    let format = output::format(args.format, path)?.unwrap_or_default();
+    output::probe(path, &[], [&*args.a, &args.b])?;
     // A job's threads have the stack that the deepest formula needs.
     Job::run(&Resources::default(), Progress::default(), |_| {
         let a = ListFile::read(&args.a)?;
         let b = ListFile::read(&args.b)?;
         warn_of_options(&a, &b);
         let difference = diff(&a, &b)?;
-        let written = output::write(path, |out| {
-            match args.format.or_else(|| output::format_of(path)).unwrap_or_default() {
-                TextOrJson::Text => text(out, &a, &b, &difference),
-                TextOrJson::Json => json(out, &difference),
-            }
+        let written = output::write(path, |out| match format {
+            TextOrJson::Text => text(out, &a, &b, &difference),
+            TextOrJson::Json => json(out, &difference),
         });
         // A reader that stops early must not make the lists the same.
         written.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) })?;

@@ -32,7 +32,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let scope = args.scope.as_deref();
-    output::probe(args.output.path())?;
+    let format = args.output.format()?;
+    output::probe(args.output.path(), &args.trace, args.options.files().chain([&*args.list]))?;
     args.options.run(|job| {
         let mut file = ListFile::read(&args.list)?;
         file.sampling = args.options.sampling.or(&file.sampling);
@@ -41,7 +42,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             .transpose()?;
         traces.iter().for_each(announce);
         let list = file.resolve(traces.as_ref())?;
-        if args.output.format() == Format::Sva {
+        if format == Format::Sva {
             require_widths(&file, &list)?;
             sva::check(&list.sections.iter().map(|section| &*section.schema).collect_vec(), scope)?;
         }

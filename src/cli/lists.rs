@@ -38,8 +38,8 @@ impl ListOutput {
         self.output.as_deref()
     }
 
-    pub fn format(&self) -> Format {
-        self.format.or_else(|| output::format_of(self.path())).unwrap_or(Format::Text)
+    pub fn format(&self) -> Result<Format> {
+        Ok(output::format(self.format, self.path())?.unwrap_or(Format::Text))
     }
 
     /// `traces` give a page its waveforms, `scope` gives assertions their ports, and `stats` go into JSON.
@@ -50,8 +50,9 @@ impl ListOutput {
         scope: Option<&str>,
         stats: Option<&Stats>,
     ) -> Result<()> {
+        let format = self.format()?;
         let mut omissions = sva::Omissions::default();
-        output::write(self.path(), |out| match self.format() {
+        output::write(self.path(), |out| match format {
             Format::Text => report::text::invariants(out, list),
             Format::Json => report::json::invariants(out, list, stats),
             Format::Csv => report::csv::invariants(out, list),

@@ -1,7 +1,7 @@
 //! `mangrove mine`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -40,9 +40,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.path();
-    let format = args.output.format();
+    let format = args.output.format()?;
     let scope = args.scope.as_deref();
-    output::probe(path)?;
+    output::probe(
+        path,
+        &args.traces,
+        args.mining.templates.iter().map(Path::new).chain(args.options.files()),
+    )?;
     args.options.run(|job| {
         let mut miner = Miner::new(job, &args.mining)?;
         let traces = args.options.read_to_mine(&mut miner, &args.traces, scope, Vec::new())?;

@@ -158,7 +158,7 @@ fn align(trace: &Trace, schema: &Schema, unknown: Unknown, store: &Store) -> Res
     for block in &trace.table.blocks {
         let chunk = |(column, &kind): (&Option<usize>, &Kind)| match *column {
             Some(column) if kind == Kind::Real && trace.signals[column].kind != Kind::Real => {
-                store.put(block.chunks[column].load()?.to_reals())
+                trace.chunk_as_reals(block, column, store)
             }
             Some(column) => Ok(block.chunks[column].clone()),
             None if unknown != Unknown::Zero => store.put(Column::unknown(block.len)),
@@ -209,7 +209,6 @@ fn instants_where(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::Merger;
     use crate::template::DEFAULT_TOLERANCE;
     use crate::template::syntax::Functions;
     use crate::testing;
@@ -217,9 +216,7 @@ mod tests {
     #[test]
     fn past_sees_what_when_hides_but_not_through_a_reset() {
         let trace = testing::trace("n,rst,on\n10,0,1\n11,0,0\n12,0,1\n13,1,1\n14,0,1\n15,0,1\n");
-        let mut merger = Merger::new(None);
-        merger.add(&trace);
-        let schema = merger.finish(&HashMap::default()).unwrap();
+        let schema = testing::schema(&trace);
         let condition = |text| {
             let definition = Definition::parse_one("test", text, &mut Functions::default()).unwrap();
             definition.resolve(&schema.names(), DEFAULT_TOLERANCE).ok()

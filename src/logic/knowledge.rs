@@ -61,6 +61,7 @@ type Orders = SmallVec<[(bool, Origin); 1]>;
 /// Another column, or else a constant.
 type Equal = Result<ColumnId, i128>;
 
+#[derive(Clone)]
 pub struct Knowledge<'a> {
     covers: &'a dyn Coverage,
     facts: HashMap<SmallVec<[TermId; 4]>, Vec<(Clause, Origin)>>,
@@ -232,7 +233,7 @@ impl<'a> Knowledge<'a> {
     }
 
     /// Whether the claim follows from what was learnt and tested wherever it was.
-    pub fn implies(&mut self, statements: &Statements, claim: &Claim, cover: CoverId) -> bool {
+    fn implies(&mut self, statements: &Statements, claim: &Claim, cover: CoverId) -> bool {
         claim.clauses.iter().all(|clause| {
             // Bounds come last, so that they are named as premises only if they are needed.
             let has_difference = clause.iter().any(|&(term, _)| statements.difference(term).is_some());

@@ -31,7 +31,7 @@ pub struct Origin {
 }
 
 /// The steps of all proofs so far, each with the claims and earlier steps that it drew on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Proofs(Vec<Box<[ClaimId]>>);
 
 impl Proofs {

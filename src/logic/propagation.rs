@@ -18,7 +18,7 @@ define_index_type! {
     struct ClauseId = u32;
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Entry {
     /// The clauses that have this literal.
     clauses: Vec<ClauseId>,
@@ -31,7 +31,7 @@ struct Entry {
     falsified_by: Option<ClauseId>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Propagator {
     ids: HashMap<Literal, LiteralId>,
     by_term: HashMap<TermId, Vec<(Literal, LiteralId)>>,

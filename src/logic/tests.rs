@@ -8,8 +8,8 @@ use crate::value::{Kind, Value};
 
 struct Everywhere;
 
-impl Covers for Everywhere {
-    fn covers(&self, premise: u32, conclusion: u32) -> bool {
+impl Coverage for Everywhere {
+    fn covers(&self, premise: CoverId, conclusion: CoverId) -> bool {
         premise <= conclusion
     }
 }
@@ -77,21 +77,48 @@ fn no_symmetry_changes_a_verdict() {
     assert!(tried > 500);
 }
 
-/// Whether the last formula follows from the others. Each comes with its columns and its cover.
-fn follows(formulas: &[(&str, &[u32], u32)]) -> bool {
-    let (mut statements, mut knowledge, mut follows) =
-        (Statements::default(), Knowledge::new(&Everywhere), false);
-    for &(formula, columns, cover) in formulas {
-        let (program, inputs) = (
-            Program::parse(formula, &[]).unwrap(),
-            columns.iter().copied().map(Meaning::itself).collect_vec(),
-        );
-        let claim = statements.claim(&program, &inputs, &[]).unwrap();
-        let simpler = knowledge.under_guard(&mut statements, &claim, &program, (&inputs, &[]), cover);
-        follows = knowledge.implies(&statements, simpler.as_ref().unwrap_or(&claim), cover);
-        knowledge.learn(&statements, &claim, Origin { cover, claim: 0 });
+fn itself(column: u32) -> Meaning {
+    Meaning::Column { column, negated: false, bits: None }
+}
+
+/// The formulas that the last follows from, if it does. Each comes with its columns and its cover.
+fn premises(formulas: &[(&str, &[u32], u32)], effort: Effort) -> Option<Vec<usize>> {
+    let mut statements = Statements::default();
+    let mut knowledge = Knowledge::new(&Everywhere, effort);
+    let mut premises = None;
+    for (index, &(formula, columns, cover)) in formulas.iter().enumerate() {
+        let program = &Program::parse(formula, &[]).unwrap();
+        let inputs = &columns.iter().copied().map(itself).collect_vec();
+        let claim = &statements.claim(program, inputs, &[]).unwrap();
+        let origin = Origin { cover: CoverId::from_raw(cover), claim: ClaimId::new(index) };
+        let proof =
+            knowledge.consider(&mut statements, Goal { claim, program, inputs, parameters: &[], origin });
+        premises = proof.map(|proof| knowledge.premises(proof).iter().map(|claim| claim.index()).collect());
+        knowledge.learn(&statements, claim, proof.unwrap_or(origin));
     }
-    follows
+    premises
+}
+
+fn follows(formulas: &[(&str, &[u32], u32)]) -> bool {
+    premises(formulas, Effort::Quick).is_some()
+}
+
+#[test]
+fn a_thorough_proof_goes_through_other_signals_and_names_its_premises() {
+    let formulas: [(&str, &[u32], u32); 4] = [
+        ("bVar0 == (bVar1 && bVar2)", &[1, 2, 3], 0),
+        ("bVar0 -> bVar1", &[7, 8], 0),
+        ("bVar0 -> nVar0 == 5", &[1, 4], 0),
+        ("bVar0 && bVar1 -> nVar0 > 2", &[2, 3, 4], 0),
+    ];
+    assert_eq!(premises(&formulas, Effort::Thorough), Some(vec![0, 2]));
+    // Two values under one guard say that it is never on, which takes both.
+    let clash: [(&str, &[u32], u32); 3] = [
+        ("bVar0 -> nVar0 == 1", &[1, 2], 0),
+        ("bVar0 -> nVar0 == 2", &[1, 2], 0),
+        ("bVar0 -> bVar1", &[1, 3], 0),
+    ];
+    assert_eq!(premises(&clash, Effort::Thorough), Some(vec![0, 1]));
 }
 
 #[test]
@@ -120,9 +147,10 @@ fn the_rules_prove_what_they_should() {
 fn nothing_false_is_ever_proved() {
     let (mut rng, mut proved) = (fastrand::Rng::with_seed(5), 0);
     let kinds = [[Kind::Boolean; 3].as_slice(), &[Kind::Integer; 4], &[Kind::Real; 2]].concat();
-    for _ in 0..150 {
+    for effort in [Effort::Quick, Effort::Thorough].repeat(100) {
         let row = kinds.iter().map(|&kind| testing::pool(&mut rng, kind)[0].clone()).collect_vec();
-        let (mut statements, mut knowledge) = (Statements::default(), Knowledge::new(&Everywhere));
+        let mut statements = Statements::default();
+        let mut knowledge = Knowledge::new(&Everywhere, effort);
         for _ in 0..25 {
             let template = testing::template(&mut rng, false);
             let formula = rng.choice(template.typings(&[Kind::Integer, Kind::Real])).unwrap().formula;
@@ -141,25 +169,29 @@ fn nothing_false_is_ever_proved() {
                         negated: false,
                         bits: u8::try_from(int).ok().map(|_| 8),
                     },
-                    _ => Meaning::itself(at as u32),
+                    _ => itself(at as u32),
                 };
                 let inputs = columns.iter().map(meaning).collect_vec();
                 let Some(claim) = statements.claim(&formula.program, &inputs, &parameters) else { continue };
-                let simpler = knowledge.under_guard(
-                    &mut statements,
-                    &claim,
-                    &formula.program,
-                    (&inputs, &parameters),
-                    0,
-                );
                 let holds = formula.program.holds(&values, &parameters);
-                for claim in [Some(&claim), simpler.as_ref()].into_iter().flatten() {
-                    let follows = knowledge.implies(&statements, claim, 0);
-                    assert!(holds || !follows, "{} on {values:?} as {inputs:?}", template.name);
-                    proved += usize::from(follows && !claim.is_tautology());
-                    if holds {
-                        knowledge.learn(&statements, claim, Origin { cover: 0, claim: 0 });
-                    }
+                let origin = Origin { cover: CoverId::new(0), claim: ClaimId::new(0) };
+                let goal = Goal {
+                    claim: &claim,
+                    program: &formula.program,
+                    inputs: &inputs,
+                    parameters: &parameters,
+                    origin,
+                };
+                // Considering a claim teaches its simpler forms, so a false one is tried on a copy.
+                let follows = if holds {
+                    knowledge.consider(&mut statements, goal)
+                } else {
+                    knowledge.clone().consider(&mut statements, goal)
+                };
+                assert!(holds || follows.is_none(), "{} on {values:?} as {inputs:?}", template.name);
+                proved += usize::from(follows.is_some() && !claim.is_tautology());
+                if holds {
+                    knowledge.learn(&statements, &claim, origin);
                 }
             }
         }

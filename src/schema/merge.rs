@@ -16,7 +16,32 @@ struct Sighting<T> {
     facts: T,
 }
 
-pub struct Merger {
+/// The signals of each program point, or of the one design, in the traces so far.
+#[derive(Default)]
+pub struct Points(HashMap<Option<String>, Sighting<Merger>>);
+
+impl Points {
+    /// `position` is the trace's among those of its file.
+    pub fn add(&mut self, position: usize, trace: &Trace) {
+        let point = &trace.point;
+        let known = self
+            .0
+            .entry(point.clone())
+            .or_insert_with(|| Sighting { position, facts: Merger::new(point.clone()) });
+        known.position = known.position.min(position);
+        known.facts.add(trace);
+    }
+
+    /// `least_kinds` are those that a list saved, as a table may show narrower ones than were mined.
+    pub fn schemas(self, least_kinds: &HashMap<String, Kind>) -> Result<Vec<Schema>> {
+        if !self.0.keys().map(Option::is_some).all_equal() {
+            bail!("Daikon traces cannot be read together with traces of another kind");
+        }
+        in_order(self.0).map(|(_, merger)| merger.finish(least_kinds)).collect()
+    }
+}
+
+struct Merger {
     /// All but the names.
     schema: Schema,
     signals: HashMap<String, Sighting<(Signal, Summary)>>,
@@ -24,7 +49,7 @@ pub struct Merger {
 }
 
 impl Merger {
-    pub fn new(point: Option<String>) -> Self {
+    fn new(point: Option<String>) -> Self {
         Self {
             schema: Schema::new(point, Shape::Table),
             signals: HashMap::default(),
@@ -33,7 +58,7 @@ impl Merger {
     }
 
     /// Matches the trace's signals to the others' by name.
-    pub fn add(&mut self, trace: &Trace) {
+    fn add(&mut self, trace: &Trace) {
         let schema = &mut self.schema;
         if trace.shape == Shape::Waveform {
             schema.shape = Shape::Waveform;
@@ -66,8 +91,7 @@ impl Merger {
         }
     }
 
-    /// `least_kinds` are those that a list saved, as a table may show narrower ones than were mined.
-    pub fn finish(mut self, least_kinds: &HashMap<String, Kind>) -> Result<Schema> {
+    fn finish(mut self, least_kinds: &HashMap<String, Kind>) -> Result<Schema> {
         let mut schema = self.schema;
         self.left_out.retain(|name, _| !self.signals.contains_key(name));
         schema.left_out = in_order(self.left_out).collect();
@@ -106,12 +130,13 @@ fn widen(signal: &mut Signal, other: &Signal) {
     signal.kind = signal.kind.max(other.kind);
     signal.width = signal.width.zip(other.width).map(|(a, b)| a.max(b));
     signal.signed |= other.signed;
+    signal.mined |= other.mined;
     signal.is_port |= other.is_port;
     signal.indices = signal.indices.max(other.indices);
     signal.comparability = signal.comparability.filter(|&own| Some(own) == other.comparability);
 }
 
-fn in_order<T>(sightings: HashMap<String, Sighting<T>>) -> impl Iterator<Item = (String, T)> {
+fn in_order<K: Ord, T>(sightings: HashMap<K, Sighting<T>>) -> impl Iterator<Item = (K, T)> {
     let sorted =
         sightings.into_iter().sorted_unstable_by(|a, b| (a.1.position, &a.0).cmp(&(b.1.position, &b.0)));
     sorted.map(|(name, sighting)| (name, sighting.facts))

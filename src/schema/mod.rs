@@ -3,7 +3,7 @@
 mod merge;
 mod spelling;
 
-pub use merge::Merger;
+pub use merge::Points;
 pub use spelling::Speller;
 
 use index_vec::{IndexVec, define_index_type};

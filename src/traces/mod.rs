@@ -2,6 +2,7 @@
 
 mod file;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,9 +14,9 @@ use crate::derive::{Conditions, Source, View};
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::read::gpu::GpuParser;
-use crate::read::{BodyParser, Reader, Reading, Unknown};
+use crate::read::{self, BodyParser, Reader, Reading, Reset, Unknown};
 use crate::round::Tables;
-use crate::schema::{Merger, Schema, SignalNames};
+use crate::schema::{Points, Schema, SignalNames};
 use crate::template::syntax::Functions;
 use crate::template::{Definition, Scope};
 use crate::trace::{Signal, Store, Table, Trace};
@@ -39,6 +40,9 @@ pub struct Traces<'j> {
     /// What the first reading took.
     pub seconds: f64,
     wanted: Wanted,
+    reset: Option<Definition>,
+    /// Whether Verilator's scope `TOP` is taken off names, so that they match those of other traces.
+    drops_top: bool,
     parser: Option<GpuParser>,
     /// In an order that their content decides, so that the user's order can decide nothing.
     files: Vec<File>,
@@ -69,6 +73,7 @@ impl<'j> Traces<'j> {
         mut wanted: Wanted,
         functions: &mut Functions,
     ) -> Result<Self> {
+        let paths = &read::expand(paths)?;
         if paths.is_empty() {
             bail!("there is no trace to read");
         }
@@ -84,6 +89,8 @@ impl<'j> Traces<'j> {
             parsed_on_gpu: false,
             seconds: 0.0,
             wanted,
+            reset: reset.clone(),
+            drops_top: false,
             parser: job.parser(bytes)?,
             files: Vec::new(),
             points: Vec::new(),
@@ -125,6 +132,7 @@ impl<'j> Traces<'j> {
             options: &self.sampling.read,
             named: &self.wanted.named,
             only_named: self.wanted.only_named,
+            reset: self.reset.as_ref().map(|formula| Reset { formula, tolerance: self.sampling.tolerance() }),
             store,
             progress: &self.job.progress,
         };
@@ -134,26 +142,25 @@ impl<'j> Traces<'j> {
     /// Reads each file, and gives a schema for each program point, in the order of the files.
     fn read_schemas(&mut self, paths: &[PathBuf]) -> Result<Vec<Schema>> {
         let mut shelf = Shelf::new(self.job.store.clone());
-        let mut mergers: HashMap<Option<String>, (usize, Merger)> = HashMap::default();
+        // `TOP` stays in the names only if every trace has it, which is not known until the last is read.
+        let mut with_top = Some(Points::default());
+        let mut without_top = Points::default();
         for (position, path) in paths.iter().enumerate() {
             let store = shelf.store_for(path);
             let reading = self.read(path, &store)?;
             self.warnings.extend(reading.warnings);
             self.parsed_on_gpu |= reading.parsed_on_gpu;
             for (place, trace) in reading.traces.iter().enumerate() {
-                let point = &trace.point;
-                let (first, merger) =
-                    mergers.entry(point.clone()).or_insert_with(|| (place, Merger::new(point.clone())));
-                *first = place.min(*first);
-                merger.add(trace);
+                with_top.take_if(|_| !trace.is_inside_top());
+                with_top.iter_mut().for_each(|points| points.add(place, trace));
+                if paths.len() > 1 || with_top.is_none() {
+                    without_top.add(place, &trace.without_top());
+                }
             }
             self.files.push(shelf.file(path, position, reading.traces, store));
         }
-        if !mergers.keys().map(Option::is_some).all_equal() {
-            bail!("Daikon traces cannot be read together with traces of another kind");
-        }
-        let in_order = mergers.into_iter().sorted_by_key(|(point, (first, _))| (*first, point.clone()));
-        in_order.map(|(_, (_, merger))| merger.finish(&self.wanted.kinds)).collect()
+        self.drops_top = with_top.is_none();
+        with_top.unwrap_or(without_top).schemas(&self.wanted.kinds)
     }
 
     /// A program point that lacks a signal of `--reset` or `--when` has no instant left, and is dropped.
@@ -247,8 +254,10 @@ impl<'t> Recording<'t> {
     fn visit(&self, file: &File, visit: &mut dyn FnMut(&View) -> Result<()>) -> Result<()> {
         let traces = self.traces;
         let unknown = traces.sampling.read.unknown.unwrap_or_default();
-        let view =
-            |trace: &Trace, store: Arc<Store>| View::new(trace, self.schema, self.conditions, unknown, store);
+        let view = |trace: &Trace, store: Arc<Store>| {
+            let trace = if traces.drops_top { trace.without_top() } else { Cow::Borrowed(trace) };
+            View::new(&trace, self.schema, self.conditions, unknown, store)
+        };
         let read = |store: &Store| Ok(traces.read(&file.path, store)?.traces);
         file.view(&self.schema.point, traces.job.store.budget(), read, view)?
             .map_or(Ok(()), |view| visit(&view))
