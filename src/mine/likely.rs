@@ -142,6 +142,7 @@ impl Miner<'_> {
             overview: &overview,
             tasks,
             witnesses: Some(&witnesses),
+            scorer: Some(&scorer),
             is_one_batch: false,
         };
         self.search(plan, is_at_home, |held| {

@@ -23,6 +23,7 @@ use crate::infer::{Inference, Limits, Method, Overview, Samples, Scanner, Search
 use crate::job::{Chosen, Job, Sampling};
 use crate::list::{Every, Invariant, Invariants, Keep, List, Section};
 use crate::round::Tables;
+use crate::score::Scorer;
 use crate::select;
 use crate::space::{
     Candidate, Catalog, Class, Classes, Covers, Meanings, Region, SieveTask, Space, Vocabulary,
@@ -66,6 +67,8 @@ struct Plan<'a> {
     overview: &'a Overview,
     tasks: Vec<SieveTask>,
     witnesses: Option<&'a Table>,
+    /// If present, it drops the survivors that could have no evidence.
+    scorer: Option<&'a Scorer<'a>>,
     /// Whether all that holds is wanted at once. Otherwise it comes in batches that suit the memory budget.
     is_one_batch: bool,
 }
@@ -228,7 +231,7 @@ impl<'a> Miner<'a> {
             });
         }
         let mut held = Vec::new();
-        let plan = Plan { space, tables, overview, tasks, witnesses: None, is_one_batch: true };
+        let plan = Plan { space, tables, overview, tasks, witnesses: None, scorer: None, is_one_batch: true };
         self.search(
             plan,
             |_, _| true,
@@ -263,7 +266,7 @@ impl<'a> Miner<'a> {
         is_wanted: impl Fn(&Region, &Candidate) -> bool + Sync,
         mut take: impl FnMut(Vec<Candidate>) -> Result<()>,
     ) -> Result<()> {
-        let Plan { space, tables, overview, tasks, witnesses, is_one_batch } = plan;
+        let Plan { space, tables, overview, tasks, witnesses, scorer, is_one_batch } = plan;
         let Some(Chosen { engine, .. }) = &mut self.engine else { return Ok(()) };
         let method = match self.options.no_inference {
             true => Method::Exhaustive,
@@ -278,8 +281,11 @@ impl<'a> Miner<'a> {
         let mut scanner = Scanner::new(&mut **engine, self.job.progress.clone());
 
         for survivors in Search::new(space, tasks, samples, &is_wanted, limits, self.job.progress.clone())? {
-            let survivors = survivors?;
+            let mut survivors = survivors?;
             let count = survivors.len();
+            if let Some(scorer) = scorer {
+                scorer.retain_testable(tables, &mut survivors)?;
+            }
             let held = inference.holding(&mut scanner, survivors)?;
             tracing::info!(
                 "{count} candidates pass a sample of {} instants, and {} hold",

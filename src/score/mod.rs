@@ -4,11 +4,11 @@
 
 mod census;
 mod counts;
+mod firings;
 mod judge;
 mod measures;
 mod predicate;
 mod prospects;
-
 mod weigh;
 
 pub use judge::{Score, Shortfall};

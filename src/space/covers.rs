@@ -77,6 +77,11 @@ impl Masks {
         self.of_column[column as usize]
     }
 
+    /// As few columns as are all known just where `columns` are. Equal covers give equal columns.
+    pub fn representatives(&self, columns: impl IntoIterator<Item = ColumnId>) -> SmallVec<[ColumnId; 4]> {
+        self.cover(columns).into_iter().map(|mask| self.columns[mask]).collect()
+    }
+
     fn cover(&self, columns: impl IntoIterator<Item = ColumnId>) -> Cover {
         let mut cover: Cover = columns.into_iter().filter_map(|column| self.of(column)).collect();
         cover.sort_unstable();
