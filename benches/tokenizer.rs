@@ -53,9 +53,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         file.write_all(&text)?;
         let rate = |time: Duration| text.len() as f64 / time.as_secs_f64() / 1e6;
 
-        let overlapped = GpuParser::new(&gpu, true);
-        let keeping = GpuParser::new(&gpu, true).keeping_columns(u64::MAX);
-        let mut serial = GpuParser::new(&gpu, true);
+        let overlapped = GpuParser::new(&gpu);
+        let keeping = GpuParser::new(&gpu).keeping_columns(u64::MAX);
+        let mut serial = GpuParser::new(&gpu);
         serial.overlap = false;
         let (mut best, mut stages) = ([Duration::MAX; 5], std::collections::BTreeMap::new());
         let mut values = Vec::new();

@@ -124,14 +124,15 @@ fn explain_tells_each_fate_in_json() {
     assert_eq!([&implied["format"], &implied["fate"]], ["mangrove-explain", "implied"]);
     assert_eq!(implied["by"], json!(listed));
     assert_eq!(explain(&sandbox, &args, "!c || !once || c")["by"], json!([]));
-    for (formula, fate) in [
-        ("c -> a", "fails"),
-        ("square == n * n", "no_template"),
-        ("past(a, 500)", "untested"),
-    ] {
+    for (formula, fate) in
+        [("c -> a", "fails"), ("square == n * n", "no_template"), ("past(a, 500)", "untested")]
+    {
         assert_eq!(explain(&sandbox, &args, formula)["fate"], fate, "{formula}");
     }
-    assert_eq!(explain(&sandbox, &[&args[..], &["--exclude", "a"]].concat(), "a -> b")["fate"], "not_searched");
+    assert_eq!(
+        explain(&sandbox, &[&args[..], &["--exclude", "a"]].concat(), "a -> b")["fate"],
+        "not_searched"
+    );
 }
 
 /// Two lanes under `top`. Each has the ports `go` and `done`, which `top` names too, and a flag of its own.
@@ -139,11 +140,15 @@ fn explain_tells_each_fate_in_json() {
 fn two_lanes() -> String {
     let mut text = "$scope module top $end $var wire 1 c clk $end\n".to_owned();
     for lane in 0..2 {
-        writeln!(text, "$var wire 1 g{lane} start{lane} $end $var wire 1 d{lane} finished{lane} $end").unwrap();
+        writeln!(text, "$var wire 1 g{lane} start{lane} $end $var wire 1 d{lane} finished{lane} $end")
+            .unwrap();
     }
     for lane in 0..2 {
-        writeln!(text, "$scope module lane{lane} $end $var wire 1 g{lane} go $end $var wire 1 d{lane} done $end")
-            .unwrap();
+        writeln!(
+            text,
+            "$scope module lane{lane} $end $var wire 1 g{lane} go $end $var wire 1 d{lane} done $end"
+        )
+        .unwrap();
         writeln!(text, "$var reg 1 r{lane} done_reg $end $var reg 1 a{lane} armed $end").unwrap();
         writeln!(text, "$var wire 1 k{lane} tied $end $upscope $end").unwrap();
     }
@@ -172,7 +177,8 @@ fn rules_are_said_by_scope_on_the_ports_of_their_instance() {
     let found = mine(sandbox.write("t.vcd", two_lanes()), &args);
     let of_scope = |scope: &str| -> Vec<String> {
         let own = found.iter().filter(|invariant| invariant["scope"] == scope);
-        own.map(|invariant| invariant["formula"].as_str().unwrap().replace(&format!("{scope}."), "")).collect()
+        own.map(|invariant| invariant["formula"].as_str().unwrap().replace(&format!("{scope}."), ""))
+            .collect()
     };
     for lane in ["top.lane0", "top.lane1"] {
         assert_eq!(of_scope(lane), ["done == past(go)", "done == done_reg", "tied"]);

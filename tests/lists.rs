@@ -31,7 +31,10 @@ fn diff_reasons_with_widths() {
 #[test]
 fn diff_follows_chains_through_time_and_no_further() {
     let premises = "a |=> b\nb -> x == 3\nx < y";
-    assert_eq!(not_derived(premises, "a |=> y >= 4\na |=> y >= 5\na -> b"), json!(["a |=> y >= 5", "a -> b"]));
+    assert_eq!(
+        not_derived(premises, "a |=> y >= 4\na |=> y >= 5\na -> b"),
+        json!(["a |=> y >= 5", "a -> b"])
+    );
 }
 
 #[test]
@@ -53,7 +56,8 @@ fn diff_does_not_lean_on_a_signal_that_was_unknown() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", "a,b,c\n2,2,2\n3,3,3\n4,,5\n");
     sandbox.run(&["mine", "t.csv", "-t", "nVar0 == nVar1", "--keep", "all", "-o", "b.txt"]).exits(0);
-    let report = sandbox.write("a.txt", "a == c\nb == a\n").run(&["diff", "a.txt", "b.txt", "--format", "json"]);
+    let report =
+        sandbox.write("a.txt", "a == c\nb == a\n").run(&["diff", "a.txt", "b.txt", "--format", "json"]);
     assert_eq!(report.json()["only_in_a"], json!(["a == c"]));
 }
 

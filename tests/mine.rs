@@ -199,12 +199,13 @@ fn likely_finds_a_guarded_sum_once_and_not_the_reset() {
         cells![at < 3, add, add && noise == 1, a, b, y]
     };
     sandbox.write("t.csv", table("rst,add,add_fast,a,b,y", 2000, row));
-    let templates = ["-t", "bVar0 -> nVar0 == nVar1 + nVar2", "-t", "!bVar0", "--reset", "rst"];
+    let templates =
+        ["-t", "bVar0 -> nVar0 == nVar1 + nVar2", "-t", "!bVar0", "-t", "bVar0 -> bVar1", "--reset", "rst"];
     let result = sandbox.run(&[&["mine", "t.csv", "--format", "json"], &templates[..]].concat()).json();
-    assert_eq!(formulas(&result), ["add -> y == a + b"]);
+    assert_eq!(formulas(&result), ["add -> y == a + b", "add_fast -> add"]);
     let answer =
         sandbox.run(&[&["explain", "t.csv", "add_fast -> y == a + b"], &templates[..]].concat()).exits(0);
-    assert!(answer.stdout.contains("adds next to nothing to:\n  add -> y == a + b"), "{}", answer.stdout);
+    assert!(answer.stdout.contains("follows from:\n  add -> y == a + b\n"), "{}", answer.stdout);
 }
 
 #[test]

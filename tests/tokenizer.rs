@@ -63,11 +63,13 @@ fn a_malformed_token_is_named_with_its_place() {
 }
 
 #[test]
-fn the_cpu_engine_takes_the_cpu_parser_unless_told_otherwise() {
+fn only_the_flag_chooses_the_gpu_parser() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", "a,b\n1,2\n");
-    let log = |flags: &[&str]| sandbox.run(&[&["info", "t.csv", "-v"], flags].concat()).exits(0).stderr;
-    assert!(log(&[]).contains("the parser is the CPU: the job is too small"));
-    assert!(log(&["--engine", "cpu"]).contains("the parser is the CPU: it was asked for"));
-    assert!(log(&["--engine", "cpu", "--parser", "gpu"]).contains("the parser is the GPU"));
+    let parser = |flags: &[&str]| {
+        let args = [&["mine", "t.csv", "--stats", "--format", "json"], flags].concat();
+        sandbox.run(&args).exits(0).json()["stats"]["parser"].take()
+    };
+    assert_eq!(parser(&["--engine", "gpu"]), "cpu");
+    assert_eq!(parser(&["--engine", "cpu", "--parser", "gpu"]), "gpu");
 }

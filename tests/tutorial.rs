@@ -1,4 +1,4 @@
-//! Runs the commands of `docs/tutorial.md`, and looks for the output that it shows.
+//! Runs the commands of the manual's worked examples, and looks for the output that they show.
 #![cfg(unix)]
 
 mod common;
@@ -8,13 +8,12 @@ use std::process::Command;
 
 use common::{Run, Sandbox};
 
-const TUTORIAL: &str = include_str!("../docs/tutorial.md");
 const GAP: &str = "…";
 
 /// Each command, with the lines under it.
-fn steps() -> Vec<(&'static str, Vec<&'static str>)> {
+fn steps(page: &'static str) -> Vec<(&'static str, Vec<&'static str>)> {
     let mut steps: Vec<(&str, Vec<&str>)> = Vec::new();
-    for block in TUTORIAL.split("```console\n").skip(1) {
+    for block in page.split("```console\n").skip(1) {
         for line in block.lines().take_while(|line| *line != "```") {
             match line.strip_prefix("$ ") {
                 Some(command) => steps.push((command, Vec::new())),
@@ -30,15 +29,25 @@ fn is_shown_as(line: &str, shown: &str) -> bool {
 }
 
 #[test]
-fn the_commands_print_what_the_page_shows() {
+fn the_tutorials_commands_print_what_it_shows() {
+    follow(include_str!("../docs/tutorial.md"));
+}
+
+#[test]
+fn the_example_of_likely_prints_what_it_shows() {
+    follow(include_str!("../docs/likely.md"));
+}
+
+fn follow(page: &'static str) {
     let sandbox = Sandbox::new();
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fifo")).unwrap().flatten() {
         std::fs::copy(file.path(), sandbox.path("").join(file.file_name())).unwrap();
     }
     let binaries = Path::new(env!("CARGO_BIN_EXE_mangrove")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
-    let (steps, mut status) = (steps(), 0);
-    assert!(steps.len() >= 10);
+    let steps = steps(page);
+    let mut status = 0;
+    assert!(steps.len() >= 3);
     for (command, shown) in steps {
         let mut shell = Command::new("sh");
         shell
@@ -50,7 +59,7 @@ fn the_commands_print_what_the_page_shows() {
         assert!(status == 0 || status == 1 && command.starts_with("mangrove"), "{command}: {run:?}");
 
         let printed: Vec<&str> = run.stdout.lines().collect();
-        if !shown.contains(&GAP) {
+        if !shown.iter().any(|line| line.contains(GAP)) {
             assert_eq!(printed, shown, "{command}");
         }
         // Between gaps the order is free, as the ranking is no part of the lesson.

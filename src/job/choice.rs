@@ -2,10 +2,9 @@
 
 use super::options::Processor;
 
-/// Below this many values to scan, the CPU is done before a device has opened and compiled kernels.
-pub const ENGINE_THRESHOLD: u64 = 1 << 31;
-/// Likewise, in bytes of text to parse.
-pub const PARSER_THRESHOLD: u64 = 1 << 30;
+/// The values that each CPU thread must have to scan for a GPU to win. Starting one takes half a second,
+/// and a thread gets through about this many in that time.
+pub const VALUES_PER_THREAD: u64 = 1 << 32;
 
 /// Whether to use the GPU, and the reason. `has_hardware` is asked last, as it takes time.
 pub fn choose(asked: Processor, is_large: bool, has_hardware: impl FnOnce() -> bool) -> (bool, &'static str) {

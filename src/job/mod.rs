@@ -14,7 +14,7 @@ use crate::gpu::{self, Gpu};
 use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
 use crate::trace::Store;
-use choice::{ENGINE_THRESHOLD, PARSER_THRESHOLD, choose};
+use choice::{VALUES_PER_THREAD, choose};
 
 pub struct Job {
     pub store: Arc<Store>,
@@ -74,42 +74,29 @@ impl Job {
         }
     }
 
-    /// Beside the CPU engine the GPU parser gains least, and merely loading a driver takes tens of MiB.
-    fn asked_parser(&self) -> Processor {
-        match self.resources.parser {
-            Processor::Auto if self.resources.engine == Processor::Cpu => Processor::Cpu,
-            asked => asked,
-        }
-    }
-
-    /// The device, if the GPU should do `part` of the job.
-    fn device_for(&self, part: &str, asked: Processor, is_large: bool) -> Result<Option<Gpu>> {
+    /// The engine for a job that scans about this many values.
+    pub fn engine(&self, values: u64) -> Result<Chosen> {
+        let is_large = values / rayon::current_num_threads() as u64 >= VALUES_PER_THREAD;
         let has_hardware = || {
             gpu::adapters().iter().any(|adapter| adapter.is_hardware())
                 && self.gpu().is_ok_and(|gpu| !gpu.is_software())
         };
-        let (on_gpu, reason) = choose(asked, is_large, has_hardware);
-        tracing::info!("the {part} is the {}: {reason}", if on_gpu { "GPU" } else { "CPU" });
-        on_gpu.then(|| self.gpu()).transpose()
+        let (on_gpu, reason) = choose(self.asked_engine(), is_large, has_hardware);
+        tracing::info!("the engine is the {}: {reason}", if on_gpu { "GPU" } else { "CPU" });
+        if !on_gpu {
+            return Ok(Chosen { engine: Box::new(Cpu), adapter: None });
+        }
+        let gpu = self.gpu()?;
+        let adapter = Some(gpu.name().to_owned());
+        Ok(Chosen { adapter, engine: Box::new(GpuEngine::new(gpu, self.store.budget())?) })
     }
 
-    /// The engine for a job that scans about this many values.
-    pub fn engine(&self, values: u64) -> Result<Chosen> {
-        Ok(match self.device_for("engine", self.asked_engine(), values >= ENGINE_THRESHOLD)? {
-            Some(gpu) => Chosen {
-                adapter: Some(gpu.name().to_owned()),
-                engine: Box::new(GpuEngine::new(gpu, self.store.budget())?),
-            },
-            None => Chosen { engine: Box::new(Cpu), adapter: None },
-        })
-    }
-
-    /// The GPU's parser, if it should take a job of this many bytes.
-    pub fn parser(&self, bytes: u64) -> Result<Option<GpuParser>> {
-        let Some(gpu) = self.device_for("parser", self.asked_parser(), bytes >= PARSER_THRESHOLD)? else {
+    /// The GPU's parser, if it was asked for. `auto` never takes it, as it loses to the CPU's on a fast card too.
+    pub fn parser(&self) -> Result<Option<GpuParser>> {
+        if self.resources.parser != Processor::Gpu {
             return Ok(None);
-        };
-        let parser = GpuParser::new(&gpu, self.resources.parser == Processor::Gpu);
+        }
+        let parser = GpuParser::new(&self.gpu()?);
         // Columns that the GPU engine may scan stay on the device, within its share of the budget.
         let room = if self.asked_engine() == Processor::Cpu { 0 } else { self.store.budget() / 4 };
         Ok(Some(if room > 0 { parser.keeping_columns(room) } else { parser }))

@@ -97,12 +97,9 @@ impl Reader<'_> {
         };
         tracing::info!("reading {} as {format:?}, going by its content", source.name);
         let is_table = matches!(format, Format::Mangrove | Format::Csv);
-        if let Some(parser) = parser.filter(|_| !is_table) {
-            table::decline(
-                parser,
-                &source.name,
-                "it takes only .mangrove files and plain CSV, not VCD, FST, GHW or Daikon's",
-            )?;
+        if parser.is_some() && !is_table {
+            let reason = "it takes only .mangrove files and plain CSV, not VCD, FST, GHW or Daikon's";
+            return table::decline(&source.name, reason);
         }
         let reading = match format {
             Format::Vcd => wave::read_vcd(self, &mut source, path),

@@ -42,7 +42,8 @@ impl Scorer<'_> {
                 triggers.len() - 1
             })
         };
-        let own = candidates.iter().map(|candidate| self.trigger(candidate).map(&mut position_of)).collect_vec();
+        let own =
+            candidates.iter().map(|candidate| self.trigger(candidate).map(&mut position_of)).collect_vec();
         if triggers.is_empty() {
             return Ok(());
         }

@@ -3,13 +3,14 @@
 //! Weighing comes first, so only what has evidence can be a premise. Whatever is left out here follows from
 //! lines of the list.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::naming::by_preference;
+use super::naming::{by_preference, likeness, words};
 use super::{Grade, Line, families, rank};
 use crate::error::Result;
 use crate::ledger::{Entry, EntryId, Fate, Ledger};
@@ -25,8 +26,8 @@ use crate::space::{
 };
 use crate::template::{Binary, Comparison, Op};
 
-/// The steps in which the share of a clause's instants with slack is told apart.
-const SLACK_STEPS: f64 = 1e9;
+/// The steps in which shares are told apart, where they decide an order.
+const STEPS: f64 = 1e9;
 
 /// A candidate that holds, and what weighing found of it.
 pub struct Weighed {
@@ -121,6 +122,9 @@ impl Selection<'_> {
         let meanings = Meanings::plain(self.space);
         let mut reducer = Reducer::new(self.space, &meanings, covers, Effort::Thorough);
         let mut fates: IndexVec<EntryId, Fate> = weighed.iter().map(|_| Fate::Weak).collect();
+        let words_of =
+            |(class, _)| words(self.space.schema.signals[self.best_name(class)].leaf()).collect_vec();
+        let words: IndexVec<ClassId, Vec<String>> = self.space.classes.iter().map(words_of).collect();
         let mut kept: Vec<(EntryId, Stated)> = Vec::new();
         // For each instance, the positions in `kept` of those whose signals it names too.
         let mut inherited: HashMap<InstanceId, Vec<usize>> = HashMap::default();
@@ -144,7 +148,11 @@ impl Selection<'_> {
             let priority = |index: usize, weakness: Weakness| {
                 let (id, stated) = &open[index];
                 let slack = 1.0 - weighed[*id].tight as f64 / covers.support(stated.cover).max(1) as f64;
-                weakness.with_span((slack * SLACK_STEPS) as usize)
+                // Of two that say the same, the one on ports, and then on like names, is an interface's rule.
+                let classes = &stated.candidate.variables;
+                let internals = classes.iter().filter(|&&class| !self.has_port(class)).count();
+                let alike = likeness(&classes.iter().map(|&class| &words[class][..]).collect_vec());
+                (weakness.with_span((slack * STEPS) as usize), internals, Reverse((alike * STEPS) as usize))
             };
             let given = given.iter().map(|(_, stated)| stated).collect_vec();
             reducer.reduce(
@@ -165,6 +173,13 @@ impl Selection<'_> {
             }
         }
         fates
+    }
+
+    fn has_port(&self, class: ClassId) -> bool {
+        let is_port = |&signal: &SignalId| {
+            self.space.schema.signals[signal].is_port || self.hierarchy.is_seen_outside(signal)
+        };
+        self.space.classes[class].members.iter().any(is_port)
     }
 
     /// The best name that an instance has for each of its classes.

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
+use crate::policy::rank::LATER_WORD;
 use crate::schema::{Schema, SignalId};
 
 /// Equal signals, best name first: the outermost, ports before internals, and originals before their
@@ -21,6 +22,21 @@ pub fn by_preference(schema: &Schema, signals: impl Iterator<Item = SignalId> + 
         )
     };
     signals.sorted_by_cached_key(key).collect()
+}
+
+/// How alike some names are, from 0 to 1: the mean over each of how like it is to the closest other.
+/// Each is given as its words.
+pub fn likeness(names: &[&[String]]) -> f64 {
+    let of_pair = |a: &[String], b: &[String]| match a.iter().position(|word| b.contains(word)) {
+        None => 0.0,
+        Some(0) if a[0] == b[0] => 1.0,
+        Some(_) => LATER_WORD,
+    };
+    let closest = |at: usize| {
+        let others = (0..names.len()).filter(|&other| other != at);
+        others.map(|other| of_pair(names[at], names[other])).fold(0.0, f64::max)
+    };
+    (0..names.len()).map(closest).sum::<f64>() / names.len() as f64
 }
 
 /// The words of a name: `mem_rdata` and `memRdata` are `mem`, `rdata`.

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::naming::words;
+use super::naming::{likeness, words};
 use super::{Grade, Line};
 use crate::list::Invariant;
 use crate::policy::rank::*;
@@ -70,25 +70,15 @@ fn in_turn(lines: &[Line], merits: &[f64]) -> Vec<(usize, i64)> {
 fn merit(space: &Space, hierarchy: &Hierarchy, invariant: &Invariant) -> f64 {
     let signals = invariant.signals.iter().map(|&signal| &space.schema.signals[signal]).collect_vec();
     let names = signals.iter().map(|signal| words(signal.leaf()).collect_vec()).collect_vec();
-    let likeness = |a: &[String], b: &[String]| match a.iter().position(|word| b.contains(word)) {
-        None => 0.0,
-        Some(0) if a[0] == b[0] => 1.0,
-        Some(_) => LATER_WORD,
-    };
-    let closest = |at: usize| {
-        let others = (0..signals.len())
-            .filter(|&other| other != at && signals[other].instance() == signals[at].instance());
-        others
-            .map(|other| likeness(&names[at], &names[other]))
-            .fold(if signals.len() == 1 { ALONE } else { 0.0 }, f64::max)
-    };
+    let alike =
+        if names.len() == 1 { ALONE } else { likeness(&names.iter().map(Vec::as_slice).collect_vec()) };
     let operators = invariant.wording.expr.size().saturating_sub(signals.len());
     let has_unequal_widths =
         !signals.iter().filter_map(|signal| signal.width).filter(|&width| width > 1).all_equal();
     let tested_share = invariant.support.unwrap_or(0) as f64 / space.instants as f64;
 
     invariant.evidence.unwrap_or(0.0).clamp(1.0, CERTAIN).log2()
-        + RELATED_NAMES * mean((0..signals.len()).map(closest))
+        + RELATED_NAMES * alike
         + PORTS * mean(invariant.signals.iter().map(|&signal| f64::from(is_port(space, hierarchy, signal))))
         - WORD * mean(names.iter().map(|words| words.len().min(MOST_WORDS) as f64))
         - OPERATOR * operators.min(MOST_OPERATORS) as f64

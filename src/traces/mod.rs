@@ -1,6 +1,7 @@
 //! The traces of a run. They are read once for their signals, and then visited one at a time.
 
 mod file;
+mod warnings;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use crate::template::{Definition, Scope};
 use crate::trace::{Signal, Store, Table, Trace};
 use crate::value::Kind;
 use file::{File, Shelf};
+use warnings::Warnings;
 
 /// Which signals a command needs, besides those that `--reset` and `--when` name.
 #[derive(Default)]
@@ -91,7 +93,7 @@ impl<'j> Traces<'j> {
             wanted,
             reset: reset.clone(),
             drops_top: false,
-            parser: job.parser(bytes)?,
+            parser: job.parser()?,
             files: Vec::new(),
             points: Vec::new(),
         };
@@ -145,10 +147,11 @@ impl<'j> Traces<'j> {
         // `TOP` stays in the names only if every trace has it, which is not known until the last is read.
         let mut with_top = Some(Points::default());
         let mut without_top = Points::default();
+        let mut warnings = Warnings::default();
         for (position, path) in paths.iter().enumerate() {
             let store = shelf.store_for(path);
             let reading = self.read(path, &store)?;
-            self.warnings.extend(reading.warnings);
+            warnings.add(path, reading.warnings);
             self.parsed_on_gpu |= reading.parsed_on_gpu;
             for (place, trace) in reading.traces.iter().enumerate() {
                 with_top.take_if(|_| !trace.is_inside_top());
@@ -159,6 +162,7 @@ impl<'j> Traces<'j> {
             }
             self.files.push(shelf.file(path, position, reading.traces, store));
         }
+        self.warnings = warnings.finish();
         self.drops_top = with_top.is_none();
         with_top.unwrap_or(without_top).schemas(&self.wanted.kinds)
     }

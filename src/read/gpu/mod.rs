@@ -37,7 +37,6 @@ const BUDGET_PER_BYTE: u64 = 256;
 
 pub struct GpuParser {
     gpu: Gpu,
-    insists: bool,
     /// How many bytes of columns may stay on the device.
     resident_bytes: u64,
     /// How much text goes up at a time, if not what suits the budget.
@@ -48,10 +47,9 @@ pub struct GpuParser {
 }
 
 impl GpuParser {
-    /// If it `insists`, a file that it cannot take is an error.
-    pub fn new(gpu: &Gpu, insists: bool) -> Self {
+    pub fn new(gpu: &Gpu) -> Self {
         let times = Mutex::default();
-        Self { gpu: gpu.clone(), insists, resident_bytes: 0, passage_bytes: None, overlap: true, times }
+        Self { gpu: gpu.clone(), resident_bytes: 0, passage_bytes: None, overlap: true, times }
     }
 
     /// Leaves up to `budget` bytes of packed columns on the device, for the engine.
@@ -96,10 +94,6 @@ impl BodyParser for GpuParser {
             Err(Stop::NoRoom) => Ok(Outcome::Declined("the device has no room for a piece of it".into())),
             Err(Stop::Failed(error)) => Err(error),
         }
-    }
-
-    fn insists(&self) -> bool {
-        self.insists
     }
 }
 

@@ -48,7 +48,7 @@ pub fn self_test(gpu: &Gpu) -> Result<()> {
             store: &store,
             progress: &progress,
         };
-        let parser = GpuParser::new(gpu, true).keeping_columns(u64::MAX);
+        let parser = GpuParser::new(gpu).keeping_columns(u64::MAX);
         let source = Source::stream(what, Cursor::new(write(&columns)));
         let reading = reader.read_source(source, Path::new("-"), Some(&parser))?;
         let blocks = || reading.traces.iter().flat_map(|trace| &trace.table.blocks);

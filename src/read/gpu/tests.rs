@@ -61,7 +61,7 @@ fn assert_agrees(text: &str, options: &ReadOptions, parser: &GpuParser) -> Optio
 }
 
 fn parser(gpu: &Gpu, passage_bytes: usize) -> GpuParser {
-    GpuParser { passage_bytes: Some(passage_bytes), ..GpuParser::new(gpu, true) }
+    GpuParser { passage_bytes: Some(passage_bytes), ..GpuParser::new(gpu) }
 }
 
 fn pick<'a>(rng: &mut Rng, among: &[&'a str]) -> &'a str {
@@ -241,9 +241,8 @@ fn rounding_and_declared_types_are_refused_as_on_the_cpu() {
 #[test]
 fn quotes_are_declined() {
     let (text, options, store) = ("a,b\n1,\"2\"\n", ReadOptions::default(), Store::new(1 << 20));
-    let error = read(text, &options, &store, Some(&GpuParser::new(&GPU, true))).unwrap_err();
+    let error = read(text, &options, &store, Some(&GpuParser::new(&GPU))).unwrap_err();
     assert!(error.to_string().contains("it has quoted cells"), "{error}");
-    assert!(!read(text, &options, &store, Some(&GpuParser::new(&GPU, false))).unwrap().parsed_on_gpu);
 }
 
 #[test]

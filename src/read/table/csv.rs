@@ -57,8 +57,8 @@ pub fn read_csv(
             (!dialect.headings.iter().all(Heading::is_decimal)).then_some("a column's digits are not decimal")
         }
     };
-    if let Some((parser, reason)) = unusual.and_then(|reason| parser.take().zip(Some(reason))) {
-        decline(parser, &file, reason)?;
+    if let Some(reason) = unusual.filter(|_| parser.is_some()) {
+        return decline(&file, reason);
     }
     let layout = Layout::Csv { delimiter: dialect.delimiter, columns: wanted.len() };
     let body =

@@ -69,9 +69,6 @@ pub struct Cells {
 pub trait BodyParser: Sync {
     /// Parses the range that `source.file()` gives.
     fn parse(&self, reader: &Reader, body: &Body, source: &Source) -> Result<Outcome>;
-
-    /// Whether a file that it cannot take is an error.
-    fn insists(&self) -> bool;
 }
 
 #[derive(Debug)]
@@ -83,12 +80,9 @@ pub enum Outcome {
     Declined(String),
 }
 
-pub(super) fn decline(parser: &dyn BodyParser, file: &str, reason: &str) -> Result<()> {
-    if parser.insists() {
-        bail!("{file}: the GPU parser cannot read this file: {reason}; use --parser auto or cpu");
-    }
-    tracing::info!("parsing {file} on the CPU: {reason}");
-    Ok(())
+/// The other parser runs only if it was asked for, so a file that it cannot take is an error.
+pub(super) fn decline<T>(file: &str, reason: &str) -> Result<T> {
+    bail!("{file}: the GPU parser cannot read this file: {reason}; use --parser auto or cpu");
 }
 
 /// The cells, if there is another parser and it takes the body.
@@ -105,7 +99,7 @@ fn offer(
         Outcome::Malformed => {
             tracing::info!("{} is malformed, so the CPU parses it to find the place", source.name)
         }
-        Outcome::Declined(reason) => decline(parser, &source.name, &reason)?,
+        Outcome::Declined(reason) => return decline(&source.name, &reason),
     }
     Ok(None)
 }
