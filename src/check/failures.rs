@@ -89,6 +89,7 @@ impl Describer<'_> {
                 name: declared.name.clone(),
                 delay,
                 is_bus,
+                text: declared.text(&value).map(String::from),
                 value,
             }));
         }

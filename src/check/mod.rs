@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
+use serde::ser::SerializeMap;
 
 use crate::binding::{Batch, OwnedBinding, Verdict};
 use crate::derive::{Source, View};
@@ -49,6 +50,8 @@ pub struct Reading {
     /// Whether the signal has a declared width, so that its bits are likely to matter.
     pub is_bus: bool,
     pub value: Value,
+    /// What the value stands for, in an enumeration.
+    pub text: Option<String>,
 }
 
 impl Reading {
@@ -144,6 +147,8 @@ pub fn read<'j>(
     let mut sampling = sampling.or(&list.sampling);
     sampling.read.signals.clear();
     sampling.read.exclude.clear();
+    // This trace may have only those of an enumeration's texts that look like numbers.
+    sampling.read.text.extend(list.header.enumerations());
     let named = list.entries.iter().flat_map(|entry| entry.definition.signal_names()).collect();
     let wanted = Wanted { named, only_named: true, kinds: list.header.types.clone().into_iter().collect() };
     Traces::open(job, paths, sampling, wanted, &mut list.functions)
@@ -293,5 +298,13 @@ fn batches(members: &[Member]) -> (Vec<Batch>, Vec<usize>) {
 }
 
 fn as_object<S: serde::Serializer>(values: &[Reading], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(values.iter().map(|read| (read.label(&read.name), &read.value)))
+    let mut object = serializer.serialize_map(Some(values.len()))?;
+    for read in values {
+        let label = read.label(&read.name);
+        match &read.text {
+            Some(text) => object.serialize_entry(&label, text)?,
+            None => object.serialize_entry(&label, &read.value)?,
+        }
+    }
+    object.end()
 }

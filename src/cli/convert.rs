@@ -54,10 +54,20 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 args.trace.display()
             );
         };
-        let sampled = recording.sampled()?;
+        let sampled = recording.sampled(|signal| format == Format::Csv || !signal.is_text())?;
         console::clear_progress();
         if format == Format::Csv {
             return output::write(path, |out| table::csv(out, &sampled));
+        }
+        let mut texts = recording.schema.signals.iter().filter(|signal| signal.mined && signal.is_text());
+        if let Some(signal) = texts.next() {
+            if sampled.signals.is_empty() {
+                bail!("a .mangrove file cannot hold text, and no other signal is selected; write .csv");
+            }
+            console::warning(format!(
+                "left out the signals of text, such as `{}`, which only .csv holds",
+                signal.name
+            ));
         }
         table::check_mangrove(&sampled)?.into_iter().for_each(console::warning);
         output::write(path, |out| {

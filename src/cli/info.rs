@@ -1,5 +1,6 @@
 //! `mangrove info`.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use super::{Outcome, TextOrJson, console, output};
 use crate::error::Result;
 use crate::inert;
 use crate::report::{self, counted, grouped};
+use crate::template::syntax::quote_text;
 use crate::trace::LeftOut;
 use crate::value::{Kind, Value};
 
@@ -46,12 +48,32 @@ struct SignalInfo<'a> {
     point: Option<&'a str>,
     name: &'a str,
     #[serde(rename = "type")]
-    kind: Kind,
+    kind: Type,
     width: Option<u32>,
     signed: bool,
     min: Option<Value>,
     max: Option<Value>,
     unknowns: u64,
+    /// The values that an enumeration has anywhere in the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    texts: Option<Vec<&'a str>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Type {
+    Text,
+    #[serde(untagged)]
+    Of(Kind),
+}
+
+impl Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text => f.pad("text"),
+            Self::Of(kind) => kind.fmt(f),
+        }
+    }
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -64,7 +86,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let mut info = Info { format: "mangrove-info", version: 1, ..Info::default() };
         for recording in traces.recordings() {
             let schema = recording.schema;
-            let table = recording.sampled()?.table;
+            let table = recording.sampled(|_| true)?.table;
             info.instants += table.instants();
             info.clock = schema.clock.as_ref().map(|(clock, _)| &*clock.name);
             info.likely_clocks = &schema.likely_clocks;
@@ -76,16 +98,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
             let selected = schema.signals.iter().zip(&schema.widths).filter(|(signal, _)| signal.mined);
             for ((signal, &width), column) in selected.zip(0..) {
                 let summary = table.summary(column);
-                let (min, max) = summary.range.unzip();
+                let (min, max) = summary.range.filter(|_| !signal.is_text()).unzip();
                 info.signals.push(SignalInfo {
                     point: schema.point.as_deref(),
                     name: &signal.name,
-                    kind: signal.kind,
-                    width: (signal.kind != Kind::Real).then_some(width),
+                    kind: if signal.is_text() { Type::Text } else { Type::Of(signal.kind) },
+                    width: (signal.kind != Kind::Real && !signal.is_text()).then_some(width),
                     signed: signal.signed || min.as_ref().is_some_and(|min| min.to_real() < 0.0),
                     min,
                     max,
                     unknowns: table.instants() - summary.known,
+                    texts: signal.texts.as_ref().map(|texts| texts.iter().collect()),
                 });
             }
         }
@@ -113,8 +136,9 @@ fn write_text(out: &mut dyn Write, info: &Info<'_>) -> io::Result<()> {
         (None, clocks) => writeln!(out, "likely clocks: {}", inert::line(&clocks.join(", ")))?,
     }
     let cells = |signal: &SignalInfo<'_>| {
-        let sign = if signal.signed && signal.kind == Kind::Integer { " signed" } else { "" };
+        let sign = if signal.signed && signal.kind == Type::Of(Kind::Integer) { " signed" } else { "" };
         let range = match (&signal.min, &signal.max) {
+            _ if let Some(texts) = &signal.texts => listed(texts),
             (Some(min), Some(max)) if min != max => format!("{min} to {max}"),
             (only, _) => only.as_ref().map_or_else(|| "-".into(), Value::to_string),
         };
@@ -142,4 +166,11 @@ fn write_text(out: &mut dyn Write, info: &Info<'_>) -> io::Result<()> {
         })?;
     }
     Ok(())
+}
+
+/// The first few of an enumeration's values.
+fn listed(texts: &[&str]) -> String {
+    const SHOWN: usize = 6;
+    let more = (texts.len() > SHOWN).then(|| format!("and {} more", texts.len() - SHOWN));
+    texts.iter().take(SHOWN).map(|text| quote_text(text)).chain(more).join(", ")
 }

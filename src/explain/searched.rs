@@ -130,12 +130,16 @@ impl<'a> Instances<'a> {
         if variables.len() != self.signals.len() {
             return Vec::new();
         }
+        let keeps_text_rules = |signals: &Vec<SignalId>| {
+            let is_text = signals.iter().map(|&signal| space.schema.signals[signal].is_text());
+            space.catalog.dictionaries[dictionary].text_rules.admit(&is_text.collect_vec())
+        };
         let bindings = variables
             .iter()
             .zip(kinds)
             .map(choices)
             .multi_cartesian_product()
-            .filter(|signals| signals.iter().all_unique());
+            .filter(|signals| signals.iter().all_unique() && keeps_text_rules(signals));
         bindings
             .map(|signals| Candidate { dictionary, variables: signals.into(), constants: Box::default() })
             .collect()

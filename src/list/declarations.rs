@@ -7,12 +7,13 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{ListFile, Unknowns};
-use crate::error::Result;
-use crate::schema::{Schema, SignalId};
+use crate::error::{Error, Result};
+use crate::schema::{Schema, SignalId, join_texts};
 use crate::survey::Group;
 use crate::template::syntax::{Expr, Function, Functions, Head, Infix, Prefix};
+use crate::template::text::Uses;
 use crate::template::{Definition, Scope};
-use crate::trace::{LeftOut, Shape, Signal, suffixes};
+use crate::trace::{LeftOut, Shape, Signal, Texts, suffixes};
 use crate::value::{Kind, Value};
 
 pub struct Declarations {
@@ -30,12 +31,16 @@ impl Declarations {
         let mut positions: HashMap<String, usize> = HashMap::default();
         for (index, list) in lists.iter().enumerate() {
             declare_waveform(&mut schema, list);
+            let fault = |cause: String| Error::new(format!("{}: {cause}", list.origin));
             for scope in list.header.signals.iter().filter(|scope| scope.point == *point) {
                 for (name, &own_type) in &scope.types {
-                    let signal = scope.signal(name, own_type);
+                    let signal = scope.signal(name, own_type).map_err(fault)?;
                     let position = *positions.entry(signal.name.clone()).or_insert(declared.len());
                     match declared.get_mut(position) {
-                        Some((known, _)) => widen(known, &signal),
+                        Some((known, _)) => {
+                            join_texts(known, &signal).map_err(fault)?;
+                            widen(known, &signal);
+                        }
                         None => declared.push((signal, vec![None; lists.len()])),
                     }
                     declared[position].1[index] = scope.unknown.get(name).copied();
@@ -51,12 +56,14 @@ impl Declarations {
                 .push(numbers.iter().any(Option::is_some).then(|| *groups.entry(numbers).or_insert(next)));
             schema.push(signal);
         }
+        let formulas = formulas(lists, point)?;
         let mut undeclared = Vec::new();
-        for signal in guess(&schema, lists, point)? {
+        for signal in guess(&schema, lists, &formulas) {
             undeclared.push(schema.signals.next_idx());
             unknowns.push(None);
             schema.push(signal);
         }
+        guess_enumerations(&mut schema, &undeclared, &formulas);
         Ok(Self { schema, unknowns, undeclared })
     }
 }
@@ -100,17 +107,55 @@ enum Use {
     AsBoolean,
 }
 
+/// All that the lists say of a program point, `--reset` and `--when` included.
+fn formulas(lists: &[&ListFile], point: &Option<String>) -> Result<Vec<Definition>> {
+    let mut formulas = Vec::new();
+    for list in lists {
+        let entries = list.entries.iter().filter(|entry| entry.point.is_none() || entry.point == *point);
+        formulas.extend(entries.map(|entry| entry.definition.clone()));
+        formulas
+            .extend(list.sampling.conditions(&mut Functions::clone(&list.functions))?.into_iter().flatten());
+    }
+    Ok(formulas)
+}
+
+/// An `undeclared` signal is an enumeration if it is compared with a text, or with another enumeration.
+fn guess_enumerations(schema: &mut Schema, undeclared: &[SignalId], formulas: &[Definition]) {
+    if undeclared.is_empty() {
+        return;
+    }
+    let names = schema.names();
+    let signal = |value: &&Expr| match &value.head {
+        Head::Name { text, .. } => names.find(text).ok().map(|(position, _)| SignalId::new(position)),
+        _ => None,
+    };
+    // For each test of equality, whether it holds a text, and its signals.
+    let mut tests: Vec<(bool, Vec<SignalId>)> = Vec::new();
+    for test in formulas.iter().flat_map(|formula| Uses::of(formula.expr()).compared) {
+        let has_text = test.iter().any(|value| matches!(value.head, Head::Text(_)));
+        tests.push((has_text, test.iter().filter_map(signal).collect()));
+    }
+    loop {
+        let is_text = |&signal: &SignalId| schema.signals[signal].is_text();
+        let of_text = tests.iter().filter(|(has_text, signals)| *has_text || signals.iter().any(is_text));
+        let compared = of_text.flat_map(|(_, signals)| signals.iter().copied());
+        let found = compared.filter(|signal| !is_text(signal) && undeclared.binary_search(signal).is_ok());
+        let found = found.collect_vec();
+        if found.is_empty() {
+            return;
+        }
+        for signal in found {
+            schema.signals[signal] = schema.signals[signal].clone().with_texts(Texts::default());
+        }
+    }
+}
+
 /// The signals that the formulas name and the schema lacks. Each is a boolean if it is used as one, a real
 /// if it is compared with one, and otherwise an integer.
-fn guess(schema: &Schema, lists: &[&ListFile], point: &Option<String>) -> Result<Vec<Signal>> {
+fn guess(schema: &Schema, lists: &[&ListFile], formulas: &[Definition]) -> Vec<Signal> {
     let mut uses: HashMap<String, Use> = HashMap::default();
-    for list in lists {
-        let conditions: [Option<Definition>; 2] =
-            list.sampling.conditions(&mut Functions::clone(&list.functions))?;
-        let entries = list.entries.iter().filter(|entry| entry.point.is_none() || entry.point == *point);
-        for definition in entries.map(|entry| &entry.definition).chain(conditions.iter().flatten()) {
-            note_uses(definition.expr(), Use::AsBoolean, &mut uses);
-        }
+    for formula in formulas {
+        note_uses(formula.expr(), Use::AsBoolean, &mut uses);
     }
     let names = schema.names();
     uses.retain(|name, _| !names.knows(name));
@@ -136,7 +181,7 @@ fn guess(schema: &Schema, lists: &[&ListFile], point: &Option<String>) -> Result
         };
         Signal::new(name, saved.unwrap_or(kind))
     };
-    Ok(signals.into_iter().map(signal).collect())
+    signals.into_iter().map(signal).collect()
 }
 
 fn note_uses(expr: &Expr, context: Use, uses: &mut HashMap<String, Use>) {

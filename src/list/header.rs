@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{List, Section};
 use crate::schema::SignalId;
-use crate::trace::{LeftOut, Shape, Signal};
+use crate::trace::{LeftOut, Shape, Signal, Texts};
 use crate::value::Kind;
 
 pub const FORMAT: &str = "mangrove-invariants";
@@ -63,18 +63,22 @@ pub struct Scope {
     #[serde(skip_serializing_if = "is_zero")]
     pub blocks: usize,
     pub types: BTreeMap<String, Type>,
+    /// The values that each enumeration had.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub texts: BTreeMap<String, Vec<String>>,
     /// Those that were ever unknown. Equal numbers mean the same instants.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unknown: BTreeMap<String, u32>,
 }
 
-/// Written `bool`, `real`, `u8` or `s8`. A table declares no widths, and has `u` and `s` alone.
+/// Written `bool`, `real`, `text`, `u8` or `s8`. A table declares no widths, and has `u` and `s` alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Type {
     pub kind: Kind,
     pub width: Option<u32>,
     pub signed: bool,
+    pub is_text: bool,
 }
 
 impl Header {
@@ -84,6 +88,13 @@ impl Header {
             header.add(section);
         }
         header
+    }
+
+    /// The full names of the enumerations.
+    pub fn enumerations(&self) -> impl Iterator<Item = String> {
+        self.signals.iter().flat_map(|scope| {
+            scope.types.iter().filter(|(_, own)| own.is_text).map(|(name, _)| scope.full_name(name))
+        })
     }
 
     fn add(&mut self, section: &Section) {
@@ -126,6 +137,9 @@ impl Header {
             for id in signals {
                 let signal = &schema.signals[id];
                 scope.types.insert(signal.leaf().to_owned(), Type::of(signal));
+                if let Some(texts) = &signal.texts {
+                    scope.texts.insert(signal.leaf().to_owned(), texts.iter().map(String::from).collect());
+                }
                 scope
                     .unknown
                     .extend(section.unknowns[id].map(|group| (signal.leaf().to_owned(), group.raw())));
@@ -136,10 +150,27 @@ impl Header {
 }
 
 impl Scope {
-    pub fn signal(&self, own_name: &str, Type { kind, width, signed }: Type) -> Signal {
-        let name = self.scope.iter().map(String::as_str).chain([own_name]).join(".");
+    fn full_name(&self, own_name: &str) -> String {
+        self.scope.iter().map(String::as_str).chain([own_name]).join(".")
+    }
+
+    pub fn signal(
+        &self,
+        own_name: &str,
+        Type { kind, width, signed, is_text }: Type,
+    ) -> Result<Signal, String> {
+        let name = self.full_name(own_name);
         let instance_depth = self.scope.len().saturating_sub(self.blocks);
-        Signal { scope: self.scope[..].into(), instance_depth, width, signed, ..Signal::new(name, kind) }
+        let signal =
+            Signal { scope: self.scope[..].into(), instance_depth, width, signed, ..Signal::new(name, kind) };
+        if !is_text {
+            return Ok(signal);
+        }
+        let mut texts = Texts::default();
+        for text in self.texts.get(own_name).into_iter().flatten() {
+            texts.insert(text)?;
+        }
+        Ok(signal.with_texts(texts))
     }
 }
 
@@ -149,6 +180,7 @@ impl Type {
             kind: signal.kind,
             width: signal.width.filter(|_| signal.kind == Kind::Integer),
             signed: signal.signed,
+            is_text: signal.is_text(),
         }
     }
 }
@@ -156,6 +188,7 @@ impl Type {
 impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
+            _ if self.is_text => f.write_str("text"),
             Kind::Boolean => f.write_str("bool"),
             Kind::Real => f.write_str("real"),
             Kind::Integer => {
@@ -169,9 +202,10 @@ impl FromStr for Type {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let plain = |kind: Kind| Some(Self { kind, width: None, signed: false });
+        let plain = |kind: Kind| Some(Self { kind, width: None, signed: false, is_text: text == "text" });
         let parsed = match (text, text.split_at_checked(1)) {
             ("bool", _) => plain(Kind::Boolean),
+            ("text", _) => plain(Kind::Integer),
             ("real", _) => plain(Kind::Real),
             (_, Some((sign @ ("u" | "s"), bits))) => {
                 let width = bits.parse().ok().filter(|width| (1..=64).contains(width));
@@ -179,12 +213,13 @@ impl FromStr for Type {
                     kind: Kind::Integer,
                     width,
                     signed: sign == "s",
+                    is_text: false,
                 })
             }
             _ => None,
         };
         parsed.ok_or_else(|| {
-            format!("`{text}` is no type; expected bool, real, or u or s with up to 64 bits, as in u8")
+            format!("`{text}` is no type; expected bool, real, text, or u or s with up to 64 bits, as in u8")
         })
     }
 }

@@ -21,8 +21,8 @@ use crate::job::Sampling;
 use crate::schema::{Schema, SignalId, Signals};
 use crate::space::{Candidate, Catalog};
 use crate::survey::{Group, Survey};
-use crate::template::Template;
 use crate::template::syntax::{Expr, Pattern};
+use crate::template::{Template, text};
 use crate::traces::Recording;
 
 /// Which of the invariants that hold are reported.
@@ -147,6 +147,7 @@ impl Wording {
         let template = catalog.template(candidate.dictionary);
         let expr = template
             .instantiate(&candidate.constants, |variable| schema.widths[candidate.variables[variable]]);
-        Arc::new(Self::new(&template.name, expr))
+        let texts = |variable: usize| schema.signals[candidate.variables[variable]].texts.as_deref();
+        Arc::new(Self::new(&template.name, text::spelled(&expr, &texts)))
     }
 }

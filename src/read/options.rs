@@ -116,6 +116,9 @@ pub struct ReadOptions {
     /// Read the booleans that match as integers (repeats)
     #[arg(long, value_name = "GLOB")]
     pub numeric: Vec<String>,
+    /// Read a dump's text signals that match as text, even if it looks like numbers (repeats)
+    #[arg(long, value_name = "GLOB")]
+    pub text: Vec<String>,
     /// The column of a table that labels its instants
     #[arg(long, value_name = "NAME")]
     pub time: Option<String>,

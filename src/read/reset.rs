@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::template::{Definition, Lowered, Parameter, Scope, Variable};
-use crate::trace::{Names, Trace};
+use crate::trace::{Names, Signal, Trace};
 use crate::value::{Kind, Value};
 
 /// The formula of `--reset`.
@@ -131,5 +131,9 @@ impl Scope for TraceScope<'_> {
 
     fn find(&self, name: &str) -> Result<(usize, Kind), String> {
         self.names.find(name).map(|signal| (signal, self.trace.signals[signal].kind))
+    }
+
+    fn signal(&self, position: usize) -> Option<&Signal> {
+        self.trace.signals.get(position)
     }
 }

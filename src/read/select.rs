@@ -83,6 +83,7 @@ pub struct Selection<'a> {
     signed: Globs<'a>,
     unsigned: Globs<'a>,
     pub numeric: Globs<'a>,
+    pub text: Globs<'a>,
     named: HashSet<&'a str>,
     only_named: bool,
 }
@@ -96,6 +97,7 @@ impl<'a> Selection<'a> {
             signed: Globs::new("--signed", &options.signed)?,
             unsigned: Globs::new("--unsigned", &options.unsigned)?,
             numeric: Globs::new("--numeric", &options.numeric)?,
+            text: Globs::new("--text", &options.text)?,
             named: reader.named.iter().map(String::as_str).collect(),
             only_named: reader.only_named,
         })
@@ -107,7 +109,7 @@ impl<'a> Selection<'a> {
         let (included, excluded) =
             (self.signals.patterns.is_empty() || any(&self.signals), any(&self.exclude));
         // A pattern that retypes only signals which are left out has still matched.
-        let _ = (any(&self.signed), any(&self.unsigned), any(&self.numeric));
+        let _ = (any(&self.signed), any(&self.unsigned), any(&self.numeric), any(&self.text));
         if included && !excluded && !self.only_named {
             Choice::Mined
         } else if names.iter().any(|name| self.is_named(name)) {
@@ -137,7 +139,7 @@ impl<'a> Selection<'a> {
         if let Some(complaint) = self.signals.complaints(names).next() {
             bail!("{file}: {complaint}");
         }
-        for globs in [&self.exclude, &self.signed, &self.unsigned, &self.numeric] {
+        for globs in [&self.exclude, &self.signed, &self.unsigned, &self.numeric, &self.text] {
             warnings.extend(globs.complaints(names).map(|complaint| format!("{file}: {complaint}")));
         }
         Ok(())

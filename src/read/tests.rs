@@ -57,9 +57,9 @@ fn describe(reading: Result<Reading>) -> String {
     for trace in &reading.traces {
         trace.point.iter().for_each(|point| writeln!(text, "{point}").unwrap());
         for (index, signal) in trace.signals.iter().enumerate() {
-            let mut values = values(trace, index)
-                .into_iter()
-                .map(|value| value.map_or("?".into(), |value| value.to_string()));
+            let spell =
+                |value: Value| signal.text(&value).map_or(value.to_string(), |text| format!("{text:?}"));
+            let mut values = values(trace, index).into_iter().map(|value| value.map_or("?".into(), spell));
             writeln!(text, "{} {:.1}: {}", signal.name, signal.kind, values.join(" ")).unwrap();
         }
         if !trace.gaps.is_empty() {

@@ -30,9 +30,12 @@ pub fn csv(out: &mut dyn Write, Sampled { signals, table }: &Sampled<'_>) -> io:
         let columns: Vec<Arc<Column>> =
             block.chunks.iter().map(|chunk| chunk.load()).try_collect().map_err(io::Error::other)?;
         for at in 0..block.len {
-            for column in &columns {
+            for (column, signal) in columns.iter().zip(signals) {
                 cell.clear();
-                if column.is_known(at) {
+                if signal.is_text() {
+                    let text = column.value(at, signal.kind).and_then(|code| signal.text(&code));
+                    cell.extend_from_slice(inert::cell(text.unwrap_or_default()).as_bytes());
+                } else if column.is_known(at) {
                     spell(column, at, &mut cell)?;
                 }
                 rows.write_field(&cell).map_err(io_error)?;

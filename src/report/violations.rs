@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{counted, grouped};
 use crate::check::{Checked, Failure, Reading, Violation};
 use crate::inert::{self, markup};
+use crate::template::syntax::quote_text;
 use crate::value::Value;
 
 pub fn json(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
@@ -82,6 +83,7 @@ pub fn values(failure: &Failure) -> String {
 /// As `past(name) = 7`. A large value on a bus is also given in hexadecimal, as waveform viewers show it.
 pub fn reading(read: &Reading, name: &str) -> String {
     match &read.value {
+        _ if let Some(text) = &read.text => format!("{} = {}", read.label(name), quote_text(text)),
         Value::Int(int) if read.is_bus && *int > 9999.into() => {
             format!("{} = {int} ({int:#x})", read.label(name))
         }

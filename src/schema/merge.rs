@@ -1,12 +1,15 @@
 //! Makes one schema of the traces of a design, the same in whatever order they come.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use dashu_base::{BitTest, UnsignedAbs};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Schema, verilator_top};
-use crate::error::{Result, bail};
-use crate::trace::{ColumnId, LeftOut, Shape, Signal, Summary, Trace};
+use crate::error::{Error, Result, bail};
+use crate::trace::{ColumnId, LeftOut, Shape, Signal, Summary, Texts, Trace};
 use crate::value::{Int, Kind, Value};
 
 /// What the traces so far say of one name.
@@ -46,6 +49,10 @@ struct Merger {
     schema: Schema,
     signals: HashMap<String, Sighting<(Signal, Summary)>>,
     left_out: HashMap<String, Sighting<LeftOut>>,
+    /// The names that hold text which is no enumeration, in some trace.
+    free_texts: HashSet<String>,
+    /// Why the traces do not go together. The first is reported.
+    faults: BTreeSet<String>,
 }
 
 impl Merger {
@@ -54,6 +61,8 @@ impl Merger {
             schema: Schema::new(point, Shape::Table),
             signals: HashMap::default(),
             left_out: HashMap::default(),
+            free_texts: HashSet::default(),
+            faults: BTreeSet::new(),
         }
     }
 
@@ -74,6 +83,7 @@ impl Merger {
             match self.signals.get_mut(&signal.name) {
                 Some(known) => {
                     known.position = known.position.min(position);
+                    self.faults.extend(join_texts(&mut known.facts.0, signal).err());
                     widen(&mut known.facts.0, signal);
                     known.facts.1.merge(&summary);
                 }
@@ -84,6 +94,7 @@ impl Merger {
             }
         }
         for (position, (name, reason)) in trace.left_out.iter().enumerate() {
+            self.free_texts.extend((*reason == LeftOut::Text).then(|| name.clone()));
             match self.left_out.get_mut(name) {
                 Some(known) => known.position = known.position.min(position),
                 None => _ = self.left_out.insert(name.clone(), Sighting { position, facts: *reason }),
@@ -92,7 +103,12 @@ impl Merger {
     }
 
     fn finish(mut self, least_kinds: &HashMap<String, Kind>) -> Result<Schema> {
+        if let Some(fault) = self.faults.first() {
+            bail!("{fault}");
+        }
         let mut schema = self.schema;
+        // Where it has too many texts it would count as unknown, and false invariants would pass.
+        self.signals.retain(|name, known| !(known.facts.0.is_text() && self.free_texts.contains(name)));
         self.left_out.retain(|name, _| !self.signals.contains_key(name));
         schema.left_out = in_order(self.left_out).collect();
 
@@ -115,8 +131,25 @@ impl Merger {
             schema.widths.push(signal.width.unwrap_or(needed_bits));
             schema.signals.push(signal);
         }
+        // Enumerations are compared with each other, so all their codes must differ.
+        let mut all_texts = Texts::default();
+        let mut texts = schema.signals.iter().filter_map(|signal| signal.texts.as_deref());
+        texts.try_for_each(|texts| all_texts.merge(texts)).map_err(Error::new)?;
+
         schema.verilator_top = verilator_top(schema.all_names());
         Ok(schema)
+    }
+}
+
+/// Gives an enumeration the texts of `other`, which has its name in another trace or list.
+pub fn join_texts(signal: &mut Signal, other: &Signal) -> Result<(), String> {
+    match (&mut signal.texts, &other.texts) {
+        (None, None) => Ok(()),
+        (Some(own), Some(more)) => Arc::make_mut(own).merge(more),
+        _ => Err(format!(
+            "`{}` is text in one file, and a boolean or a number in another; --text reads a dump's text as text",
+            signal.name
+        )),
     }
 }
 

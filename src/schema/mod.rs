@@ -3,7 +3,7 @@
 mod merge;
 mod spelling;
 
-pub use merge::Points;
+pub use merge::{Points, join_texts};
 pub use spelling::Speller;
 
 use index_vec::{IndexVec, define_index_type};
@@ -114,10 +114,16 @@ impl Scope for SignalNames<'_> {
         let reason = match reason {
             LeftOut::Clock => "it is the clock",
             LeftOut::TooWide => "it is wider than 64 bits; --split-wide reads it as slices",
-            LeftOut::Text => "it holds text",
+            LeftOut::Text => {
+                "it holds text, which is read only from a waveform, and only if it has few values"
+            }
             _ => "it has no value to mine",
         };
         Err(format!("`{name}` cannot be used: {reason}"))
+    }
+
+    fn signal(&self, position: usize) -> Option<&Signal> {
+        self.schema.signals.raw.get(position)
     }
 }
 

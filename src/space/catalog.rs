@@ -8,6 +8,7 @@ use super::ClassId;
 use crate::logic::{Symmetry, symmetries};
 use crate::schema::{Schema, SignalId, pinned_signals};
 use crate::template::syntax::Pattern;
+use crate::template::text::TextRules;
 use crate::template::{Lowered, Parameter, Template, Typed, Variable};
 use crate::value::{Kind, Value};
 
@@ -23,6 +24,8 @@ pub struct Catalog {
     pub templates: IndexVec<TemplateId, Template>,
     /// In the order of their templates.
     pub dictionaries: IndexVec<DictionaryId, Dictionary>,
+    /// Whether some of the integer signals are enumerations.
+    pub has_texts: bool,
 }
 
 /// The candidates of one template whose variables have given kinds.
@@ -32,6 +35,7 @@ pub struct Dictionary {
     pub symmetries: Vec<Symmetry>,
     /// If the template states a family, its members, each of which must hold where it is known.
     pub members: Vec<Lowered>,
+    pub text_rules: TextRules,
 }
 
 /// A template bound to classes, or to signals, with its mined constants once they are known.
@@ -76,10 +80,18 @@ impl Catalog {
                 let group = groups[usize::from(has_real)].get_or_insert_with(|| symmetries(template, number));
                 let members =
                     family.iter().filter_map(|member| Some(member.typed(&typed.kinds)?.formula)).collect();
-                dictionaries.push(Dictionary { template: id, symmetries: group.clone(), members, typed });
+                let text_rules = TextRules::of(&template.expr, template.variables.len());
+                dictionaries.push(Dictionary {
+                    template: id,
+                    symmetries: group.clone(),
+                    members,
+                    typed,
+                    text_rules,
+                });
             }
         }
-        Self { templates, dictionaries }
+        let has_texts = schema.signals.iter().any(|signal| signal.is_text());
+        Self { templates, dictionaries, has_texts }
     }
 
     pub fn template(&self, dictionary: DictionaryId) -> &Template {

@@ -186,9 +186,15 @@ fn domain(
             typed.formula.delays(variable).map(|delay| space.masks.of(space.layout.column(id, delay)));
         masks.clone().cartesian_product(masks).all(|(a, b)| overlaps.meet(a, b))
     };
-    let slots = region.classes.iter_enumerated().filter(|&(_, &id)| suits(id) && is_ever_known(id));
+    let rules = &space.catalog.dictionaries[dictionary].text_rules;
+    let may_bind = |id: ClassId| suits(id) && rules.allows(variable, is_text(space, id)) && is_ever_known(id);
+    let slots = region.classes.iter_enumerated().filter(|&(_, &id)| may_bind(id));
     // Signals of one width come together, so that what reads the width is seldom worked out anew.
     slots.sorted_by_key(|&(_, &id)| space.layout.widths[id]).map(|(slot, _)| slot).collect()
+}
+
+fn is_text(space: &Space, class: ClassId) -> bool {
+    space.schema.signals[space.classes[class].leader()].is_text()
 }
 
 /// The filters that lose no invariant, made once for all the dictionaries of a region.
@@ -198,6 +204,8 @@ struct SoundFilters<'a> {
     region: &'a Region,
     /// Present if some of the region's classes must not be related.
     comparable: Option<Arc<Pairs>>,
+    /// Present if some of them are text, and others are not.
+    alike_in_text: Option<Arc<Pairs>>,
     /// By the delays of two operands. `None` if all the region's classes are at some time known together.
     known_together: HashMap<[usize; 2], Option<Arc<Pairs>>>,
 }
@@ -206,7 +214,9 @@ impl<'a> SoundFilters<'a> {
     fn new(space: &'a Space, overlaps: &'a Overlaps, region: &'a Region) -> Self {
         let groups = region.keys(|id| space.classes[id].comparability);
         let comparable = restriction(&groups, &groups, |a, b| a.zip(*b).is_none_or(|(a, b)| a == b));
-        Self { space, overlaps, region, comparable, known_together: HashMap::default() }
+        let texts = region.keys(|id| is_text(space, id));
+        let alike_in_text = restriction(&texts, &texts, |a, b| a == b);
+        Self { space, overlaps, region, comparable, alike_in_text, known_together: HashMap::default() }
     }
 
     fn of(&mut self, dictionary: DictionaryId) -> Vec<PairFilter> {
@@ -215,6 +225,9 @@ impl<'a> SoundFilters<'a> {
         let mut filters = Vec::new();
         for variables in (0..typed.kinds.len()).array_combinations() {
             filters.extend(self.comparable.clone().map(|pairs| PairFilter { variables, pairs }));
+            if space.catalog.dictionaries[dictionary].text_rules.ties(variables[0], variables[1]) {
+                filters.extend(self.alike_in_text.clone().map(|pairs| PairFilter { variables, pairs }));
+            }
         }
         for [a, b] in
             typed.formula.operands.iter().array_combinations().filter(|[a, b]| a.variable != b.variable)

@@ -86,7 +86,11 @@ fn find(catalog: &Catalog, formula: &str, kind: Kind) -> Result<Option<Dictionar
             let parameters = |program: &Program| vec![Value::int(int).widen(kind); program.parameters.len()];
             equivalent((program, &parameters(program)), (&wanted, &parameters(&wanted)))
         };
-        !catalog.is_pinned(id) && reads_each_once && mines_alike && agrees(3) && agrees(-8)
+        // `nVar0 - nVar1 == 0` says that integers are equal, but cannot say it of enumerations.
+        let suits_texts = !catalog.has_texts
+            || wanted.inputs[0] != Kind::Integer
+            || catalog.dictionaries[id].text_rules.admit(&vec![true; typed.kinds.len()]);
+        !catalog.is_pinned(id) && suits_texts && reads_each_once && mines_alike && agrees(3) && agrees(-8)
     };
     Ok(catalog.dictionaries.indices().find(says_it))
 }

@@ -8,7 +8,9 @@ use super::lower::position_or_push;
 use super::mined::{MAX_CONSTANTS, Mined};
 use super::resolved::{Template, Variable};
 use super::syntax::{self, Expr, Fault, Functions, Head, Source, Span};
+use super::text;
 use crate::error::Result;
+use crate::trace::Signal;
 use crate::value::{Kind, Value};
 
 const MAX_FREE_VARIABLES: usize = 4;
@@ -19,6 +21,10 @@ pub trait Scope {
     fn knows(&self, name: &str) -> bool;
     /// The position and kind of the one signal that `name` means, or why there is none.
     fn find(&self, name: &str) -> Result<(usize, Kind), String>;
+    /// The signal at a position that `find` gave, unless its type is a guess.
+    fn signal(&self, _position: usize) -> Option<&Signal> {
+        None
+    }
 }
 
 /// A parsed line, which needs no trace yet.
@@ -141,6 +147,7 @@ impl Definition {
             ),
             _ => None,
         });
+        let expr = with_checked_texts(&expr, &ordered, scope)?;
         let variables = ordered.into_iter().map(|meaning| match meaning {
             Meaning::Boolean(_) => Variable::Boolean,
             Meaning::Number(_) => Variable::Number,
@@ -149,6 +156,24 @@ impl Definition {
         let mined = (!constants.is_empty()).then(|| Mined::recognise(&expr, constants.len())).transpose()?;
         Template::new(self.name.clone(), variables.collect(), expr, mined, tolerance)
     }
+}
+
+/// Makes sure that text is compared only with text, and spells each as its signal does.
+fn with_checked_texts(
+    expr: &Arc<Expr>,
+    variables: &[Meaning],
+    scope: &dyn Scope,
+) -> Result<Arc<Expr>, Fault> {
+    let signal = |variable: usize| match variables[variable] {
+        Meaning::Signal(position, _) => scope.signal(position),
+        _ => None,
+    };
+    let is_text = |(variable, meaning): (usize, &Meaning)| match meaning {
+        Meaning::Boolean(_) | Meaning::Signal(_, Kind::Boolean) => Some(false),
+        _ => signal(variable).map(Signal::is_text),
+    };
+    text::check(expr, &variables.iter().enumerate().map(is_text).collect_vec())?;
+    Ok(text::spelled(expr, &|variable| signal(variable)?.texts.as_deref()))
 }
 
 /// Keeps the places of each sort of variable, and fills them by rising number.

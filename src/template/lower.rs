@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::program::{Binary, Comparison, Node, NodeId, Op, Program, Unary, needed_for};
 use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
+use crate::trace::text_code;
 use crate::value::{Kind, Value};
 
 /// How far back a formula may look.
@@ -199,6 +200,7 @@ impl<'a> Lowering<'a> {
         let args = &expr.args[..];
         match expr.head {
             Head::Literal(ref value) => Ok(self.literal(value.clone())),
+            Head::Text(ref text) => Ok(self.literal(Value::int(text_code(text)))),
             Head::Name { .. } => expr.fault("this name is not resolved"),
             Head::Variable(variable) => Ok(self.input(variable)),
             Head::Constant(index) => Ok(self.parameter(Parameter::Mined(index), self.mined)),

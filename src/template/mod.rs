@@ -12,6 +12,7 @@ mod program;
 mod resolved;
 pub mod scalar;
 pub mod syntax;
+pub mod text;
 
 pub use definition::{Definition, Scope};
 pub use interval::Interval;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::value::Kind;
+use super::Texts;
+use crate::value::{Kind, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signal {
@@ -26,6 +27,8 @@ pub struct Signal {
     pub mined: bool,
     /// Signals with different numbers are never related; `None` goes with any.
     pub comparability: Option<u32>,
+    /// For an enumeration, the texts that its integers stand for.
+    pub texts: Option<Arc<Texts>>,
 }
 
 impl Signal {
@@ -42,7 +45,23 @@ impl Signal {
             indices: None,
             mined: true,
             comparability: None,
+            texts: None,
         }
+    }
+
+    /// The same signal as an enumeration.
+    pub fn with_texts(self, texts: Texts) -> Self {
+        // A number that all enumerations share keeps them out of the classes of integers with equal values.
+        Self { kind: Kind::Integer, comparability: Some(u32::MAX), texts: Some(Arc::new(texts)), ..self }
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.texts.is_some()
+    }
+
+    /// The text that a value of its column stands for, if it is an enumeration.
+    pub fn text(&self, value: &Value) -> Option<&str> {
+        self.texts.as_ref()?.get(value)
     }
 
     /// The path of the instance that declares it.

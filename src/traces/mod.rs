@@ -228,9 +228,10 @@ impl<'t> Recording<'t> {
         file.map_or(Ok(()), |file| self.visit(file, &mut visit))
     }
 
-    /// For a command that reads one trace.
-    pub fn sampled(&self) -> Result<Sampled<'t>> {
-        let selected = self.schema.signals.iter_enumerated().filter(|(_, signal)| signal.mined);
+    /// For a command that reads one trace: the selected signals that `is_wanted` accepts.
+    pub fn sampled(&self, is_wanted: impl Fn(&Signal) -> bool) -> Result<Sampled<'t>> {
+        let selected =
+            self.schema.signals.iter_enumerated().filter(|(_, signal)| signal.mined && is_wanted(signal));
         let (sources, signals): (Vec<_>, Vec<_>) =
             selected.map(|(id, signal)| (Some(Source::now(id)), signal)).unzip();
         let mut table = Table::default();

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::follower::Level;
 use super::header::{EXTENDED, Header, Net};
 use super::plan::Plan;
-use super::strings::{INTEGER_WORD, Spellings};
+use super::strings::{REAL_WORD, Spellings};
 use crate::read::limits::{LONG_TOKEN, TOKEN};
 use crate::read::table::cell::non_finite;
 use crate::read::text::{count_lines, digits, quote};
@@ -287,20 +287,24 @@ impl<'a> Lexicon<'a> {
                     let Level { known, bits } = spellings.read(value, net, position);
                     (bits, known)
                 }
-                _ if position == INTEGER_WORD => (0, false),
+                _ if position != REAL_WORD => (0, false),
                 (b'b', Net::Bits(0)) => (0, false),
                 (b'b', Net::Text) => {
-                    spellings.other |= value.iter().any(|&digit| level(digit) != Some(None));
+                    let has_bits = value.iter().any(|&digit| level(digit) != Some(None));
+                    spellings.other |= has_bits;
+                    spellings.is_no_enumeration |= has_bits;
                     (0, false)
                 }
                 (b'b', _) => {
                     let (bits, known) = word_of(simd, value, 0);
                     spellings.real |= known;
+                    spellings.is_no_enumeration |= known;
                     ((bits as f64).to_bits(), known)
                 }
                 _ => {
                     let real = parse_real(value)?;
                     spellings.real |= real.is_some();
+                    spellings.is_no_enumeration |= real.is_some();
                     real.map_or((0, false), |real| (real.to_bits(), true))
                 }
             };

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::follower::Level;
 use super::header::{Header, Net};
 use super::naming::{self, Declared};
-use super::strings::{INTEGER_WORD, REAL_WORD, Spellings};
+use super::strings::{INTEGER_WORD, REAL_WORD, Spellings, TEXT_WORD};
 use super::track::low_bits;
 use crate::error::{Error, Result, bail};
 use crate::read::Reader;
@@ -63,14 +63,21 @@ pub enum Making {
     Bits(usize),
     /// The net has no bits, and its values may come as text. It has a recipe for each type that
     /// they may turn out to have.
-    Undecided { real: usize, signed: usize, unsigned: usize, flag_kind: Kind },
+    Undecided {
+        real: usize,
+        signed: usize,
+        unsigned: usize,
+        text: usize,
+        flag_kind: Kind,
+        must_be_text: bool,
+    },
 }
 
 impl Making {
-    fn recipes(self) -> SmallVec<[usize; 3]> {
+    fn recipes(self) -> SmallVec<[usize; 4]> {
         match self {
             Self::Bits(recipe) => smallvec![recipe],
-            Self::Undecided { real, signed, unsigned, .. } => smallvec![real, signed, unsigned],
+            Self::Undecided { real, signed, unsigned, text, .. } => smallvec![real, signed, unsigned, text],
         }
     }
 }
@@ -212,6 +219,8 @@ impl Plan {
             real: recipe(REAL_WORD, Encoding::Real),
             signed: recipe(INTEGER_WORD, Encoding::Signed),
             unsigned: recipe(INTEGER_WORD, Encoding::Unsigned),
+            text: recipe(TEXT_WORD, Encoding::Unsigned),
+            must_be_text: selection.text.matches(&of.name),
             flag_kind: if selection.numeric.matches(&of.name) { Kind::Integer } else { Kind::Boolean },
         };
         self.signals
@@ -224,28 +233,35 @@ impl Plan {
         recipes.flat_map(|recipe| &self.recipes[recipe].parts).map(|part| part.word).unique().collect()
     }
 
-    /// A signal's kind and recipe, once the `spellings` of each word are known, or why it has none.
+    /// A signal with its type, and its recipe, once the `spellings` of each word are known, or why it has none.
     pub fn settle(
         &self,
         (signal, making): &(Signal, Making),
         spellings: &[Spellings],
         header: &Header,
-    ) -> Result<(Kind, usize), LeftOut> {
+    ) -> Result<(Signal, usize), LeftOut> {
         match *making {
             Making::Bits(recipe)
                 if self.recipes[recipe].parts.iter().any(|part| spellings[part.word].other) =>
             {
                 Err(LeftOut::Text)
             }
-            Making::Bits(recipe) => Ok((signal.kind, recipe)),
-            Making::Undecided { real, signed, unsigned, flag_kind } => {
+            Making::Bits(recipe) => Ok((signal.clone(), recipe)),
+            Making::Undecided { real, signed, unsigned, text, flag_kind, must_be_text } => {
                 let word = self.recipes[real].parts[0].word;
-                Ok(match spellings[word].settle(header.nets[self.words[word].0])? {
+                let number = spellings[word].settle(header.nets[self.words[word].0]);
+                if must_be_text || number == Err(LeftOut::Text) {
+                    let texts = spellings[self.recipes[text].parts[0].word].enumeration();
+                    let texts = texts.filter(|_| !spellings[word].is_no_enumeration).ok_or(LeftOut::Text)?;
+                    return Ok((signal.clone().with_texts(texts.clone()), text));
+                }
+                let (kind, recipe) = match number? {
                     (Kind::Boolean, _) => (flag_kind, unsigned),
                     (kind, Encoding::Unsigned) => (kind, unsigned),
                     (kind, Encoding::Signed) => (kind, signed),
                     (kind, Encoding::Real) => (kind, real),
-                })
+                };
+                Ok((Signal { kind, ..signal.clone() }, recipe))
             }
         }
     }

@@ -152,7 +152,7 @@ impl<'a> Sampler<'a> {
         {
             self.overflow = self.overflow_warning(self.line + line, net);
         }
-        self.spellings.iter_mut().zip(&piece.spellings).for_each(|(so_far, more)| so_far.merge(*more));
+        self.spellings.iter_mut().zip(&piece.spellings).for_each(|(so_far, more)| so_far.merge(more));
         self.line += piece.lines;
         Ok(())
     }
@@ -262,10 +262,10 @@ impl<'a> Sampler<'a> {
         trace.left_out.clone_from(&self.plan.left_out);
         for planned @ (signal, _) in &self.plan.signals {
             match self.plan.settle(planned, &self.spellings, self.header) {
-                Ok((kind, recipe)) => {
+                Ok((signal, recipe)) => {
                     let mined = signal.mined && !self.copies_the_clock(recipe);
-                    trace.signals.push(Signal { kind, mined, ..signal.clone() });
-                    trace.table.kinds.push(kind);
+                    trace.table.kinds.push(signal.kind);
+                    trace.signals.push(Signal { mined, ..signal });
                     recipes.push(recipe);
                 }
                 Err(reason) => trace.left_out.push((signal.name.clone(), reason)),

@@ -128,8 +128,8 @@ fn a_wide_bus_is_skipped_or_sliced() {
         (["wire 130 w d [129:0]", "string 1 s state", "real 1 e enum"], format!("b11{:064b}{:064b} w", 7, 9));
     let changes = [&high, "b101 w sidle s sRUN e", "bx1 w"];
     assert_eq!(
-        sampled(&variables, &changes, ""),
-        "warning: t: cannot mine 1 signal wider than 64 bits (--split-wide mines them in slices): t.d; 2 signals of text: t.state, t.enum"
+        sampled(&variables, &changes, "--signals d"),
+        "warning: t: cannot mine 1 signal wider than 64 bits (--split-wide mines them in slices): t.d"
     );
     assert_eq!(
         sampled(&variables, &changes, "--split-wide --signals d --signed d"),
@@ -245,7 +245,7 @@ fn text_that_is_all_booleans_or_all_numbers_is_those() {
 }
 
 #[test]
-fn any_other_text_is_left_out_by_name() {
+fn any_other_text_is_an_enumeration() {
     let pairs = [["1", "IDLE"], ["true", "2"], ["0011", "1010"], ["0.5", "9007199254740993"]];
     for (declaration, pair) in
         ["string 1 s s", "wire 0 s s", "real 1 s s"].into_iter().cartesian_product(pairs)
@@ -253,10 +253,29 @@ fn any_other_text_is_left_out_by_name() {
         let changes = pair.map(|text| format!("s{text} s"));
         assert_eq!(
             sampled(&[declaration], &[&changes[0], &changes[1]], ""),
-            "warning: t: cannot mine 1 signal of text: t.s"
+            format!("t.s i: {:?} {:?}", pair[0], pair[1])
         );
     }
     assert_eq!(sampled(&["wire 0 s s"], &["b s", "b0 s"], ""), "");
+}
+
+#[test]
+fn an_enumerations_texts_are_unescaped_and_only_x_is_unknown() {
+    let changes = ["sNONE s", "sx s", r"s50\040NS\040 s", r"s\'a\\\x41\n\q s", "s s"];
+    assert_eq!(sampled(&["string 1 s s"], &changes, ""), r#"t.s i: "NONE" ? "50 NS" "'a\\A\n\\q" ?"#);
+    assert_eq!(sampled(&["string 1 s s"], &changes[..2], "--unknown zero"), r#"t.s i: "NONE" """#);
+    assert_eq!(sampled(&["string 1 s s"], &["s1 s", "s0x1 s"], "--text s"), r#"t.s i: "1" "0x1""#);
+}
+
+#[test]
+fn text_of_many_values_or_mixed_with_bits_is_left_out_by_name() {
+    let left_out = "warning: t: cannot mine 1 signal of text: t.s";
+    let changes = (0..257).map(|number| format!("sm{number} s")).collect_vec();
+    let changes = changes.iter().map(String::as_str).collect_vec();
+    assert!(sampled(&["string 1 s s"], &changes[..256], "").ends_with(r#""m254" "m255""#));
+    assert_eq!(sampled(&["string 1 s s"], &changes, ""), left_out);
+    assert_eq!(sampled(&["string 1 s s"], &["sA s", "b01 s"], ""), left_out);
+    assert_eq!(sampled(&["real 1 s s"], &["sA s", "r0.5 s"], ""), left_out);
 }
 
 #[test]

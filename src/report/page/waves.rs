@@ -86,6 +86,7 @@ fn wave_of(schema: &Schema, signal: SignalId, stretch: &Stretch<'_>) -> Result<W
     let column = stretch.table.stretches(signal.raw(), std::slice::from_ref(&stretch.instants))?;
     let kind = schema.signals[signal].kind;
     let spell = |value: Value| match value {
+        _ if let Some(text) = schema.signals[signal].text(&value) => inert::line(text).into_owned(),
         Value::Int(int) if schema.shape == Shape::Waveform && int > 9999.into() => format!("{int:#x}"),
         other => other.to_string(),
     };

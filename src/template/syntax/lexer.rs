@@ -30,6 +30,7 @@ const SYNONYMS: [(&str, &str); 9] = [
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
     Literal(Value),
+    Text(String),
     Name {
         text: String,
         quoted: bool,
@@ -109,6 +110,8 @@ impl<'a> Lexer<'a> {
             Ok(Token::End)
         } else if self.take("`") {
             self.quoted_name()
+        } else if self.take("\"") {
+            self.quoted_text()
         } else if first.is_ascii_digit() || first == '\'' || starts_fraction {
             self.number().map(Token::Literal)
         } else if starts_identifier(first) {
@@ -147,6 +150,27 @@ impl<'a> Lexer<'a> {
                 text.push('\\');
             } else {
                 return Err("this name has no closing backtick".into());
+            }
+        }
+    }
+
+    fn quoted_text(&mut self) -> Result<Token, String> {
+        let mut text = String::new();
+        loop {
+            text.push_str(self.take_while(|character| !matches!(character, '"' | '\\' | '\n')));
+            if self.take("\"") {
+                return Ok(Token::Text(text));
+            } else if let Some((character, length)) = escape(self.rest()) {
+                text.push(character);
+                self.position += length;
+            } else if self.take(r#"\""#) {
+                text.push('"');
+            } else if self.take(r"\\") {
+                text.push('\\');
+            } else if self.take(r"\") {
+                return Err(r#"the escapes in a text are \", \\ and \u{…}"#.into());
+            } else {
+                return Err("this text has no closing quote".into());
             }
         }
     }

@@ -6,7 +6,7 @@ mod print;
 mod source;
 
 pub use parser::{Functions, Line, parse};
-pub use print::{Pattern, quote};
+pub use print::{Pattern, quote, quote_text};
 pub use source::{Fault, Source, Span};
 
 use std::sync::Arc;
@@ -33,6 +33,8 @@ pub struct Expr {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Head {
     Literal(Value),
+    /// A value of an enumeration, written in double quotes.
+    Text(Arc<str>),
     /// A name that is not resolved yet. A quoted one is always a whole signal's.
     Name {
         text: String,

@@ -280,6 +280,9 @@ impl Parser<'_> {
             Token::Literal(value) => {
                 self.advance().and_then(|_| self.node(Head::Literal(value), vec![], start))
             }
+            Token::Text(text) => {
+                self.advance().and_then(|_| self.node(Head::Text(text.into()), vec![], start))
+            }
             Token::Name { text, quoted } => {
                 self.advance()?;
                 if self.token == Token::Symbol("(") && !quoted {

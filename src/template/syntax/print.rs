@@ -60,6 +60,7 @@ impl Pattern {
         match &expr.head {
             Head::Literal(Value::Bool(flag)) => self.show(flag),
             Head::Literal(value) => self.show(value),
+            Head::Text(text) => self.show(quote_text(text)),
             Head::Name { text, quoted } => self.show(if *quoted { quote(text, true) } else { text.into() }),
             &Head::Variable(variable) => {
                 self.gaps.push(Gap { offset: self.text.len(), variable, indexed: false })
@@ -147,6 +148,11 @@ fn is_clear(outer: Infix, operand: &Expr) -> bool {
         BitOr | BitXor | BitAnd | ShiftLeft | ShiftRight => inner == outer,
         _ => !(compares(outer) && compares(inner)),
     }
+}
+
+/// A value of an enumeration as a formula spells it.
+pub fn quote_text(text: &str) -> String {
+    format!("\"{}\"", inert::line(&text.replace('\\', r"\\").replace('"', r#"\""#)))
 }
 
 /// A signal's name as a formula spells it: in backticks if it must be, or `always`.

@@ -179,8 +179,13 @@ fn spell(value: SignalValueRef, code: &str, text: &mut Vec<u8>) -> io::Result<()
         SignalValueRef::String(string) => {
             text.push(b's');
             // A string of fixed length is padded. Any other space would end the token.
-            let bytes = string.trim_matches([' ', '\0']).bytes();
-            text.extend(bytes.map(|byte| if byte.is_ascii_graphic() { byte } else { b'\\' }));
+            for byte in string.trim_matches([' ', '\0']).bytes() {
+                if byte.is_ascii_graphic() && byte != b'\\' {
+                    text.push(byte);
+                } else {
+                    write!(text, "\\{byte:03o}")?;
+                }
+            }
         }
         SignalValueRef::Event => text.push(b's'),
     }
