@@ -116,7 +116,7 @@ impl<'a> Deriver<'a> {
         }
         // A formula says nothing where one of its signals is unknown. So a signal that may be unknown must
         // be unknown just where one of the goal's is.
-        let mask = |(signal, delay): Operand| self.declarations.unknowns[signal].map(|group| (group, delay));
+        let mask = |(signal, delay): Operand| self.declarations.unknowns[signal].map(|at| (at.group, delay));
         let known = goal.operands(0).filter_map(mask).collect_vec();
         let mut premises = self.entailment.near(goal);
         premises.retain(|premise| {

@@ -1,44 +1,11 @@
-//! Exported assertions, run by Icarus Verilog, Verilator and Yosys. `scripts/test` installs those.
+//! Exported assertions, run by Icarus Verilog, Verilator and Yosys, and read by slang.
 
 mod common;
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
-use common::{Run, Sandbox};
-
-/// Runs a tool, or a simulator that one built.
-#[track_caller]
-fn tool(sandbox: &Sandbox, line: &str) -> Run {
-    let mut words = line.split_whitespace();
-    let program = words.next().unwrap();
-    let program = if program.contains('/') { sandbox.path(program) } else { program.into() };
-    let output = Command::new(&program).args(words).current_dir(sandbox.path("")).output();
-    output.unwrap_or_else(|cause| panic!("cannot run {}: {cause}", program.display())).into()
-}
-
-#[track_caller]
-fn mangrove(sandbox: &Sandbox, line: &str) -> Run {
-    sandbox.run(&line.split_whitespace().collect::<Vec<_>>())
-}
-
-/// What the simulation prints. Icarus must have nothing to say about the sources.
-#[track_caller]
-fn icarus(sandbox: &Sandbox, sources: &str, options: &str) -> String {
-    assert_eq!(tool(sandbox, &format!("iverilog -g2012 -o sim {sources}")).exits(0).stderr, "");
-    tool(sandbox, &format!("vvp -n sim {options}")).text()
-}
-
-/// Builds `obj_dir/sim`. Verilator's warnings are errors.
-#[track_caller]
-fn verilate(sandbox: &Sandbox, sources: &str) {
-    let unoptimised = "-MAKEFLAGS OPT_FAST=-O0 -MAKEFLAGS OPT_GLOBAL=-O0";
-    tool(sandbox, &format!("verilator --binary --assert --trace {unoptimised} -o sim {sources}")).exits(0);
-}
-
-fn yosys(sandbox: &Sandbox, script: &str) -> Run {
-    tool(sandbox.write("script.ys", script), "yosys -s script.ys")
-}
+use common::Sandbox;
+use common::tools::{icarus, mangrove, slang, tool, verilate, yosys};
 
 /// A sandbox with an example's `tb.v`, `design.v` and `pass.vcd`.
 fn example(name: &str) -> Sandbox {
@@ -91,7 +58,7 @@ fn yosys_proves_the_scope_form_and_refutes_it_on_a_bug() {
     mangrove(&sandbox, &format!("{mine} -o all.sv")).exits(0);
     yosys(
         &sandbox,
-        "read_verilog -sv -formal all.sv; prep -top mangrove_checks; select -assert-min 10 t:$assert",
+        "read_verilog -sv -formal all.sv; prep -top mangrove_checks; select -assert-min 10 t:$assert t:$check",
     )
     .exits(0);
 
@@ -100,10 +67,13 @@ fn yosys_proves_the_scope_form_and_refutes_it_on_a_bug() {
         "checked.v",
         sandbox.read("design.v").replace("endmodule", "mangrove_checks checks (.*);\nendmodule"),
     );
+    // Later versions keep assertions in cells of a kind that `sat` does not read.
+    let lower =
+        if tool(&sandbox, "yosys -h chformal").text().contains("-lower") { "chformal -lower; " } else { "" };
     let prove = |bug: u32| {
         let script = format!(
             "read_verilog -sv -formal -DBUG={bug} checked.v checks.sv; prep -flatten -top arbiter
-            sat -seq 8 -set-init-zero -set-at 1 rst 1 -prove-asserts"
+            async2sync; {lower}sat -seq 8 -set-init-zero -set-at 1 rst 1 -prove-asserts"
         );
         yosys(&sandbox, &script).text().contains("no model found: SUCCESS")
     };
@@ -223,7 +193,8 @@ fn escaped_names_are_reached_and_the_unspeakable_are_left_out() {
 
     assert_eq!(icarus(&sandbox, "tb.v checks.sv", "").matches("violated").count(), 0);
     assert_eq!(icarus(&sandbox, "tb.v checks.sv", "+bug").matches("violated").count(), 7);
-    yosys(&sandbox, "read_verilog -sv -formal ports.sv; prep; select -assert-count 9 t:$assert").exits(0);
+    yosys(&sandbox, "read_verilog -sv -formal ports.sv; prep; select -assert-count 9 t:$assert t:$check")
+        .exits(0);
 }
 
 #[test]
@@ -235,4 +206,152 @@ fn what_cannot_be_exported_is_refused_or_counted() {
     mangrove(&sandbox, "mine t.csv --scope unit --format sva").refuses("ambiguous: one.unit, two.unit");
     let run = mangrove(&sandbox, "mine t.csv -t 1<<nVar0>0 --keep all --format sva").exits(0);
     assert!(run.stderr.contains("left out 2 invariants that SystemVerilog cannot say exactly"), "{run:?}");
+}
+
+#[test]
+fn slang_accepts_both_styles_with_and_without_a_timescale() {
+    let sandbox = operands();
+    let design = sandbox.read("tb.v");
+    for timescale in ["", "`timescale 1ns / 10ps\n"] {
+        let untimed = design.lines().filter(|line| !line.starts_with("`timescale")).collect::<Vec<_>>();
+        icarus(sandbox.write("tb.v", timescale.to_owned() + &untimed.join("\n")), "tb.v", "+vcd=calm.vcd");
+        for style in ["concurrent", "immediate"] {
+            sandbox.write("checks.sv", export(&sandbox, "--reset rst --when n>1||past(q)", style));
+            slang(&sandbox, "tb.v checks.sv").exits(0);
+            let fatal = slang(&sandbox, "-DMANGROVE_FAIL=$fatal tb.v checks.sv").exits(0);
+            assert!(!fatal.stderr.contains("finish-num"), "{fatal:?}");
+        }
+    }
+    slang(sandbox.write("checks.sv", "module m; wire w = tb.nothing; endmodule"), "tb.v checks.sv").exits(1);
+}
+
+#[test]
+fn fatal_stops_the_simulation_at_the_first_failure() {
+    let sandbox = example("fifo");
+    mangrove(&sandbox, "mine pass.vcd --clock clk --reset rst --sva immediate -o checks.sv").exits(0);
+    tool(&sandbox, "iverilog -g2012 -o sim -DMANGROVE_FAIL=$fatal -DBUG=1 tb.v design.v checks.sv").exits(0);
+    let log = tool(&sandbox, "vvp -n sim").exits(1).stdout;
+    assert!(log.contains("FATAL") && log.contains("violated: "), "{log}");
+}
+
+#[test]
+fn a_list_that_was_edited_by_hand_exports_without_a_trace() {
+    let sandbox = example("fifo");
+    mangrove(&sandbox, "mine pass.vcd --clock clk --reset rst -o list.txt").exits(0);
+    let header = sandbox.read("list.txt").lines().next().unwrap().to_owned();
+    let own =
+        "fn used(from, to) = wrap(to - from, 3)\nlevel: !dut.full -> dut.count == used(dut.head, dut.tail)";
+    sandbox.write("list.txt", format!("{header}\n{own}\ntoo_tight: dut.count < 8\n"));
+    std::fs::remove_file(sandbox.path("pass.vcd")).unwrap();
+    mangrove(&sandbox, "export list.txt --sva immediate -o checks.sv").exits(0);
+    let log = icarus(&sandbox, "tb.v design.v checks.sv", "");
+    assert!(log.contains("violated: too_tight") && !log.contains("violated: level"), "{log}");
+}
+
+#[test]
+fn a_change_of_the_clock_from_or_to_x_is_no_instant() {
+    let sandbox = Sandbox::new();
+    let design = r#"module tb; reg clk; reg [3:0] n = 9;
+        initial begin
+            $dumpfile("t.vcd"); $dumpvars;
+            #2 clk = 1; #3 clk = 0; n = 1;
+            repeat (4) #5 clk = !clk;
+            n = 9; #5 clk = 1'bx; #5 clk = 1; #5 clk = 0; n = 1;
+            repeat (2) #5 clk = !clk;
+        end
+    endmodule"#;
+    icarus(sandbox.write("tb.v", design), "tb.v", "");
+    let mine = "mine t.vcd --clock clk -t n==1 --keep all --format sva";
+    sandbox.write("checks.sv", mangrove(&sandbox, &format!("{mine} --sva immediate")).text());
+    assert!(!icarus(&sandbox, "tb.v checks.sv", "").contains("violated"));
+
+    // Icarus has no concurrent assertions, so it shows when the module's would be tested.
+    let module = mangrove(&sandbox, mine).text().replace("$sampled", "");
+    let (before, assertion) = module.split_once("invariant_1: assert property (").unwrap();
+    let (event, _) = assertion.split_once(" mangrove_tested").unwrap();
+    sandbox.write("checks.sv", format!(r#"{before} always {event} $display("n=%0d", n__now); endmodule"#));
+    let log = icarus(&sandbox, "tb.v checks.sv", "");
+    assert_eq!(log.lines().filter(|line| line.starts_with("n=")).collect::<Vec<_>>(), ["n=1"; 3]);
+}
+
+#[test]
+fn a_reset_between_edges_ends_the_past_in_both_styles() {
+    let sandbox = Sandbox::new();
+    let design = r#"module tb; reg clk = 0, rst_n = 0; reg [7:0] count;
+        always #5 clk = !clk;
+        always @(posedge clk or negedge rst_n) count <= !rst_n ? 8'd0 : count + 8'd1;
+        initial begin
+            $dumpfile("t.vcd"); $dumpvars;
+            #22 rst_n = 1;
+            #104 rst_n = 0; #2 rst_n = 1;
+            #103 rst_n = 0; #2 rst_n = 1;
+            #100 $finish;
+        end
+    endmodule"#;
+    icarus(sandbox.write("tb.v", design), "tb.v", "");
+    sandbox.write("rules.txt", "steps: count == past(count) + 1\nfalse_after: past(count) != 1\n");
+    for style in ["concurrent", "immediate"] {
+        let export =
+            format!("export rules.txt --trace t.vcd --clock clk --reset !rst_n --sva {style} --format sva");
+        let module = mangrove(&sandbox, &export).text();
+        sandbox.write(&format!("{style}.sv"), module.replace("mangrove_checks", style));
+    }
+    let counts =
+        |log: &str| ["violated: steps", "violated: false_after"].map(|name| log.matches(name).count());
+    assert_eq!(counts(&icarus(&sandbox, "tb.v immediate.sv", "")), [0, 3]);
+    verilate(&sandbox, "-DMANGROVE_FAIL=$display tb.v concurrent.sv immediate.sv");
+    assert_eq!(counts(&tool(&sandbox, "obj_dir/sim").text()), [0, 6]);
+}
+
+#[test]
+fn a_two_state_tool_checks_a_signal_from_its_first_write() {
+    let sandbox = Sandbox::new();
+    // `early` is unknown until it is written, `sum` changes before that, and `gappy` is unknown again and again.
+    let design = r#"module tb; reg clk = 0; reg [7:0] n = 0, early, gappy; wire [7:0] sum = early + n;
+        always #5 clk = !clk;
+        always @(posedge clk) begin
+            n <= n + 1;
+            if (n == ($test$plusargs("late") ? 30 : 10)) early <= 100;
+            if (n == 50 && $test$plusargs("bug")) early <= 0;
+            gappy <= n[2] ? 8'bx : 8'd7;
+        end
+        initial begin $dumpfile("t.vcd"); $dumpvars; #1000 $finish; end
+    endmodule"#;
+    icarus(sandbox.write("tb.v", design), "tb.v", "");
+    let rules = "-t early==100 -t sum>=100||n>20 -t gappy==7";
+    mangrove(&sandbox, &format!("mine t.vcd --clock clk {rules} --keep all -o list.txt")).exits(0);
+    let hint = mangrove(&sandbox, "export list.txt -o checks.sv").exits(0).stderr;
+    assert!(hint.contains("skip 1 invariant on signals that were unknown in mid-run"), "{hint}");
+    let all = mangrove(&sandbox, "export list.txt --assume-known --sva immediate --format sva").exits(0);
+    assert_eq!(all.stderr, "");
+    sandbox.write("all.sv", all.stdout.replace("mangrove_checks", "all").replace("violated", "assumed"));
+
+    verilate(&sandbox, "-DMANGROVE_FAIL=$display tb.v checks.sv all.sv");
+    let log = |options: &str| tool(&sandbox, &format!("obj_dir/sim {options}")).text();
+    assert!(!log("").contains("violated") && log("").contains("assumed: gappy == 7"), "{}", log(""));
+    assert!(!log("+late").contains("violated: early"));
+    assert!(log("+bug").contains("violated: early == 100"));
+}
+
+#[test]
+fn interface_ports_and_unnamed_blocks_are_not_named() {
+    let sandbox = Sandbox::new();
+    let design = r#"interface link; logic [3:0] data = 0; modport reader(input data); endinterface
+    module sink(input logic clk, link.reader port);
+        logic [3:0] held = 0;
+        always @(posedge clk) begin logic [3:0] twice; twice = port.data << 1; held <= twice; end
+    endmodule
+    module tb; logic clk = 0; link bus(); sink u(.clk, .port(bus));
+        always #5 clk = !clk;
+        always @(posedge clk) bus.data <= bus.data + 4'd2;
+        initial begin $dumpfile("t.vcd"); $dumpvars; #400 $finish; end
+    endmodule"#;
+    verilate(sandbox.write("tb.sv", design), "tb.sv");
+    tool(&sandbox, "obj_dir/sim").exits(0);
+    mangrove(&sandbox, "mine t.vcd --clock clk -t !nVar0[0] --keep all -o list.txt").exits(0);
+    let warning = mangrove(&sandbox, "export list.txt -o checks.sv").exits(0).stderr;
+    assert!(warning.contains("left out 1 invariant on signals that SystemVerilog cannot name"), "{warning}");
+    assert_eq!(sandbox.read("checks.sv").matches("violated: ").count(), 3);
+    verilate(&sandbox, "tb.sv checks.sv");
+    assert!(!tool(&sandbox, "obj_dir/sim").text().contains("violated"));
 }

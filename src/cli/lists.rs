@@ -28,9 +28,8 @@ pub struct ListOutput {
     /// The format of the result [default: from the extension of -o, else text]
     #[arg(long)]
     format: Option<Format>,
-    /// The style of exported assertions
-    #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
-    sva: sva::Style,
+    #[command(flatten)]
+    sva: sva::Options,
 }
 
 impl ListOutput {
@@ -65,20 +64,27 @@ impl ListOutput {
 }
 
 /// An assertion that is silently missing would pass for one that holds.
-fn warn_of(&sva::Omissions { inexact, unreachable, four_state }: &sva::Omissions) {
+fn warn_of(&sva::Omissions { inexact, unreachable, text, four_state }: &sva::Omissions) {
     let invariants = |count: usize| counted(count as u64, "invariant");
     if inexact > 0 {
         console::warning(format!("left out {} that SystemVerilog cannot say exactly", invariants(inexact)));
     }
     if unreachable > 0 {
         console::warning(format!(
-            "left out {} on signals that SystemVerilog cannot name; --scope makes them ports",
+            "left out {} on signals that SystemVerilog cannot name; --scope makes ports of all but those of unnamed blocks",
             invariants(unreachable)
+        ));
+    }
+    if text > 0 {
+        console::warning(format!(
+            "left out {} on signals of text, as the dump does not tell how the design encodes them",
+            invariants(text)
         ));
     }
     if four_state > 0 {
         console::hint(format!(
-            "Verilator and Yosys skip {} on signals with unknown values; mine Verilator's own dump for them",
+            "Verilator and Yosys skip {} on signals that were unknown in mid-run; mine Verilator's own dump \
+            for them, or try --assume-known",
             invariants(four_state)
         ));
     }

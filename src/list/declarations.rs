@@ -6,14 +6,14 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{ListFile, Unknowns};
+use super::{ListFile, UnknownAt, Unknowns};
 use crate::error::{Error, Result};
 use crate::schema::{Schema, SignalId, join_texts};
 use crate::survey::Group;
 use crate::template::syntax::{Expr, Function, Functions, Head, Infix, Prefix};
 use crate::template::text::Uses;
 use crate::template::{Definition, Scope};
-use crate::trace::{LeftOut, Shape, Signal, Texts, suffixes};
+use crate::trace::{LeftOut, Shape, Signal, Texts, is_time_unit, suffixes};
 use crate::value::{Kind, Value};
 
 pub struct Declarations {
@@ -27,7 +27,8 @@ impl Declarations {
     /// Those of a design, or of one program point. A signal that two lists declare holds the values of both.
     pub fn of(lists: &[&ListFile], point: &Option<String>) -> Result<Self> {
         let mut schema = Schema::new(point.clone(), Shape::Table);
-        let mut declared: Vec<(Signal, Vec<Option<u32>>)> = Vec::new();
+        // Each signal, its group of unknowns in each list, and how long it is unknown at the start.
+        let mut declared: Vec<(Signal, Vec<Option<u32>>, Option<u64>)> = Vec::new();
         let mut positions: HashMap<String, usize> = HashMap::default();
         for (index, list) in lists.iter().enumerate() {
             declare_waveform(&mut schema, list);
@@ -37,23 +38,27 @@ impl Declarations {
                     let signal = scope.signal(name, own_type).map_err(fault)?;
                     let position = *positions.entry(signal.name.clone()).or_insert(declared.len());
                     match declared.get_mut(position) {
-                        Some((known, _)) => {
+                        Some((known, ..)) => {
                             join_texts(known, &signal).map_err(fault)?;
                             widen(known, &signal);
                         }
-                        None => declared.push((signal, vec![None; lists.len()])),
+                        None => declared.push((signal, vec![None; lists.len()], Some(0))),
                     }
-                    declared[position].1[index] = scope.unknown.get(name).copied();
+                    let (_, numbers, until) = &mut declared[position];
+                    if let Some(&number) = scope.unknown.get(name) {
+                        numbers[index] = Some(number);
+                        *until = until.zip(scope.unknown_until.get(name)).map(|(a, &b)| a.max(b));
+                    }
                 }
             }
         }
 
         let mut groups: HashMap<Vec<Option<u32>>, Group> = HashMap::default();
         let mut unknowns = Unknowns::new();
-        for (signal, numbers) in declared {
+        for (signal, numbers, until) in declared {
             let next = Group::new(groups.len());
-            unknowns
-                .push(numbers.iter().any(Option::is_some).then(|| *groups.entry(numbers).or_insert(next)));
+            let group = numbers.iter().any(Option::is_some).then(|| *groups.entry(numbers).or_insert(next));
+            unknowns.push(group.map(|group| UnknownAt { group, until }));
             schema.push(signal);
         }
         let formulas = formulas(lists, point)?;
@@ -74,6 +79,7 @@ fn declare_waveform(schema: &mut Schema, list: &ListFile) {
     if let Some(waveform) = &list.header.waveform {
         schema.shape = Shape::Waveform;
         schema.verilator_top.clone_from(&waveform.verilator_top);
+        schema.time_unit = waveform.time_unit.clone().filter(|unit| is_time_unit(unit));
         let name = waveform.clock.join(".");
         let names = waveform.clock_copies.iter().chain([&name]);
         // Someone may have chosen another clock since.

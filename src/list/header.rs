@@ -7,7 +7,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{List, Section};
+use super::{List, Section, UnknownAt};
 use crate::schema::SignalId;
 use crate::trace::{LeftOut, Shape, Signal, Texts};
 use crate::value::Kind;
@@ -49,6 +49,8 @@ pub struct Waveform {
     pub clock_copies: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verilator_top: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_unit: Option<String>,
 }
 
 /// The signals of one scope, by their own names.
@@ -69,6 +71,12 @@ pub struct Scope {
     /// Those that were ever unknown. Equal numbers mean the same instants.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unknown: BTreeMap<String, u32>,
+    /// Those of them that were unknown only at the start of traces, and for how many instants at most.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unknown_until: BTreeMap<String, u64>,
+    /// Where the members of an interface port are declared.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub outer_paths: BTreeMap<String, Vec<String>>,
 }
 
 /// Written `bool`, `real`, `text`, `u8` or `s8`. A table declares no widths, and has `u` and `s` alone.
@@ -122,6 +130,7 @@ impl Header {
                     .cloned()
                     .collect(),
                 verilator_top: schema.verilator_top.clone(),
+                time_unit: schema.time_unit.clone(),
             });
         }
 
@@ -140,9 +149,13 @@ impl Header {
                 if let Some(texts) = &signal.texts {
                     scope.texts.insert(signal.leaf().to_owned(), texts.iter().map(String::from).collect());
                 }
-                scope
-                    .unknown
-                    .extend(section.unknowns[id].map(|group| (signal.leaf().to_owned(), group.raw())));
+                if let Some(path) = &signal.outer_path {
+                    scope.outer_paths.insert(signal.leaf().to_owned(), path.to_vec());
+                }
+                if let Some(UnknownAt { group, until }) = section.unknowns[id] {
+                    scope.unknown.insert(signal.leaf().to_owned(), group.raw());
+                    scope.unknown_until.extend(until.map(|until| (signal.leaf().to_owned(), until)));
+                }
             }
             self.signals.push(scope);
         }
@@ -161,8 +174,15 @@ impl Scope {
     ) -> Result<Signal, String> {
         let name = self.full_name(own_name);
         let instance_depth = self.scope.len().saturating_sub(self.blocks);
-        let signal =
-            Signal { scope: self.scope[..].into(), instance_depth, width, signed, ..Signal::new(name, kind) };
+        let outer_path = self.outer_paths.get(own_name).filter(|path| !path.is_empty());
+        let signal = Signal {
+            scope: self.scope[..].into(),
+            instance_depth,
+            outer_path: outer_path.map(|path| path[..].into()),
+            width,
+            signed,
+            ..Signal::new(name, kind)
+        };
         if !is_text {
             return Ok(signal);
         }

@@ -22,7 +22,7 @@ use crate::schema::{Schema, SignalId, Signals};
 use crate::space::{Candidate, Catalog};
 use crate::survey::{Group, Survey};
 use crate::template::syntax::{Expr, Pattern};
-use crate::template::{Template, text};
+use crate::template::{self, Template, text};
 use crate::traces::Recording;
 
 /// Which of the invariants that hold are reported.
@@ -51,8 +51,16 @@ pub struct List {
     pub sections: Vec<Section>,
 }
 
-/// For each signal that was ever unknown, a number that it shares with those unknown at the same instants.
-pub type Unknowns = IndexVec<SignalId, Option<Group>>;
+/// `None` for a signal that was never unknown.
+pub type Unknowns = IndexVec<SignalId, Option<UnknownAt>>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct UnknownAt {
+    /// A number that it shares with the signals that were unknown at the same instants.
+    pub group: Group,
+    /// If it was unknown only at the start of traces, as before a first write: for how many instants at most.
+    pub until: Option<u64>,
+}
 
 /// The invariants of a design, or of one program point.
 pub struct Section {
@@ -67,13 +75,14 @@ pub struct Section {
 impl Section {
     /// With no survey, the traces had no instant.
     pub fn surveyed(recording: Recording<'_>, survey: Option<&Survey>, invariants: Invariants) -> Self {
-        let mask = |signal: SignalId| {
-            survey.filter(|survey| survey.has_unknowns(signal)).map(|survey| survey.mask(signal))
+        let unknown_at = |signal: SignalId| {
+            let survey = survey.filter(|survey| survey.has_unknowns(signal))?;
+            Some(UnknownAt { group: survey.mask(signal), until: survey.unknown_until[signal] })
         };
         Self {
             schema: recording.schema.clone(),
             conditions: recording.conditions.clone(),
-            unknowns: recording.schema.signals.indices().map(mask).collect(),
+            unknowns: recording.schema.signals.indices().map(unknown_at).collect(),
             undeclared: Vec::new(),
             invariants,
         }
@@ -118,6 +127,23 @@ impl Invariant {
             support: Some(support),
             evidence: None,
         }
+    }
+
+    /// A family as smaller ones, in each of which `key` is the same for all members' signals. Any other
+    /// formula stays whole.
+    pub fn split_by<K: Ord>(&self, key: impl Fn(SignalId) -> K) -> Vec<Self> {
+        let parts = template::split_family(&self.wording.expr, &|variable| key(self.signals[variable]));
+        if parts.len() == 1 {
+            return vec![self.clone()];
+        }
+        let part = |expr: Arc<Expr>| {
+            let (expr, variables) = expr.renumbered();
+            let wording =
+                Wording { label: self.wording.label.clone(), ..Wording::new(&self.wording.template, expr) };
+            let signals = variables.into_iter().map(|variable| self.signals[variable]).collect();
+            Self { wording: Arc::new(wording), signals, ..*self }
+        };
+        parts.into_iter().map(part).collect()
     }
 
     /// The formula with its variables pinned to its signals.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Declarations, Entry, Invariant, Invariants, List, ListFile, Section, Wording};
+use super::{Declarations, Entry, Invariant, Invariants, List, ListFile, Section, UnknownAt, Wording};
 use crate::derive::Conditions;
 use crate::error::{Result, bail};
 use crate::schema::{SignalNames, pinned_signals};
@@ -72,12 +72,13 @@ impl ListFile {
 
         // What was unknown when the list was mined may be so again, though this trace does not show it.
         let signals = schema.signals.iter().zip(&unknowns);
-        let saved: HashMap<&str, usize> =
-            signals.filter_map(|(signal, group)| Some((&*signal.name, group.as_ref()?.index()))).collect();
+        let saved: HashMap<&str, UnknownAt> =
+            signals.filter_map(|(signal, at)| Some((&*signal.name, (*at)?))).collect();
         let past_own = section.unknowns.len();
-        for (signal, group) in section.schema.signals.iter().zip(&mut section.unknowns) {
+        for (signal, own) in section.schema.signals.iter().zip(&mut section.unknowns) {
             if let Some(saved) = saved.get(&*signal.name) {
-                *group = Some((past_own + saved).into());
+                let until = own.map_or(Some(0), |own| own.until).zip(saved.until).map(|(a, b)| a.max(b));
+                *own = Some(UnknownAt { group: (past_own + saved.group.index()).into(), until });
             }
         }
         Ok(section)

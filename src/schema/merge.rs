@@ -74,6 +74,7 @@ impl Merger {
         }
         let clocks = schema.clock.iter().chain(&trace.clock);
         schema.clock = clocks.min_by_key(|(clock, _)| &clock.name).cloned();
+        schema.time_unit = schema.time_unit.take().max(trace.timeline.time_unit());
         if trace.likely_clocks > schema.likely_clocks {
             schema.likely_clocks.clone_from(&trace.likely_clocks);
         }
@@ -165,6 +166,7 @@ fn widen(signal: &mut Signal, other: &Signal) {
     signal.signed |= other.signed;
     signal.mined |= other.mined;
     signal.is_port |= other.is_port;
+    signal.outer_path = signal.outer_path.take().max(other.outer_path.clone());
     signal.indices = signal.indices.max(other.indices);
     signal.comparability = signal.comparability.filter(|&own| Some(own) == other.comparability);
 }

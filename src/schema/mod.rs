@@ -36,6 +36,8 @@ pub struct Schema {
     pub left_out: Vec<(String, LeftOut)>,
     /// The top module, if the names lie under the extra scope `TOP` of Verilator's dumps.
     pub verilator_top: Option<String>,
+    /// The step of the waveforms' times, as in `10ps`.
+    pub time_unit: Option<String>,
 }
 
 impl Schema {
@@ -50,6 +52,7 @@ impl Schema {
             likely_clocks: Vec::new(),
             left_out: Vec::new(),
             verilator_top: None,
+            time_unit: None,
         }
     }
 

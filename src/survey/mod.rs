@@ -25,6 +25,8 @@ pub struct Survey {
     pub summaries: IndexVec<SignalId, Summary>,
     /// How often each signal differs from the instant before, if that was asked for.
     pub changes: IndexVec<SignalId, u64>,
+    /// For each signal that stays known once it is, the most instants that it took to get there in a trace.
+    pub unknown_until: IndexVec<SignalId, Option<u64>>,
     /// Signals with equal values and equal unknowns.
     values: Partition,
     /// For each signal, the group of those that are true just where it is false.
@@ -87,7 +89,9 @@ impl Survey {
         let opposites = all().map(|signal| opposite_groups.get(&values.group(signal)).copied()).collect();
 
         let changes = if counts_changes { count_changes(table, &values)? } else { IndexVec::new() };
-        Ok(Self { instants: table.instants(), summaries, changes, values, opposites, masks })
+        let until = |signal: SignalId| unknown_until(table, signal.raw(), summaries[signal].known);
+        let unknown_until = all().map(until).try_collect()?;
+        Ok(Self { instants: table.instants(), summaries, changes, unknown_until, values, opposites, masks })
     }
 
     /// The same for signals with equal values and equal unknowns.
@@ -115,12 +119,25 @@ impl Merge for Survey {
         self.instants += other.instants;
         self.summaries.iter_mut().zip(&other.summaries).for_each(|(own, other)| own.merge(other));
         self.changes.iter_mut().zip(other.changes).for_each(|(own, other)| *own += other);
+        for (own, other) in self.unknown_until.iter_mut().zip(other.unknown_until) {
+            *own = own.zip(other).map(|(own, other)| own.max(other));
+        }
         self.masks.refine(&other.masks);
         let joint_groups = self.values.refine(&other.values);
         for (own, other) in self.opposites.iter_mut().zip(other.opposites) {
             *own = own.zip(other).and_then(|both| joint_groups.get(&both).copied());
         }
     }
+}
+
+/// The instants before a column is first known, if it is never unknown after that.
+fn unknown_until(table: &Table, column: ColumnId, known: u64) -> Result<Option<u64>> {
+    let mut first_known = table.instants();
+    if let Some(block) = table.blocks.iter().find(|block| block.chunks[column as usize].summary().known > 0) {
+        let mask = block.chunks[column as usize].mask().map(Chunk::load).transpose()?;
+        first_known = block.start + mask.and_then(|mask| bits::first(mask.words())).unwrap_or(0) as u64;
+    }
+    Ok((first_known + known == table.instants()).then_some(first_known))
 }
 
 fn are_opposite(a: &[&Chunk], b: &[&Chunk]) -> Result<bool> {

@@ -20,7 +20,7 @@ pub use lower::{Lowered, MAX_MEMBERS, Operand, Parameter, position_or_push};
 pub use mined::Goal;
 pub use packs::{DEFAULT_TOLERANCE, PACKS, load, programs, read_text};
 pub use program::{Binary, Comparison, Node, NodeId, Op, Program, Unary};
-pub use resolved::{Fit, Template, Typed, Variable};
+pub use resolved::{Fit, Template, Typed, Variable, split_family};
 
 #[cfg(test)]
 mod tests;

@@ -239,6 +239,22 @@ fn without_minus(expr: &Expr) -> Option<Arc<Expr>> {
     }
 }
 
+/// A family of `stable` as one for each `key` that the variables of its members have.
+pub fn split_family<K: Ord>(formula: &Arc<Expr>, key: &impl Fn(usize) -> K) -> Vec<Arc<Expr>> {
+    let like = |args: Vec<Arc<Expr>>| formula.with(formula.head.clone(), args);
+    match (&formula.head, &formula.args[..]) {
+        (Head::Infix(op), [guard, body]) if op.is_implication() => {
+            split_family(body, key).into_iter().map(|part| like(vec![guard.clone(), part])).collect()
+        }
+        (Head::Call(Function::Stable), members) => {
+            let key = |member: &Arc<Expr>| member.variables().map(key).max();
+            let parts = members.iter().cloned().sorted_by_key(key).chunk_by(key);
+            parts.into_iter().map(|(_, members)| like(members.collect())).collect()
+        }
+        _ => vec![formula.clone()],
+    }
+}
+
 /// The members of the family that a formula states, or else the formula alone.
 pub fn members(formula: &Arc<Expr>) -> Vec<Arc<Expr>> {
     let like = |args: Vec<Arc<Expr>>| formula.with(formula.head.clone(), args);

@@ -25,7 +25,7 @@ pub use store::{Chunk, Store};
 pub use summary::Summary;
 pub use table::{Block, ColumnId, Table};
 pub use texts::{MOST_TEXTS, Texts, text_code};
-pub use timeline::{Labels, Time, Timeline, Times, Timescale};
+pub use timeline::{Labels, Time, Timeline, Times, Timescale, is_time_unit};
 pub use top::TOP;
 pub use widen::{EXACT, is_exact_as_real};
 

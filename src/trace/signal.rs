@@ -16,6 +16,9 @@ pub struct Signal {
     pub instance_depth: usize,
     /// Whether the dump shows the same net in an instance around its own.
     pub is_port: bool,
+    /// For a member of an interface that its instance has as a port: the member's scopes and name where
+    /// the interface is declared. Simulators let no path from outside go through such a port.
+    pub outer_path: Option<Arc<[String]>>,
     pub kind: Kind,
     /// The declared width in bits; a table declares none.
     pub width: Option<u32>,
@@ -39,6 +42,7 @@ impl Signal {
             scope: Arc::default(),
             instance_depth: 0,
             is_port: false,
+            outer_path: None,
             kind,
             width: None,
             signed: false,

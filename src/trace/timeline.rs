@@ -23,6 +23,13 @@ pub enum Timeline {
 }
 
 impl Timeline {
+    /// The step of a waveform's times, as in `10ps`, if SystemVerilog has such a unit.
+    pub fn time_unit(&self) -> Option<String> {
+        let Self::Times(Times { scale, .. }) = self else { return None };
+        let unit = format!("{}{}", scale.factor, scale.unit);
+        is_time_unit(&unit).then_some(unit)
+    }
+
     /// The instant's time as a user would search for it, such as `47115 ns`.
     pub fn label(&self, instant: u64) -> Result<Option<String>> {
         match self {
@@ -38,6 +45,11 @@ impl Timeline {
             Self::Sampled { rows, of } => rows.get(instant)?.map_or(Ok(None), |row| of.label(row.steps)),
         }
     }
+}
+
+pub fn is_time_unit(text: &str) -> bool {
+    let unit = ["100", "10", "1"].into_iter().find_map(|factor| text.strip_prefix(factor));
+    matches!(unit, Some("s" | "ms" | "us" | "ns" | "ps" | "fs"))
 }
 
 /// A waveform's timestamp, in steps of its timescale.

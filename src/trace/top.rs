@@ -33,6 +33,7 @@ fn leave_top(signal: &mut Signal) {
     if let [_, inner @ ..] = &*signal.scope {
         signal.instance_depth = signal.instance().iter().skip(1).count();
         signal.scope = inner.into();
+        signal.outer_path = signal.outer_path.take().map(|path| path[1..].into());
     }
 }
 

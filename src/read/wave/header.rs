@@ -26,6 +26,8 @@ pub struct Variable {
     pub scope: Arc<[String]>,
     /// How many of those scopes name the instance that declares it.
     pub instance_depth: usize,
+    /// Whether one of them is an interface, or a port that stands for one. A dump shows both alike.
+    pub is_in_interface: bool,
     /// The name and its indices, with the spaces between them.
     pub reference: String,
     pub net: usize,
@@ -48,6 +50,7 @@ pub struct Header {
 struct OpenScope {
     name: String,
     is_instance: bool,
+    is_interface: bool,
 }
 
 /// Whether a kind of scope is an instance of its own, and not a block, a subroutine or a compound
@@ -105,7 +108,11 @@ impl Header {
                 b"$scope" => {
                     let text = words.text()?;
                     let (kind, name) = text.split_once(' ').unwrap_or((&text, ""));
-                    scopes.push(OpenScope { name: name.to_owned(), is_instance: is_instance(kind) });
+                    scopes.push(OpenScope {
+                        name: name.to_owned(),
+                        is_instance: is_instance(kind),
+                        is_interface: kind.eq_ignore_ascii_case("interface"),
+                    });
                     if scopes.len() > SCOPES {
                         return Err(words.fault(TOO_DEEP));
                     }
@@ -121,7 +128,8 @@ impl Header {
                     let path =
                         scope.get_or_insert_with(|| named.clone().map(|open| open.name.clone()).collect());
                     let blocks = named.rev().take_while(|open| !open.is_instance).count();
-                    let variable = header.declare(&mut words, path.clone(), path.len() - blocks)?;
+                    let mut variable = header.declare(&mut words, path.clone(), path.len() - blocks)?;
+                    variable.is_in_interface = scopes.iter().any(|open| open.is_interface);
                     let len = variable.scope.iter().map(|name| name.len() + 1).sum::<usize>()
                         + variable.reference.len();
                     name_bytes += len;
@@ -191,7 +199,7 @@ impl Header {
         }
         let signed = matches!(&kind[..], b"integer" | b"int" | b"shortint" | b"longint" | b"byte");
         let valueless = matches!(&kind[..], b"event" | b"parameter" | b"real_parameter");
-        Ok(Variable { scope, instance_depth, reference, net, signed, valueless })
+        Ok(Variable { scope, instance_depth, is_in_interface: false, reference, net, signed, valueless })
     }
 }
 

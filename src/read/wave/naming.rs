@@ -15,11 +15,21 @@ pub struct Declared {
     pub scope: Arc<[String]>,
     pub instance_depth: usize,
     pub is_port: bool,
+    is_in_interface: bool,
+    pub outer_path: Option<Arc<[String]>>,
     /// Its nets, from the low end.
     pub nets: SmallVec<[usize; 1]>,
     pub indices: Option<(i64, i64)>,
     pub signed: bool,
     pub valueless: bool,
+}
+
+impl Declared {
+    /// Its scopes, and last its own name.
+    fn path(&self) -> Arc<[String]> {
+        let prefix: usize = self.scope.iter().map(|scope| scope.len() + 1).sum();
+        self.scope.iter().cloned().chain([self.name[prefix..].to_owned()]).collect()
+    }
 }
 
 /// A variable's name, taken apart.
@@ -66,8 +76,12 @@ fn mark_ports(signals: &mut [Declared], nets: usize) {
     for index in 0..signals.len() {
         let signal = &signals[index];
         let outer = &signals[outermost[signal.nets[0]].unwrap_or(index)];
-        signals[index].is_port = outer.instance_depth < signal.instance_depth
-            && signal.scope.starts_with(&outer.scope[..outer.instance_depth]);
+        let is_outside = outer.instance_depth < signal.instance_depth;
+        let is_port = is_outside && signal.scope.starts_with(&outer.scope[..outer.instance_depth]);
+        let is_interface_port = is_outside && signal.is_in_interface && signal.nets == outer.nets;
+        let outer_path = is_interface_port.then(|| outer.path());
+        signals[index].is_port = is_port;
+        signals[index].outer_path = outer_path;
     }
 }
 
@@ -115,6 +129,8 @@ fn joined(group: &[Piece]) -> Option<Declared> {
         scope: group[0].variable.scope.clone(),
         instance_depth: group[0].variable.instance_depth,
         is_port: false,
+        is_in_interface: group[0].variable.is_in_interface,
+        outer_path: None,
         signed: false,
         valueless: false,
     })
@@ -166,6 +182,8 @@ impl<'a> Piece<'a> {
             scope: scope.clone(),
             instance_depth: *instance_depth,
             is_port: false,
+            is_in_interface: self.variable.is_in_interface,
+            outer_path: None,
             nets: smallvec![*net],
             indices: self.bits.filter(|_| !self.is_index()),
             signed: *signed,

@@ -1,6 +1,7 @@
 //! Decides, before any value is read, which bits of which nets make each column.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -285,7 +286,13 @@ impl Plan {
             match selection.choose(&[&name, &bus.name]) {
                 Choice::Skipped => self.left_out.push((name, LeftOut::NotSelected)),
                 choice => {
-                    let slice = Signal { name, indices: Some(indices), ..signal(bus, Kind::Integer, None) };
+                    let mut slice =
+                        Signal { name, indices: Some(indices), ..signal(bus, Kind::Integer, None) };
+                    if let Some(leaf) =
+                        slice.outer_path.as_mut().and_then(|path| Arc::make_mut(path).last_mut())
+                    {
+                        *leaf += &format!("[{}:{}]", indices.0, indices.1);
+                    }
                     self.add_bits(slice, bus, bits, header, selection, choice);
                 }
             }
@@ -364,6 +371,7 @@ fn signal(declared: &Declared, kind: Kind, width: Option<u32>) -> Signal {
         scope: scope.clone(),
         instance_depth: *instance_depth,
         is_port: *is_port,
+        outer_path: declared.outer_path.clone(),
         width,
         indices: *indices,
         ..Signal::new(name, kind)

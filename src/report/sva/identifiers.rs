@@ -48,6 +48,13 @@ pub fn can_spell(name: &str) -> bool {
     !is_coined && defused(name) == name.strip_prefix('\\').unwrap_or(name)
 }
 
+/// Whether a simulator made this name up, for a block that has variables and no label. No path leads there.
+pub fn is_unnamed_block(scope: &str) -> bool {
+    const STEMS: [&str; 6] = ["unnamedblk", "$unm_blk", "$ivl_", "unnamed$$_", "#ublk#", "unmblk"];
+    let scope = scope.trim_start_matches('\\');
+    STEMS.iter().any(|stem| scope.starts_with(stem)) && scope.ends_with(|last: char| last.is_ascii_digit())
+}
+
 /// An escaped identifier ends at a space. A preprocessor would still see a directive, string or comment in one.
 fn defused(name: &str) -> String {
     let visible = |character: char| {

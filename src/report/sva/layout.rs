@@ -6,11 +6,13 @@ use itertools::Itertools;
 
 use super::expression::POPCOUNT;
 use super::wiring::{Port, Wiring};
-use super::{AGE, Assertion, HISTORY, Module, Style, copy_name};
+use super::{AGE, Assertion, HISTORY, Module, Style, TESTS, copy_name};
 use crate::trace::{Edge, Signal};
 use crate::value::Kind;
 
 const PRELUDE: &str = include_str!("prelude.sv");
+/// The stem of the count of resets, which is held like a signal. A change of it ends the history.
+const RESETS: &str = "mangrove_resets";
 
 /// A signal as the module holds it.
 struct Held<'a> {
@@ -20,10 +22,15 @@ struct Held<'a> {
     /// The type of its copies.
     kind: String,
     source: String,
+    /// Whether the reset reads it.
+    is_raw: bool,
+    /// Whether the instants since its first change are counted.
+    counts_writes: bool,
 }
 
 struct Clock {
     name: String,
+    /// As in `posedge clk`.
     event: String,
     /// Its level before the edge, and after.
     idle: &'static str,
@@ -36,23 +43,19 @@ pub fn write(
     mut wiring: Wiring<'_>,
     style: Style,
 ) -> io::Result<()> {
-    let (clock, signals) = (clock(module, &mut wiring), held(module, &mut wiring));
+    let clock = clock(module, &mut wiring);
+    let signals = held(module, &mut wiring);
     let ports = wiring.ports.iter().map(|port| format!("\n  input {} {}", port.kind, port.name)).join(",");
     writeln!(out, "{PRELUDE}\nmodule mangrove_checks ({ports});")?;
-    for Held { stem, depth, kind, .. } in &signals {
+    time_unit(out, module.section.schema.time_unit.as_deref())?;
+    writeln!(out, "{}", include_str!("fail.sv"))?;
+    for Held { stem, depth, kind, counts_writes, .. } in &signals {
         writeln!(out, "  {kind} {};", (0..=*depth).map(|delay| copy_name(stem, delay)).join(", "))?;
+        if *counts_writes {
+            writeln!(out, "  logic [10:0] {stem}__written = 0;")?;
+        }
     }
-    let [live, chosen] =
-        [&module.live, &module.chosen].map(|condition| condition.as_deref().unwrap_or("1'b1"));
-    writeln!(
-        out,
-        "
-  // How many instants came before this one: in all, and since the last reset.
-  logic [10:0] {AGE} = 0, {HISTORY} = 0;
-  wire mangrove_live = {live};
-  wire mangrove_tested = mangrove_live && {chosen};
-"
-    )?;
+    instants(out, module, &signals)?;
     module.popcounts.iter().try_for_each(|&bits| popcount(out, bits))?;
     match style {
         Style::Concurrent => concurrent(out, &clock, &signals, &module.assertions)?,
@@ -60,6 +63,49 @@ pub fn write(
     }
     writeln!(out, "endmodule")?;
     bind(out, &wiring.ports)
+}
+
+/// The standard wants a time unit in all modules or in none. A dump in seconds is of a design with none.
+fn time_unit(out: &mut dyn Write, unit: Option<&str>) -> io::Result<()> {
+    let Some(unit) = unit.filter(|&unit| unit != "1s") else { return Ok(()) };
+    writeln!(
+        out,
+        "`ifdef MANGROVE_TWO_STATE
+`elsif __ICARUS__
+`elsif MANGROVE_NO_TIMESCALE
+`else
+  timeunit {unit};
+  timeprecision {unit};
+`endif"
+    )
+}
+
+/// Declares which instants are tested, and how far back each may look.
+fn instants(out: &mut dyn Write, module: &Module<'_>, signals: &[Held<'_>]) -> io::Result<()> {
+    let mut history = "mangrove_run".to_owned();
+    if let Some((live, _)) = &module.live_between_edges {
+        writeln!(out, "\n  // A reset may come and go between two edges.\n  logic [15:0] {RESETS} = 0;")?;
+        writeln!(out, "`ifdef YOSYS\n`elsif FORMAL\n`else")?;
+        for Held { stem, kind, source, .. } in signals.iter().filter(|signal| signal.is_raw) {
+            writeln!(out, "  {kind} {stem}__raw;\n  assign {stem}__raw = {source};")?;
+        }
+        writeln!(out, "  wire mangrove_live_now = {live};")?;
+        writeln!(out, "  always @(negedge mangrove_live_now) {RESETS} <= {RESETS} + 1;\n`endif")?;
+        history = format!("{RESETS}__now === {RESETS}__past1 ? {history} : 11'd0");
+    }
+    let [live, chosen] =
+        [&module.live, &module.chosen].map(|condition| condition.as_deref().unwrap_or("1'b1"));
+    writeln!(
+        out,
+        "
+  // How many instants came before this one: in all, since the last reset, and of those that are tested.
+  logic [10:0] {AGE} = 0, mangrove_run = 0;
+  wire [10:0] {HISTORY} = {history};
+  logic [63:0] {TESTS} = 0;
+  wire mangrove_live = {live};
+  wire mangrove_tested = mangrove_live && {chosen};
+"
+    )
 }
 
 fn clock(module: &Module<'_>, wiring: &mut Wiring<'_>) -> Clock {
@@ -85,17 +131,45 @@ fn held<'a>(module: &'a Module<'_>, wiring: &mut Wiring<'_>) -> Vec<Held<'a>> {
             depth: *depth,
             kind,
             source: wiring.source(module.signal(signal), typed("wire")),
+            is_raw: module.live_between_edges.as_ref().is_some_and(|(_, read)| read.contains(&signal)),
+            counts_writes: module.first_writes.contains(&signal),
         });
     }
+    signals.extend(module.live.is_some().then(|| Held {
+        stem: RESETS,
+        depth: 1,
+        kind: "logic [15:0]".to_owned(),
+        source: RESETS.to_owned(),
+        is_raw: false,
+        counts_writes: false,
+    }));
     signals
 }
 
 fn concurrent(
     out: &mut dyn Write,
-    Clock { event, .. }: &Clock,
+    Clock { name: clock, event, idle, active }: &Clock,
     signals: &[Held<'_>],
     assertions: &[Assertion],
 ) -> io::Result<()> {
+    writeln!(
+        out,
+        "`ifdef MANGROVE_INSTANT
+  `undef MANGROVE_INSTANT
+`endif
+`ifdef MANGROVE_TWO_STATE
+  `define MANGROVE_INSTANT {event}
+`else
+  // A change of the clock from or to x is an edge, but no instant.
+  `define MANGROVE_INSTANT posedge mangrove_edge
+  logic mangrove_edge = 0, mangrove_level;
+  initial forever begin
+    mangrove_level = {clock};
+    @({clock}) mangrove_edge = mangrove_level === {idle} && {clock} === {active};
+  end
+`endif"
+    )?;
+    let event = "`MANGROVE_INSTANT";
     each(out, signals, |Held { stem, source, .. }| format!("  assign {stem}__now = {source};"))?;
     writeln!(out, "\n  always @({event}) begin")?;
     // Verilator samples no real.
@@ -167,14 +241,24 @@ fn remember(
     signals: &[Held<'_>],
     sampled: impl Fn(&str, bool) -> String,
 ) -> io::Result<()> {
+    let [live, tested, history] =
+        ["mangrove_live", "mangrove_tested", HISTORY].map(|name| sampled(name, false));
     writeln!(
         out,
         "    if (!{AGE}[10]) {AGE} <= {AGE} + 1;
-    if ({} !== 1'b1) {HISTORY} <= 0;
-    else if (!{HISTORY}[10]) {HISTORY} <= {HISTORY} + 1;",
-        sampled("mangrove_live", false)
+    if ({live} !== 1'b1) mangrove_run <= 0;
+    else mangrove_run <= {history} + ({history} < 1024);
+    if ({tested} === 1'b1) {TESTS} <= {TESTS} + 1;"
     )?;
-    for Held { stem, depth, kind, .. } in signals {
+    for Held { stem, depth, kind, counts_writes, .. } in signals {
+        if *counts_writes {
+            let now = sampled(&copy_name(stem, 0), kind == "real");
+            writeln!(
+                out,
+                "    if ({stem}__written != 0 ? !{stem}__written[10] : {AGE} != 0 && {now} != {stem}__past1)
+      {stem}__written <= {stem}__written + 1;"
+            )?;
+        }
         for delay in 0..*depth {
             let value = sampled(&copy_name(stem, delay), kind == "real");
             writeln!(out, "    {} <= {value};", copy_name(stem, delay + 1))?;
@@ -193,7 +277,7 @@ fn assert_all(
         writeln!(out, "{}\n        `MANGROVE_ELSE(\"violated: {message}\");", statement(label, ways))
     };
     let (partial, whole): (Vec<_>, Vec<_>) =
-        assertions.iter().partition(|assertion| assertion.skipped_unknowns);
+        assertions.iter().partition(|assertion| assertion.needs_four_states);
     whole.into_iter().try_for_each(|assertion| write(out, assertion))?;
     if !partial.is_empty() {
         writeln!(out, "`ifndef MANGROVE_TWO_STATE")?;

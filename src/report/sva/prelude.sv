@@ -14,19 +14,22 @@
   `elsif FORMAL
     `define MANGROVE_TWO_STATE
   `endif
-  // An instant with an unknown value is skipped, as it was when mining.
+  // An instant with an unknown value is skipped, as it was when mining. A tool that has no x waits
+  // instead for the first write of a signal that was unknown until then.
   `ifdef MANGROVE_TWO_STATE
     `define MANGROVE_UNKNOWN(bits) 1'b0
+    `define MANGROVE_UNWRITTEN(test) (test)
   `else
     `define MANGROVE_UNKNOWN(bits) (^bits === 1'bx)
+    `define MANGROVE_UNWRITTEN(test) 1'b0
   `endif
-  // Define MANGROVE_FAIL as another task that takes a format, such as $display.
-  `ifndef MANGROVE_FAIL
-    `define MANGROVE_FAIL $error
-  `endif
+  // To replace $error, define MANGROVE_FAIL as $fatal, $display or a task that takes one string.
+  `define MANGROVE_TEXT(words) `"words`"
   `ifdef YOSYS
     `define MANGROVE_ELSE(message)
+  `elsif MANGROVE_FAIL
+    `define MANGROVE_ELSE(message) else mangrove_task.fail($sformatf(message))
   `else
-    `define MANGROVE_ELSE(message) else `MANGROVE_FAIL(message)
+    `define MANGROVE_ELSE(message) else $error(message)
   `endif
 `endif

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::identifiers::{Identifiers, can_spell, components, hierarchical, spelled};
+use super::identifiers::{Identifiers, can_spell, components, hierarchical, is_unnamed_block, spelled};
 use crate::error::{Result, bail};
 use crate::schema::Schema;
 use crate::trace::{LeftOut, Signal};
@@ -44,23 +44,34 @@ impl<'a> Wiring<'a> {
     fn path<'s>(&'s self, mut components: Vec<&'s str>) -> Vec<&'s str> {
         match self.top {
             Some(module) if components.len() == 2 => components[0] = module,
-            Some(_) => components = components.split_off(1),
-            None => {}
+            Some(_) if components.len() > 2 => components = components.split_off(1),
+            _ => {}
         }
         components
     }
 
+    /// Only the instance that has an interface as a port may name its members through that port.
+    fn path_of<'s>(&'s self, signal: &'s Signal) -> Vec<&'s str> {
+        let own = self.path(components(signal));
+        let blocks = signal.scope.len() - signal.instance_depth;
+        let is_in_own_instance = self.inside(&own).is_some_and(|local| local.len() == blocks + 1);
+        match &signal.outer_path {
+            Some(outer) if !is_in_own_instance => self.path(outer.iter().map(String::as_str).collect()),
+            _ => own,
+        }
+    }
+
     /// Whether the module can read the signal. Verilator dumps a package as if it were an instance.
     pub fn reaches(&self, signal: &Signal) -> bool {
-        let path = self.path(components(signal));
-        self.scope.is_some()
-            || path.len() == 1
-            || (path.iter().all(|name| can_spell(name)) && self.top.is_none_or(|top| path[0] == top))
+        let path = self.path_of(signal);
+        let is_spelled = path.iter().all(|name| can_spell(name)) && self.top.is_none_or(|top| path[0] == top);
+        !path[..path.len() - 1].iter().any(|scope| is_unnamed_block(scope))
+            && (self.scope.is_some() || path.len() == 1 || is_spelled)
     }
 
     /// The signal's full path, or a new port for one that has no path or if the module is to be bound.
     pub fn source(&mut self, signal: &Signal, kind: String) -> String {
-        let path = self.path(components(signal));
+        let path = self.path_of(signal);
         if self.scope.is_none() && path.len() > 1 {
             return hierarchical(&path);
         }
@@ -91,9 +102,10 @@ impl<'a> Wiring<'a> {
     }
 
     fn port(&mut self, like: &str, kind: String, connection: String) -> String {
+        const ENDINGS: [&str; 5] = ["__now", "__past", "__latest", "__raw", "__written"];
         let mut name = self.names.fresh(like);
         let is_ours = ["mangrove_", "invariant_"].iter().any(|stem| name.starts_with(stem))
-            || ["__now", "__past", "__latest"].iter().any(|ending| name.contains(ending));
+            || ENDINGS.iter().any(|ending| name.contains(ending));
         if is_ours {
             name = self.names.fresh(&format!("{name}_port"));
         }

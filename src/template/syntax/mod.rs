@@ -11,6 +11,8 @@ pub use source::{Fault, Source, Span};
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::value::Value;
 
 /// Whether `text` may stand before a formula, as its label.
@@ -164,6 +166,22 @@ impl Expr {
             pending.extend(next.args.iter().rev().map(|arg| &**arg));
             Some(next)
         })
+    }
+
+    /// The variable at each place that has one, from left to right.
+    pub fn variables(&self) -> impl Iterator<Item = usize> {
+        self.walk()
+            .filter_map(|node| if let Head::Variable(variable) = node.head { Some(variable) } else { None })
+    }
+
+    /// The formula with its variables numbered as they appear, and the old number of each.
+    pub fn renumbered(&self) -> (Arc<Self>, Vec<usize>) {
+        let old: Vec<usize> = self.variables().unique().collect();
+        let renumbered = self.substitute(|node| {
+            let new = old.iter().position(|&old| node.head == Head::Variable(old))?;
+            Some(node.with(Head::Variable(new), Vec::new()))
+        });
+        (renumbered, old)
     }
 
     /// Rebuilds the tree. Where `replace` gives a node, it stands for the whole subtree.
