@@ -129,7 +129,7 @@ fn a_file_that_holds_no_invariants_is_no_silent_pass() {
         .refuses("saved:1:");
     check(&mangrove(&sandbox, "mine t.csv --format csv").text()).refuses("save them as .json or .txt");
     check("nVar0 == 2").refuses("only a template may hold this");
-    assert_eq!(check("# nothing\n").exits(0).stderr, "warning: no invariant of saved was tested\n");
+    check("# nothing\n").refuses("the list is empty");
 }
 
 #[test]
@@ -246,7 +246,7 @@ fn names_stay_text_in_every_report() {
         assert!(mined(format).contains("<script>") && checked(format).contains("<script>"));
     }
     report("explain bad.csv `\\u{1b}[31mred`>0");
-    report("explain good.csv `\\u{1b}[31mred`>0");
+    report("explain good.csv `\\u{1b}[31mred`>0 --exclude *red");
     report("explain good.csv red>0");
 
     for page in [mined("html"), checked("html")] {
@@ -255,7 +255,10 @@ fn names_stay_text_in_every_report() {
     let junit = checked("junit");
     assert!(junit.contains("&lt;script&gt;") && !junit.contains("<script") && !junit.contains("]]>"));
     let module = mined("sva");
-    assert!(module.is_ascii() && !module.contains("*/") && module.matches('"').count() == 2 * NAMES.len());
+    assert!(
+        module.is_ascii() && !module.contains("*/") && module.matches("\"violated: ").count() == NAMES.len()
+    );
+    assert!(module.lines().all(|line| line.matches('"').count() % 2 == 0));
     let table =
         mangrove(&sandbox, "mine good.csv -t -nVar0<0 --keep all --format csv").text() + &mined("csv");
     for row in csv::Reader::from_reader(table.as_bytes()).records() {
@@ -299,15 +302,15 @@ fn explain_finds_a_reported_formula_in_other_words() {
         &["It holds, tested at 2,996 instants.\nIt is reported", ":\n  count <= 8\n"],
     );
     assert_explains("full == !in_ready", &[], &["It is reported", "  in_ready != full\n"]);
-    assert_explains("in_ready || !push", &[], &["It is reported", "given:\n  in_ready != full\n"]);
+    assert_explains("in_ready || !push", &[], &["follows from:\n  !(push && full)\n  in_ready != full\n"]);
 }
 
 #[test]
 fn explain_says_why_a_true_formula_is_left_out() {
     assert_explains("count < 12", &[], &["follows from:\n  count <= 8\n"]);
-    assert_explains("in_data != 256", &[], &["follows from:\n  in_data <= 255  (itself left out"]);
+    assert_explains("in_data != 256", &[], &["true of any values"]);
     assert_explains("head == head", &[], &["true of any values"]);
-    assert_explains("in_data <= 255", &[], &["too little evidence"]);
+    assert_explains("!full |=> stable(rst)", &[], &["too little evidence"]);
     assert_explains("tail == wrap(head + count, 3)", &[], &["no template has its form"]);
     assert_explains("count <= 8", &["--exclude", "count"], &["--exclude leaves out count"]);
 }
@@ -316,7 +319,8 @@ fn explain_says_why_a_true_formula_is_left_out() {
 fn explain_gives_the_rank_that_mine_does() {
     let sandbox = fifo();
     let mined = mangrove(&sandbox, "mine pass.vcd --clock clk --reset rst").text().replace("tb.dut.", "");
-    let formulas: Vec<&str> = mined.lines().skip(1).collect();
+    let formulas: Vec<&str> =
+        mined.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     assert!(formulas.len() > 10);
     for (formula, rank) in formulas.iter().zip(1..) {
         let text =

@@ -79,8 +79,7 @@ fn evidence_adds_up_over_traces() {
 fn a_counter_seen_over_25_steps_is_reported() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", table("count", 26, |at| vec![at as u32]));
-    let answer = explain(&sandbox, &["t.csv", "-t", "hardware"], "count == wrap(past(count) + 1, 5)");
-    assert_eq!(answer["fate"], "reported", "{answer}");
+    assert_eq!(formulas(&sandbox, &["t.csv", "-t", "hardware"]), ["signed(count - past(count), 5) in {1}"]);
 }
 
 #[test]
@@ -200,7 +199,9 @@ fn rules_are_said_by_scope_on_the_ports_of_their_instance() {
 fn the_corpus_spellings_have_one_fate() {
     let trace = corpus("faults").join("spelling.csv");
     let sandbox = Sandbox::new();
+    // The state comes just once, though for 400 instants.
     for spelling in ["s3 -> y == 5", "!s3 || y == 5", "state == 3 -> y == 5"] {
-        assert_eq!(formulas(&sandbox, &[trace.to_str().unwrap(), "-t", spelling]), [spelling]);
+        let answer = explain(&sandbox, &[trace.to_str().unwrap(), "-t", spelling], spelling);
+        assert_eq!(answer["fate"], "weak", "{spelling}");
     }
 }

@@ -202,10 +202,14 @@ fn likely_finds_a_guarded_sum_once_and_not_the_reset() {
     let templates =
         ["-t", "bVar0 -> nVar0 == nVar1 + nVar2", "-t", "!bVar0", "-t", "bVar0 -> bVar1", "--reset", "rst"];
     let result = sandbox.run(&[&["mine", "t.csv", "--format", "json"], &templates[..]].concat()).json();
-    assert_eq!(formulas(&result), ["add -> y == a + b", "add_fast -> add"]);
+    assert_eq!(formulas(&result), ["add_fast -> add", "add -> y == a + b"]);
     let answer =
         sandbox.run(&[&["explain", "t.csv", "add_fast -> y == a + b"], &templates[..]].concat()).exits(0);
-    assert!(answer.stdout.contains("follows from:\n  add -> y == a + b\n"), "{}", answer.stdout);
+    assert!(
+        answer.stdout.contains("follows from:\n  add_fast -> add\n  add -> y == a + b\n"),
+        "{}",
+        answer.stdout
+    );
 }
 
 #[test]

@@ -150,7 +150,9 @@ fn spell(value: SignalValueRef, signed: bool) -> String {
             Err(_) => String::new(),
         },
         SignalValueRef::String(flag @ ("true" | "false")) => u8::from(flag == "true").to_string(),
-        other => panic!("{other:?} is no number"),
+        SignalValueRef::String("x") => String::new(),
+        SignalValueRef::String(text) => text.replace(r"\040", " ").trim().to_owned(),
+        other => panic!("{other:?} is no value"),
     }
 }
 

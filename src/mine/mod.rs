@@ -193,16 +193,21 @@ impl<'a> Miner<'a> {
         let space = surveyed.space(|class| {
             (vocabulary.can_equate(class.kind) || vocabulary.fixed_value(class).is_some()).then_some(())
         });
+        let meanings = Meanings::new(&space, Some(&vocabulary));
         let held = if self.options.no_inference {
             let singletons = surveyed.space(|_| None::<()>);
             let held = self.everything_that_holds(surveyed, &singletons, None)?;
-            held.iter()
-                .map(|candidate| {
-                    candidate.map(|_, class| space.classes.of(singletons.classes[class].leader()))
-                })
-                .collect()
+            let over_classes = |candidate: &Candidate| {
+                candidate.map(|_, class| space.classes.of(singletons.classes[class].leader()))
+            };
+            let is_vacuous = |candidate: &Candidate| {
+                let dictionary = space.dictionary(candidate);
+                let mut variables = candidate.variables.iter().enumerate();
+                variables.any(|(variable, &class)| meanings.is_vacuous(&space, dictionary, variable, class))
+            };
+            held.iter().map(over_classes).filter(|candidate| !is_vacuous(candidate)).collect()
         } else {
-            self.everything_that_holds(surveyed, &space, Some(&Meanings::new(&space, Some(&vocabulary))))?
+            self.everything_that_holds(surveyed, &space, Some(&meanings))?
         };
         self.job.progress.begin("reducing", None);
         let started = Instant::now();

@@ -154,7 +154,8 @@ fn simplest(value: f64, slack: f64) -> (f64, usize) {
         (0..15).filter_map(|places| Some((format!("{value:.places$e}").parse().ok()?, places + 1)));
     let fractions = (3..=MAX_DENOMINATOR).map(|denominator| {
         let numerator = (value * f64::from(denominator)).round();
-        let digits = numerator.abs().max(1.0).log10() as usize + denominator.ilog10() as usize + 3;
+        let digits =
+            numerator.abs().clamp(1.0, f64::MAX).log10() as usize + denominator.ilog10() as usize + 3;
         (numerator / f64::from(denominator), digits)
     });
     let near = std::iter::once((0.0, 0))

@@ -119,7 +119,7 @@ fn clock(module: &Module<'_>, wiring: &mut Wiring<'_>) -> Clock {
 
 fn held<'a>(module: &'a Module<'_>, wiring: &mut Wiring<'_>) -> Vec<Held<'a>> {
     let mut signals = Vec::new();
-    for (&signal, (stem, depth)) in &module.copies {
+    for (&signal, (stem, depth)) in module.copies.iter().sorted_by_key(|&(_, (stem, _))| stem) {
         let typed = |keyword: &str| match (module.signal(signal).kind, module.width(signal).0) {
             (Kind::Real, _) => "real".to_owned(),
             (Kind::Boolean, _) => keyword.to_owned(),
