@@ -84,9 +84,32 @@ pub fn retain(bits: &mut [u64], mask: &[u64]) {
     dispatch!(simd::level(), _ => bits.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask));
 }
 
+/// The bits that both have.
+pub fn both(a: &[u64], b: &[u64]) -> Vec<u64> {
+    dispatch!(simd::level(), _ => a.iter().zip(b).map(|(a, b)| a & b).collect())
+}
+
+/// The bits that `a` has and `b` lacks.
+pub fn without(a: &[u64], b: &[u64]) -> Vec<u64> {
+    dispatch!(simd::level(), _ => a.iter().zip(b).map(|(a, b)| a & !b).collect())
+}
+
 /// Sets the bits that `other` has.
 pub fn include(bits: &mut [u64], other: &[u64]) {
     dispatch!(simd::level(), _ => bits.iter_mut().zip(other).for_each(|(word, other)| *word |= other));
+}
+
+/// Exchanges bit `i` of word `j` with bit `j` of word `i`, by swapping ever smaller squares.
+pub fn transpose(square: &mut [u64; 64]) {
+    let mut mask = u64::from(u32::MAX);
+    for side in [32, 16, 8, 4, 2, 1] {
+        for upper in (0..64).filter(|row| row & side == 0) {
+            let swapped = (square[upper] >> side ^ square[upper + side]) & mask;
+            square[upper] ^= swapped << side;
+            square[upper + side] ^= swapped;
+        }
+        mask ^= mask << (side / 2);
+    }
 }
 
 /// The positions of the set bits, rising.
@@ -125,9 +148,43 @@ pub fn select(bits: &[u64], stretches: impl Iterator<Item = Range<usize>>) -> Ve
     positions
 }
 
+/// Sets `out` to those of `instants` that have had news since the one before.
+pub fn occasions(instants: &[u64], news: &[u64], out: &mut Vec<u64>) {
+    let mut carry = false;
+    let fresh = |(&instants, &news): (&u64, &u64)| {
+        // News in a gap carries through the gap's ones, into the next instant.
+        let sum;
+        (sum, carry) = (!instants).carrying_add(news & !instants, carry);
+        (sum | news) & instants
+    };
+    out.clear();
+    out.extend(instants.iter().zip(news).map(fresh));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_occasion_needs_news_since_the_last() {
+        let occasions = |instants: &[u64], news: &[u64]| {
+            let mut found = Vec::new();
+            super::occasions(instants, news, &mut found);
+            found
+        };
+        assert_eq!(occasions(&[0b0110_0110], &[0b0000_0001]), [0b0000_0010]);
+        assert_eq!(occasions(&[0b0110_0110], &[0b0101_1001]), [0b0110_0010]);
+        assert_eq!(occasions(&[1, 0, 6], &[1 << 63, 0, 0]), [0, 0, 2]);
+    }
+
+    #[test]
+    fn transposing_exchanges_rows_and_columns() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let square = [(); 64].map(|()| rng.u64(..));
+        let mut turned = square;
+        transpose(&mut turned);
+        assert!((0..64 * 64).all(|at| get(&square, at) == get(&turned, at % 64 * 64 + at / 64)));
+    }
 
     #[test]
     fn words_agree_with_flags() {

@@ -11,8 +11,8 @@ define_index_type! {
 }
 
 pub struct Entry {
-    /// In its canonical form.
-    pub candidate: Candidate,
+    /// In its canonical form. `None` for a formula that was proposed on its own.
+    pub candidate: Option<Candidate>,
     pub fate: Fate,
 }
 
@@ -20,7 +20,7 @@ pub struct Entry {
 pub enum Fate {
     /// It is this line of the list, counted from 0, or a member of the family there.
     Reported { line: usize },
-    /// It follows from these entries, all of which are reported.
+    /// It follows from these entries, each of which is reported or follows from some that are.
     Implied { by: Box<[EntryId]> },
     /// It has too little evidence, and was kept at hand only for a family that did not come about.
     Weak,
@@ -38,12 +38,13 @@ impl Ledger {
 
     /// The lines that state a candidate, or that it follows from. `None` if it is in neither case.
     pub fn grounds(&self, candidate: &Candidate) -> Option<Vec<usize>> {
-        let line = |id: &EntryId| {
-            if let Fate::Reported { line } = self.entries[*id].fate { Some(line) } else { None }
-        };
-        match &self.entries.iter().find(|entry| entry.candidate == *candidate)?.fate {
+        self.lines_behind(self.entries.position(|entry| entry.candidate.as_ref() == Some(candidate))?)
+    }
+
+    fn lines_behind(&self, id: EntryId) -> Option<Vec<usize>> {
+        match &self.entries[id].fate {
             Fate::Reported { line } => Some(vec![*line]),
-            Fate::Implied { by } => Some(by.iter().filter_map(line).sorted().dedup().collect()),
+            Fate::Implied { by } => Some(by.iter().filter_map(|&id| self.lines_behind(id)).flatten().sorted().dedup().collect()),
             Fate::Weak => None,
         }
     }

@@ -41,6 +41,67 @@ pub const FAMILY_MEMBERS: usize = 128;
 /// Exclusions that are each too weak may be part of a family if together they have this many times the bar.
 pub const WEAK_PAIRS_TOGETHER: f64 = 2.0;
 
+/// What learners look at, and what convinces them.
+pub mod learn {
+    /// Traces with fewer instants than this in all could convince no learner.
+    pub const FEWEST_INSTANTS: u64 = 100;
+    /// The study holds about this many values, within these bounds on its instants, in this many segments.
+    pub const STUDIED_VALUES: usize = 1 << 24;
+    pub const STUDIED_INSTANTS: (usize, usize) = (1 << 13, 1 << 16);
+    pub const STUDIED_SEGMENTS: usize = 128;
+
+    /// The separate occasions on which a rule must fire. One that fired less often is likely to meet an
+    /// exception in the next run.
+    pub const OCCASIONS: u64 = 10;
+    /// Each condition of a guard must be this unlikely to fit by luck, as the negative of a logarithm, over and
+    /// above the number of conditions that were tried.
+    pub const SURPRISE: f64 = 7.0;
+
+    /// The conditions of one instance, opposites included, at most. The simplest come first.
+    pub const CONDITIONS: usize = 4096;
+    /// A number with no more values than this is tested for each, as a state or an opcode is.
+    pub const FEW_VALUES: usize = 32;
+    /// Of a wider word, only the commonest values are.
+    pub const VALUES_OF_A_WORD: usize = 2;
+    /// A bus of up to this many bits may be flags that are packed together.
+    pub const NARROW_BITS: u32 = 8;
+
+    /// The partial guards that a search keeps at each step.
+    pub const BEAM: usize = 4;
+    pub const CONDITIONS_OF_A_GUARD: usize = 3;
+    /// The conditions in the whole formula of a flag, and in all the branches of a number. More would not be read.
+    pub const CONDITIONS_OF_A_FLAG: usize = 4;
+    pub const CONDITIONS_OF_A_LIST: usize = 8;
+    /// What an instant is worth to a guard for each condition past the first. A list should be as short as
+    /// the design's own, so there a condition costs more.
+    pub const THRIFT: f64 = 0.8;
+    pub const THRIFT_IN_A_LIST: f64 = 0.5;
+    /// Likewise for a guard that reads a signal with unknown values, which a two-state tool cannot check.
+    pub const WITH_UNKNOWNS: f64 = 0.7;
+    /// The guards for one body in one tense, and the values that one signal may be set to.
+    pub const RULES_OF_A_BODY: usize = 3;
+    pub const VALUES_OF_A_SIGNAL: usize = 7;
+
+    pub const MOST_STATES: usize = 64;
+    /// Two events keep in step if one is never further ahead than this.
+    pub const MOST_OUTSTANDING: usize = 1024;
+    /// The flags of one instance that counts are tried to start anew at.
+    pub const MOST_FLUSHES: usize = 2;
+    pub const LONGEST_DELAY: usize = 32;
+    /// In one sum, or one `^` of words.
+    pub const MOST_OPERANDS: usize = 7;
+
+    /// A wait is bounded only if every trace has this many, or a run with another stimulus may have far longer ones.
+    pub const EPISODES_IN_EACH_TRACE: u64 = 5;
+    /// The margin on a longest wait: this many times the mean excess of the longest few, each of which makes a
+    /// longer wait e times less likely, or this many times the spread of the traces' own longest.
+    pub const TAIL_MARGIN: f64 = 8.0;
+    pub const SPREAD_MARGIN: f64 = 2.0;
+
+    /// The chance at which an input's having one value after every reset is taken for no luck.
+    pub const LUCK_AT_RESET: f64 = 0.002;
+}
+
 /// The weights of the ranking, in doublings of evidence.
 pub mod rank {
     /// Evidence past this is no more convincing.

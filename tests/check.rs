@@ -310,7 +310,7 @@ fn explain_says_why_a_true_formula_is_left_out() {
     assert_explains("count < 12", &[], &["follows from:\n  count <= 8\n"]);
     assert_explains("in_data != 256", &[], &["true of any values"]);
     assert_explains("head == head", &[], &["true of any values"]);
-    assert_explains("!full |=> stable(rst)", &[], &["too little evidence"]);
+    assert_explains("in_data <= 255", &[], &["true of any values"]);
     assert_explains("tail == wrap(head + count, 3)", &[], &["no template has its form"]);
     assert_explains("count <= 8", &["--exclude", "count"], &["--exclude leaves out count"]);
 }

@@ -3,32 +3,63 @@
 use itertools::Itertools;
 
 use super::{Failure, Member, Place, Reading, Violation};
-use crate::derive::View;
+use crate::derive::{Columns, View};
 use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
 use crate::list::Entry;
-use crate::schema::Schema;
+use crate::schema::{Formula, Schema, Source, Speller, Stream};
+use crate::template::Watch;
 use crate::trace::Table;
 use crate::{bits, parallel};
 
 pub struct Describer<'a> {
-    pub schema: &'a Schema,
-    pub view: &'a View,
-    /// The view's columns that the members read.
-    pub table: &'a Table,
-    pub place: Place,
-    pub entries: &'a [Entry],
+    schema: &'a Schema,
+    view: &'a View,
+    /// What the failed members read, and what is shown of them.
+    columns: Columns,
+    table: Table,
+    /// Present if a monitor has to be named.
+    speller: Option<Speller<'a>>,
+    place: Place,
+    entries: &'a [Entry],
     /// How many failing instants of each violation to keep.
-    pub listed: usize,
+    listed: usize,
 }
 
-impl Describer<'_> {
+/// The values that tell why a formula fails. Of a window or a queue those are the ones inside it.
+fn shown(formula: &Formula) -> Vec<Source> {
+    let opened = |source: &Source| match source.stream.monitor() {
+        Some(monitor) if matches!(monitor.watch, Watch::Within(_) | Watch::Gated) => {
+            monitor.args.iter().flat_map(shown).map(|inner| inner.earlier(source.delay)).collect()
+        }
+        _ => vec![source.clone()],
+    };
+    formula.sources.iter().flat_map(opened).unique().collect()
+}
+
+impl<'a> Describer<'a> {
+    pub fn new(
+        schema: &'a Schema,
+        view: &'a View,
+        place: Place,
+        entries: &'a [Entry],
+        listed: usize,
+        failed: &[&Member],
+    ) -> Result<Self> {
+        let mut columns = Columns::of_formulas(failed.iter().map(|member| &member.formula));
+        failed.iter().flat_map(|member| shown(&member.formula)).for_each(|source| _ = columns.add(&source));
+        let table = view.table(&columns.wanted())?;
+        let has_monitors = columns.sources.iter().any(|source| source.stream.monitor().is_some());
+        let speller = has_monitors.then(|| Speller::full(schema));
+        Ok(Self { schema, view, columns, table, speller, place, entries, listed })
+    }
+
     /// A violation for each entry among `failed`, which is in the order of the entries.
     pub fn describe(&self, failed: &[&Member]) -> Result<Vec<Violation>> {
         let families = failed.chunk_by(|a, b| a.entry == b.entry).collect_vec();
         parallel::in_order(
             families.len(),
-            || Machine::new(self.table),
+            || Machine::new(&self.table),
             |machine, family| self.violation(machine, families[family]),
         )
     }
@@ -38,13 +69,14 @@ impl Describer<'_> {
         let mut failures = Vec::new();
         let mut count = 0;
         let mut of_member = vec![Vec::new(); members.len()];
-        let registers = members.len() + members[0].formula.lowered.program.nodes.len();
+        let registers = members.len() + members[0].formula.program.nodes.len();
+        let bindings = members.iter().map(|member| self.columns.bind(&member.formula)).collect_vec();
         for (index, block) in self.table.blocks.iter().enumerate() {
-            machine.load(block, members.iter().flat_map(|member| member.binding.columns.iter().copied()))?;
+            machine.load(block, bindings.iter().flat_map(|binding| binding.columns.iter().copied()))?;
             for tile in Machine::tiles(block, registers, false) {
                 machine.set_tile(tile.clone());
-                for (member, failures) in members.iter().zip(&mut of_member) {
-                    machine.failures(&member.formula.lowered.program, member.binding.borrowed(), failures);
+                for ((member, binding), failures) in members.iter().zip(&bindings).zip(&mut of_member) {
+                    machine.failures(&member.formula.program, binding.borrowed(), failures);
                 }
                 let of_any = bits::union(tile.len(), of_member.iter().map(Vec::as_slice));
                 count += bits::count(&of_any);
@@ -80,18 +112,23 @@ impl Describer<'_> {
 
     fn failure(&self, member: &Member, block: usize, offset: usize) -> Result<Failure> {
         let mut values = Vec::new();
-        for ((signal, delay), &column) in member.formula.operands(0).zip(&member.binding.columns) {
-            let declared = &self.schema.signals[signal];
-            let value = self.table.blocks[block].chunks[column as usize].load()?.value(offset, declared.kind);
-            let is_bus = declared.width.is_some();
-            values.extend(value.map(|value| Reading {
-                signal,
-                name: declared.name.clone(),
-                delay,
-                is_bus,
-                text: declared.text(&value).map(String::from),
+        for source in shown(&member.formula) {
+            let column = self.columns.of(&source) as usize;
+            let chunk = &self.table.blocks[block].chunks[column];
+            let Some(value) = chunk.load()?.value(offset, self.table.kinds[column]) else { continue };
+            let declared = source.stream.carried_signal().map(|signal| &self.schema.signals[signal]);
+            let name = match (&source.stream, &self.speller) {
+                (Stream::Monitor(monitor), Some(speller)) => speller.formula(&monitor.pattern, &monitor.signals),
+                _ => declared.map(|signal| signal.name.clone()).unwrap_or_default(),
+            };
+            values.push(Reading {
+                stream: source.stream,
+                name,
+                delay: source.delay,
+                is_bus: declared.is_some_and(|signal| signal.width.is_some()),
+                text: declared.and_then(|signal| signal.text(&value)).map(String::from),
                 value,
-            }));
+            });
         }
         let instant = self.view.origin(block, offset);
         Ok(Failure { instant, time: self.view.timeline.label(instant)?, values })

@@ -3,25 +3,19 @@
 mod failures;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use crate::binding::{Batch, OwnedBinding, Verdict};
-use crate::derive::{Source, View};
-use crate::engine::Engine;
+use crate::derive::View;
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::list::{Entry, ListFile};
-use crate::logic::Formula;
-use crate::schema::{Schema, SignalId};
-use crate::space::{Covers, Masks};
-use crate::template::Program;
-use crate::trace::{ColumnId, Shape, Table};
+use crate::schema::{Formula, Schema, Stream};
+use crate::trace::Shape;
 use crate::traces::{Recording, Traces, Wanted};
+use crate::trial::Trial;
 use crate::value::Value;
 use failures::Describer;
 
@@ -43,9 +37,9 @@ pub struct Failure {
 /// A value that a formula read.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub signal: SignalId,
+    pub stream: Stream,
     pub name: String,
-    /// How many instants earlier the signal had it.
+    /// How many instants earlier the stream had it.
     pub delay: usize,
     /// Whether the signal has a declared width, so that its bits are likely to matter.
     pub is_bus: bool,
@@ -119,22 +113,17 @@ impl Checked<'_> {
     }
 }
 
-/// A formula, or a member of a family, bound to its columns.
+/// A formula, or a member of a family.
 struct Member {
     entry: usize,
     formula: Formula,
-    binding: OwnedBinding,
 }
 
 /// What the entries ask of one recording.
 struct Checklist {
     /// In the order of their entries.
     members: Vec<Member>,
-    /// What each column holds.
-    sources: Vec<Option<Source>>,
-    batches: Vec<Batch>,
-    /// For each candidate of the batches, the position of its member.
-    positions: Vec<usize>,
+    trial: Trial,
 }
 
 /// Reads just the signals that a list names. `sampling` overrides what was saved with it.
@@ -176,20 +165,21 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<us
         let checklist = Checklist::new(recording, entries, traces.sampling.tolerance())?;
         let holds_tests = recording.schema.shape == Shape::Table && recording.schema.point.is_none();
         let mut support = vec![0; checklist.members.len()];
+        let trial = &checklist.trial;
+        let sources = trial.columns.wanted();
         recording.each(|trace, view| {
             checklist.require_signals(recording.schema, entries, view)?;
-            let table = view.table(&checklist.sources)?;
+            let table = view.table(&sources)?;
             if table.instants() == 0 {
                 return Ok(());
             }
-            checklist.add_support(&table, &mut support)?;
-            let failed = checklist.failed(&mut *engine, &table, job)?;
+            trial.add_support(&table, &mut support)?;
+            let failed = trial.run(&mut *engine, &table, &job.progress)?.failed;
+            let failed = failed.into_iter().map(|position| &checklist.members[position]).collect_vec();
             let share = room / failed.chunk_by(|a, b| a.entry == b.entry).count().max(1);
             let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED.min(share) } else { 0 });
             let place = Place { recording: index, trace };
-            let violations =
-                Describer { schema: recording.schema, view, table: &table, place, entries, listed }
-                    .describe(&failed)?;
+            let violations = Describer::new(recording.schema, view, place, entries, listed, &failed)?.describe(&failed)?;
             room = room.saturating_sub(violations.iter().map(|violation| violation.failures.len()).sum());
             checked.violations.extend(violations);
             Ok(())
@@ -208,8 +198,6 @@ impl Checklist {
         let schema = recording.schema;
         let names = schema.names();
         let mut members = Vec::new();
-        let mut sources = Vec::new();
-        let mut columns: HashMap<Source, ColumnId> = HashMap::default();
         for (entry, Entry { definition, point, .. }) in entries.iter().enumerate() {
             let applies = match (point, &schema.point) {
                 (Some(point), Some(own)) => point == own,
@@ -218,31 +206,16 @@ impl Checklist {
             if !applies {
                 continue;
             }
-            for formula in Formula::members(&definition.resolve(&names, tolerance)?)? {
-                let column = |source: Source| {
-                    *columns.entry(source).or_insert_with(|| {
-                        sources.push(Some(source));
-                        sources.len() as ColumnId - 1
-                    })
-                };
-                let binding = OwnedBinding {
-                    columns: Source::of_operands(&formula.lowered, &formula.signals).map(column).collect(),
-                    parameters: formula
-                        .lowered
-                        .arguments(&[], |variable| schema.widths[formula.signals[variable]]),
-                };
-                members.push(Member { entry, formula, binding });
-            }
+            let formulas = Formula::members(&definition.resolve(&names, tolerance)?, schema)?;
+            members.extend(formulas.into_iter().map(|formula| Member { entry, formula }));
         }
-        let (batches, positions) = batches(&members);
-        Ok(Self { members, sources, batches, positions })
+        let trial = Trial::new(members.iter().map(|member| &member.formula));
+        Ok(Self { members, trial })
     }
 
     fn require_signals(&self, schema: &Schema, entries: &[Entry], view: &View) -> Result<()> {
         for member in self.members.iter().filter(|_| !view.missing.is_empty()) {
-            if let Some((signal, _)) =
-                member.formula.operands(0).find(|(signal, _)| view.missing.contains(signal))
-            {
+            if let Some(signal) = member.formula.signals().into_iter().find(|signal| view.missing.contains(signal)) {
                 let formula = entries[member.entry].definition.text();
                 bail!(
                     "{}: it has no signal `{}`, which `{formula}` names",
@@ -253,48 +226,6 @@ impl Checklist {
         }
         Ok(())
     }
-
-    /// Adds to each member's figure the instants of one trace at which it is tested.
-    fn add_support(&self, table: &Table, support: &mut [u64]) -> Result<()> {
-        let masks = Masks::of_table(table);
-        let columns = self.members.iter().map(|member| member.binding.columns.iter().copied());
-        let covers = Covers::count(&masks, table, columns.clone())?;
-        support
-            .iter_mut()
-            .zip(columns)
-            .for_each(|(support, columns)| *support += covers.support(covers.id(columns)));
-        Ok(())
-    }
-
-    /// The members that one trace breaks, in order.
-    fn failed(&self, engine: &mut dyn Engine, table: &Table, job: &Job) -> Result<Vec<&Member>> {
-        if self.members.is_empty() {
-            return Ok(Vec::new());
-        }
-        let verdicts = engine.scan(table, &self.batches, &job.progress)?.verdicts.concat();
-        let failed = self.positions.iter().zip(verdicts).filter(|(_, verdict)| *verdict != Verdict::Holds);
-        Ok(failed.map(|(&position, _)| position).sorted().map(|position| &self.members[position]).collect())
-    }
-}
-
-/// The members as candidates, and the position of each candidate's member.
-fn batches(members: &[Member]) -> (Vec<Batch>, Vec<usize>) {
-    let mut batches = Vec::new();
-    let mut positions = Vec::new();
-    let mut batch_of: HashMap<Arc<Program>, usize> = HashMap::default();
-    for (position, member) in members.iter().enumerate() {
-        // Formulas that differ only in their numbers share a program, and so a kernel.
-        let mut binding = member.binding.clone();
-        let program = Arc::new(member.formula.lowered.program.with_literals_as(&mut binding.parameters));
-        let batch = *batch_of.entry(program).or_insert_with_key(|program| {
-            batches.push(Batch::new(program.clone()));
-            positions.push(Vec::new());
-            batches.len() - 1
-        });
-        batches[batch].push(binding.borrowed());
-        positions[batch].push(position);
-    }
-    (batches, positions.concat())
 }
 
 fn as_object<S: serde::Serializer>(values: &[Reading], serializer: S) -> Result<S::Ok, S::Error> {

@@ -6,7 +6,7 @@ use super::{Outcome, output};
 use crate::error::Result;
 use crate::inert;
 use crate::template::syntax::{Functions, Pattern};
-use crate::template::{self, Definition, PACKS};
+use crate::template::{self, Definition, Learner, PACKS};
 use crate::value::{Kind, Value};
 
 #[derive(Debug, clap::Args)]
@@ -18,7 +18,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let sources = if args.sources.is_empty() {
-        PACKS.map(|(name, _)| name.to_owned()).to_vec()
+        PACKS.iter().map(|(name, _)| *name).chain(Learner::ALL.map(Learner::name)).map(String::from).collect()
     } else {
         args.sources.clone()
     };
@@ -26,6 +26,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     for source in &sources {
         let definitions = template::load(std::slice::from_ref(source), &mut functions)?;
         lines.push(format!("{}{source}", if lines.is_empty() { "" } else { "\n" }));
+        for (name, example) in Learner::named(source).map_or(&[][..], Learner::forms) {
+            lines.push(format!("  {name:14}  learnt, e.g. {example}"));
+        }
         let width = definitions.iter().map(|definition| definition.name.len()).max().unwrap_or(0).min(26);
         for alike in definitions.chunk_by(|a, b| a.name == b.name) {
             let (first, more) = (&alike[alike.len() / 2], alike.len() - 1);

@@ -1,47 +1,27 @@
-//! Cuts a signal's recorded values into a column that is delayed, and has only some of the instants.
+//! Cuts the values of a signal or a monitor into a column that is delayed, and has only some of the instants.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Source;
-use crate::bits;
+use super::flow::{Flow, Instants, Step};
+use super::monitors::{Input, Run};
+use super::truth::Columns;
+use crate::engine::cpu::Machine;
 use crate::error::Result;
+use crate::schema::{Monitor, Source, Stream};
 use crate::trace::{Chunk, Column, Store, Table};
 use crate::value::Kind;
-
-/// Some of a trace's instants: for each block its set bits, or `None` for all of it.
-#[derive(Clone, Debug)]
-pub struct Instants(pub Vec<Option<Vec<u64>>>);
-
-impl Instants {
-    pub fn all(table: &Table) -> Self {
-        Self(vec![None; table.blocks.len()])
-    }
-
-    /// How many there are in each block of the trace's `table`.
-    pub fn lengths(&self, table: &Table) -> impl Iterator<Item = usize> {
-        let blocks = self.0.iter().zip(&table.blocks);
-        blocks.map(|(chosen, block)| chosen.as_ref().map_or(block.len, |chosen| bits::count(chosen) as usize))
-    }
-
-    /// The offset in a block of the instant that comes after `rank` others.
-    pub fn nth(&self, block: usize, rank: usize) -> usize {
-        self.0[block].as_ref().and_then(|chosen| bits::ones(chosen.iter().copied()).nth(rank)).unwrap_or(rank)
-    }
-
-    fn has(&self, block: usize, offset: usize) -> bool {
-        self.0[block].as_ref().is_none_or(|chosen| bits::get(chosen, offset))
-    }
-}
 
 /// A trace's columns as they were read, and the store for those that are made from them.
 pub struct Recorded {
     pub table: Table,
-    /// The instants, rising, that `past` cannot reach back from.
+    /// The instants, rising, that come after a pause in the recording, and after a reset that no instant saw.
     pub gaps: Vec<u64>,
+    pub resets: Vec<u64>,
     pub store: Arc<Store>,
 }
 
@@ -52,54 +32,91 @@ struct Piece {
 }
 
 impl Recorded {
-    pub fn kind(&self, source: Source) -> Kind {
-        self.table.kinds[source.signal.index()]
+    pub fn kind(&self, source: &Source) -> Kind {
+        match &source.stream {
+            Stream::Signal(signal) => self.table.kinds[signal.index()],
+            Stream::Monitor(monitor) => monitor.kind,
+        }
+    }
+
+    pub fn flow<'a>(&'a self, live: &'a Instants) -> Flow<'a> {
+        Flow::new(&self.gaps, &self.resets, live)
     }
 
     /// A column for each source, over the `kept` instants. A delay reaches back through `live` ones only.
     pub fn derive(&self, sources: &[Source], live: &Instants, kept: &Instants) -> Result<Table> {
-        let kinds = sources.iter().map(|&source| self.kind(source)).collect();
+        let kinds = sources.iter().map(|source| self.kind(source)).collect();
         let mut derived = Table { kinds, blocks: Vec::new() };
-        let delays = sources.iter().map(|source| source.delay).unique().collect_vec();
-        let looks_back = delays.iter().any(|&delay| delay > 0);
-        let mut history = History { gaps: &self.gaps, depth: 0 };
+        let outputs = self.run_monitors(sources, live)?;
+        let outputs = sources.iter().map(|source| outputs.get(&**source.stream.monitor()?)).collect_vec();
+        let chunk = |column: usize, block: usize| match (outputs[column], &sources[column].stream) {
+            (Some(chunks), _) => &chunks[block],
+            (None, stream) => &self.table.blocks[block].chunks[stream.signals()[0].index()],
+        };
+        let by_delay = (0..sources.len()).into_group_map_by(|&column| sources[column].delay);
+        let looks_back = by_delay.keys().any(|&delay| delay > 0);
+        let mut flow = self.flow(live);
 
         for (index, (block, len)) in self.table.blocks.iter().zip(kept.lengths(&self.table)).enumerate() {
-            let depths = if looks_back { history.advance(&self.table, index, live) } else { Vec::new() };
+            let steps = if looks_back { flow.advance(&self.table, index) } else { Vec::new() };
             if len == 0 {
                 continue;
             }
-            let mut chunks =
-                sources.iter().map(|source| block.chunks[source.signal.index()].clone()).collect_vec();
-            for &delay in delays.iter().filter(|&&delay| delay > 0 || len < block.len) {
-                let pieces = self.pieces(index, delay, &depths, kept);
+            let mut chunks = (0..sources.len()).map(|column| chunk(column, index).clone()).collect_vec();
+            let to_cut = by_delay.par_iter().filter(|&(&delay, _)| delay > 0 || len < block.len);
+            let cut = to_cut.map(|(&delay, columns)| {
+                let pieces = self.pieces(index, delay, &steps, kept);
                 let blocks = pieces.iter().filter_map(|piece| piece.block).dedup().collect_vec();
-                let recorded = |&column: &usize| {
-                    let signal = sources[column].signal.index();
-                    blocks.iter().map(|&block| &self.table.blocks[block].chunks[signal]).collect_vec()
-                };
+                let recorded = |&column: &usize| blocks.iter().map(|&block| chunk(column, block)).collect_vec();
                 // Equal signals, of which there are many, are cut once.
-                let alike =
-                    sources.iter().positions(|source| source.delay == delay).into_group_map_by(recorded);
+                let alike = columns.iter().copied().into_group_map_by(recorded);
                 let cut = alike.into_par_iter().map(|(recorded, columns)| {
                     Ok((self.store.put(join(&pieces, &blocks, &recorded)?)?, columns))
                 });
-                for (chunk, columns) in cut.collect::<Result<Vec<_>>>()? {
-                    columns.into_iter().for_each(|column| chunks[column] = chunk.clone());
-                }
+                cut.collect::<Result<Vec<_>>>()
+            });
+            for (chunk, columns) in cut.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+                columns.into_iter().for_each(|column| chunks[column] = chunk.clone());
             }
             derived.push(len, chunks);
         }
         Ok(derived)
     }
 
+    /// The output of each monitor that the sources read, as a chunk for each recorded block.
+    fn run_monitors<'s>(
+        &self,
+        sources: &'s [Source],
+        live: &Instants,
+    ) -> Result<HashMap<&'s Monitor, Vec<Chunk>>> {
+        let monitors = sources.iter().filter_map(|source| source.stream.monitor());
+        let monitors = monitors.map(|monitor| &**monitor).unique().collect_vec();
+        if monitors.is_empty() {
+            return Ok(HashMap::default());
+        }
+        let columns = Columns::of_formulas(monitors.iter().flat_map(|monitor| &monitor.args));
+        let table = self.derive(&columns.sources, live, &Instants::all(&self.table))?;
+        let mut runs = monitors.iter().map(|monitor| Run::new(monitor)).collect_vec();
+        let mut flow = self.flow(live);
+        for index in 0..table.blocks.len() {
+            let steps = flow.advance(&table, index);
+            let input = Input { table: &table, columns: &columns, index, steps: &steps, store: &self.store };
+            // Few at a time, as a machine keeps the columns that it has loaded.
+            runs.par_chunks_mut(16).try_for_each(|runs| {
+                let mut machine = Machine::new(&table);
+                runs.iter_mut().try_for_each(|run| run.advance(&mut machine, &input))
+            })?;
+        }
+        Ok(monitors.into_iter().zip(runs.into_iter().map(|run| run.chunks)).collect())
+    }
+
     /// Where the values come from that the kept instants of a block had `delay` instants before.
-    fn pieces(&self, index: usize, delay: usize, depths: &[usize], kept: &Instants) -> Vec<Piece> {
+    fn pieces(&self, index: usize, delay: usize, steps: &[Step], kept: &Instants) -> Vec<Piece> {
         let start = self.table.blocks[index].start;
         let mut pieces: Vec<Piece> = Vec::new();
         for offset in (0..self.table.blocks[index].len).filter(|&offset| kept.has(index, offset)) {
             let (block, at) = match offset.checked_sub(delay) {
-                _ if delay > 0 && depths[offset] < delay => (None, 0),
+                _ if delay > 0 && steps[offset].depth() < Some(delay) => (None, 0),
                 Some(at) => (Some(index), at),
                 None => {
                     let (earlier, at) = self.table.locate(start + offset as u64 - delay as u64);
@@ -114,28 +131,6 @@ impl Recorded {
             }
         }
         pieces
-    }
-}
-
-/// How far back `past` may reach, carried from block to block.
-struct History<'a> {
-    gaps: &'a [u64],
-    depth: usize,
-}
-
-impl History<'_> {
-    /// For each instant of the next block, the live instants that lead up to it without a gap.
-    fn advance(&mut self, table: &Table, index: usize, live: &Instants) -> Vec<usize> {
-        let block = &table.blocks[index];
-        let depth = |offset: usize| {
-            while self.gaps.first().is_some_and(|&gap| gap <= block.start + offset as u64) {
-                self.gaps = &self.gaps[1..];
-                self.depth = 0;
-            }
-            let next = if live.has(index, offset) { self.depth + 1 } else { 0 };
-            std::mem::replace(&mut self.depth, next)
-        };
-        (0..block.len).map(depth).collect()
     }
 }
 

@@ -2,46 +2,30 @@
 //! down to the instants that `--reset` and `--when` leave.
 
 mod delay;
+mod flow;
+mod monitors;
 mod segments;
+mod truth;
 
 pub use segments::{Segment, Segments};
+pub use truth::{Columns, Truth};
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 
-use crate::binding::Binding;
 use crate::bits;
 use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
 use crate::read::Unknown;
-use crate::schema::{Schema, SignalId, pinned_signals};
-use crate::template::{Definition, Lowered, Template};
-use crate::trace::{Chunk, Column, ColumnId, Store, Table, Timeline, Trace};
+use crate::schema::{Formula, Schema, SignalId, Source};
+use crate::template::{Definition, Template};
+use crate::trace::{Chunk, Column, Store, Table, Timeline, Trace};
 use crate::value::Kind;
-use delay::{Instants, Recorded};
-
-/// What a derived column holds: a signal's value, `delay` instants ago.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Source {
-    pub signal: SignalId,
-    pub delay: usize,
-}
-
-impl Source {
-    pub fn now(signal: SignalId) -> Self {
-        Self { signal, delay: 0 }
-    }
-
-    /// The sources of a formula's operands, when its variables are `signals`.
-    pub fn of_operands(formula: &Lowered, signals: &[SignalId]) -> impl Iterator<Item = Self> {
-        formula
-            .operands
-            .iter()
-            .map(|operand| Self { signal: signals[operand.variable], delay: operand.delay })
-    }
-}
+use delay::Recorded;
+use flow::{Instants, Step};
 
 /// The formulas that choose instants, resolved against one schema.
 #[derive(Clone, Debug, Default)]
@@ -58,8 +42,23 @@ impl Conditions {
         tolerance: f64,
     ) -> Result<Self> {
         let resolve = |formula: &Definition| formula.resolve(&schema.names(), tolerance);
-        Ok(Self { reset: reset.map(resolve).transpose()?, when: when.map(resolve).transpose()? })
+        let conditions = Self { reset: reset.map(resolve).transpose()?, when: when.map(resolve).transpose()? };
+        if let Some(reset) = conditions.reset.as_ref().filter(|reset| reset.is_tried_one_by_one()) {
+            bail!("--reset `{}`: a reset may read signals and their past, but no window and no function that starts at a reset", reset.name);
+        }
+        Ok(conditions)
     }
+}
+
+/// Columns of longer delays than this are derived anew for each round.
+const KEPT_DELAY: usize = 2;
+
+/// Some formulas over the whole of one trace, a bit for each instant. In reset they are unknown.
+pub struct Timing {
+    pub len: usize,
+    /// The instants that follow the one before with no reset and no pause between them.
+    pub follows: Vec<u64>,
+    pub truths: Vec<Truth>,
 }
 
 /// One trace in the terms of a schema. It derives each column when that is first asked for.
@@ -89,7 +88,7 @@ impl View {
         store: Arc<Store>,
     ) -> Result<Self> {
         let (table, missing) = align(trace, schema, unknown, &store)?;
-        let recorded = Recorded { table, gaps: trace.gaps.clone(), store };
+        let recorded = Recorded { table, gaps: trace.gaps.clone(), resets: trace.resets.clone(), store };
 
         let mut live = Instants::all(&recorded.table);
         if let Some(reset) = &conditions.reset {
@@ -116,7 +115,7 @@ impl View {
     pub fn table(&self, sources: &[Option<Source>]) -> Result<Table> {
         let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
         let new = sources.iter().flatten().filter(|source| !derived.contains_key(source));
-        let new = new.copied().collect_vec();
+        let new = new.cloned().collect_vec();
         if !new.is_empty() {
             let table = self.recorded.derive(&new, &self.live, &self.kept)?;
             let columns = (0..).map(|column| table.chunks(column).cloned().collect());
@@ -124,7 +123,7 @@ impl View {
         }
 
         let kind =
-            |source: &Option<Source>| source.map_or(Kind::Boolean, |source| self.recorded.kind(source));
+            |source: &Option<Source>| source.as_ref().map_or(Kind::Boolean, |source| self.recorded.kind(source));
         let mut table = Table { kinds: sources.iter().map(kind).collect(), blocks: Vec::new() };
         let columns = sources.iter().map(|source| derived.get(source.as_ref()?)).collect_vec();
         for (index, &(_, len)) in self.blocks.iter().enumerate() {
@@ -133,7 +132,34 @@ impl View {
                 |column: &Option<&Vec<Chunk>>| column.map_or(&unknown, |chunks| &chunks[index]).clone();
             table.push(len, columns.iter().map(chunk).collect());
         }
+        // Every round reads the present and the instant before. Monitors and long delays are without number.
+        derived.retain(|source, _| source.stream.monitor().is_none() && source.delay <= KEPT_DELAY);
         Ok(table)
+    }
+
+    /// The truth of each formula at every recorded instant, even those that `--when` passes over.
+    pub fn truths(&self, formulas: &[&Formula]) -> Result<Timing> {
+        let all = Instants::all(&self.recorded.table);
+        let columns = Columns::of_formulas(formulas.iter().copied());
+        let table = self.recorded.derive(&columns.sources, &self.live, &all)?;
+        let over_blocks = |machine: &mut Machine<'_>, formula: &&Formula| {
+            let mut pieces = Vec::new();
+            for (block, live) in table.blocks.iter().zip(&self.live.0) {
+                let mut truth = Truth::of(machine, block, formula, &columns)?;
+                for live in live.iter() {
+                    bits::retain(&mut truth.yes, live);
+                    bits::retain(&mut truth.no, live);
+                }
+                pieces.push(truth.into_column(block.len));
+            }
+            let pieces = pieces.iter().map(|piece| (piece, 0..piece.len())).collect_vec();
+            Ok(Truth::of_column(&Column::join(&pieces)))
+        };
+        let truths = formulas.par_iter().map_init(|| Machine::new(&table), over_blocks).collect::<Result<_>>()?;
+        let mut flow = self.recorded.flow(&self.live);
+        let steps = (0..table.blocks.len()).flat_map(|index| flow.advance(&table, index));
+        let follows = bits::collect(steps.map(|step| matches!(step, Step::After(_))));
+        Ok(Timing { len: table.instants() as usize, follows, truths })
     }
 
     /// The recorded instant that lies at `offset` in a block of a derived table.
@@ -179,25 +205,15 @@ fn instants_where(
     wanted: bool,
     live: &Instants,
 ) -> Result<Instants> {
-    let formula = condition.concrete()?;
-    let signals = pinned_signals(condition);
-    let sources = Source::of_operands(&formula, &signals).collect_vec();
-    let table = recorded.derive(&sources, live, &Instants::all(&recorded.table))?;
-    let columns = (0..sources.len() as ColumnId).collect_vec();
-    let parameters = formula.arguments(&[], |variable| schema.widths[signals[variable]]);
-    let binding = Binding { columns: &columns, parameters: &parameters };
+    let formula = Formula::of(condition, schema)?;
+    let columns = Columns::of_formulas([&formula]);
+    let table = recorded.derive(&columns.sources, live, &Instants::all(&recorded.table))?;
 
     let mut machine = Machine::new(&table);
-    let mut in_tile = Vec::new();
     let mut chosen = Vec::new();
     for (block, live) in table.blocks.iter().zip(&live.0) {
-        let mut in_block = Vec::new();
-        machine.load(block, columns.iter().copied())?;
-        for tile in Machine::tiles(block, formula.program.nodes.len(), false) {
-            machine.set_tile(tile);
-            machine.instants_where(&formula.program, binding, wanted, &mut in_tile);
-            in_block.extend_from_slice(&in_tile);
-        }
+        let Truth { yes, no } = Truth::of(&mut machine, block, &formula, &columns)?;
+        let mut in_block = if wanted { yes } else { no };
         if let Some(live) = live {
             bits::retain(&mut in_block, live);
         }
@@ -225,7 +241,7 @@ mod tests {
         let view =
             View::new(&trace, &schema, &conditions, Unknown::Skip, Arc::new(Store::scratch())).unwrap();
 
-        let sources = [0, 1].map(|delay| Some(Source { signal: SignalId::new(0), delay }));
+        let sources = [0, 1].map(|delay| Some(Source::at(SignalId::new(0), delay)));
         let table = view.table(&sources).unwrap();
         assert_eq!(testing::cells(&table, 0), "10 12 14 15");
         assert_eq!(testing::cells(&table, 1), "x 11 x 14");

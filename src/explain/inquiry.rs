@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::searched::Instances;
 use super::{Spelled, Standing};
-use crate::derive::Source;
+use crate::derive::Columns;
 use crate::error::Result;
-use crate::logic::{Entailment, Formula, Operand, Premise};
+use crate::logic::{Premise, Theory};
 use crate::mine::Likely;
-use crate::schema::Speller;
+use crate::schema::{Formula, Source, Speller};
+use crate::score::Shortfall;
 use crate::space::{ClassId, Covers, Masks};
-use crate::trace::ColumnId;
 use crate::traces::Recording;
 
 pub struct Inquiry<'a> {
@@ -18,7 +18,7 @@ pub struct Inquiry<'a> {
     likely: &'a Likely,
     tolerance: f64,
     /// The members of all the lines, and the line of each.
-    formulas: Vec<Formula>,
+    theory: Theory<'a>,
     lines: Vec<usize>,
     /// With full names, and with short ones.
     spellers: [Speller<'a>; 2],
@@ -27,17 +27,18 @@ pub struct Inquiry<'a> {
 impl<'a> Inquiry<'a> {
     pub fn new(recording: Recording<'a>, likely: &'a Likely, tolerance: f64) -> Result<Self> {
         let schema = recording.schema;
-        let mut formulas = Vec::new();
+        let mut theory = Theory::new(schema, &likely.unknowns, likely.space.hides_instants);
         let mut lines = Vec::new();
         for (line, invariant) in likely.ledger.lines.iter().enumerate() {
-            formulas.extend(Formula::members(&invariant.template(schema, tolerance))?);
-            lines.resize(formulas.len(), line);
+            let members = Formula::members(&invariant.template(schema, tolerance), schema)?;
+            members.into_iter().for_each(|member| theory.push(member));
+            lines.resize(theory.formulas().len(), line);
         }
         Ok(Self {
             recording,
             likely,
             tolerance,
-            formulas,
+            theory,
             lines,
             spellers: [Speller::full(schema), Speller::short(schema)],
         })
@@ -45,8 +46,8 @@ impl<'a> Inquiry<'a> {
 
     /// `None` if the formula is never tested here.
     pub fn standing(&self, goal: &Formula) -> Result<Option<Standing>> {
-        let mut entailment = Entailment::new(self.recording.schema, &self.formulas);
-        let Some(premises) = self.tested_with(goal, entailment.near(goal))? else { return Ok(None) };
+        let mut prover = self.theory.prover();
+        let Some(premises) = self.tested_with(goal, self.theory.near(goal))? else { return Ok(None) };
 
         if let Some(twin) = self.twin(goal) {
             let line = self.lines[twin];
@@ -55,7 +56,7 @@ impl<'a> Inquiry<'a> {
                 .filter(|premise| premise.formula == twin || self.is_link(premise.formula))
                 .copied()
                 .collect_vec();
-            let given = entailment.grounds(goal, &links).unwrap_or_default();
+            let given = prover.grounds(goal, &links).unwrap_or_default();
             let given = self.spell_all(
                 given.iter().map(|premise| self.lines[premise.formula]).filter(|&other| other != line),
             );
@@ -69,66 +70,73 @@ impl<'a> Inquiry<'a> {
 
         // The ledger has the reason why mining left it out. The solver trims that, and adds the equalities
         // between the names that those lines use and the goal's own.
-        let instances = Instances::of(self.recording, self.likely, goal, self.tolerance)?;
+        let instances = Instances::of(self.recording, self.likely, &self.theory, goal, self.tolerance)?;
         let recorded = instances.equivalent().find_map(|candidate| self.likely.ledger.grounds(candidate));
         let mut grounds = None;
         if let Some(recorded) = &recorded {
-            let members = (0..self.formulas.len()).filter(|&formula| recorded.contains(&self.lines[formula]));
+            let members = (0..self.theory.formulas().len()).filter(|&formula| recorded.contains(&self.lines[formula]));
             let classes = members
-                .map(|formula| &self.formulas[formula])
+                .map(|formula| &self.theory.formulas()[formula])
                 .chain([goal])
                 .flat_map(|formula| self.classes(formula))
                 .collect_vec();
             let is_named = |formula: usize| {
                 recorded.contains(&self.lines[formula])
-                    || self.is_link(formula) && classes.contains(&self.classes(&self.formulas[formula])[0])
+                    || self.is_link(formula) && classes.contains(&self.classes(&self.theory.formulas()[formula])[0])
             };
             let named = premises.iter().filter(|premise| is_named(premise.formula)).copied().collect_vec();
-            grounds = entailment
+            grounds = prover
                 .grounds(goal, &named)
-                .or_else(|| entailment.grounds(goal, &premises))
+                .or_else(|| prover.grounds(goal, &premises))
                 .map(|found| self.lines_of(&found));
             grounds.get_or_insert_with(|| {
-                (0..self.formulas.len())
+                (0..self.theory.formulas().len())
                     .filter(|&formula| is_named(formula))
                     .map(|formula| self.lines[formula])
                     .collect()
             });
         }
-        Ok(Some(match grounds.or_else(|| Some(self.lines_of(&entailment.grounds(goal, &premises)?))) {
+        Ok(Some(match grounds.or_else(|| Some(self.lines_of(&prover.grounds(goal, &premises)?))) {
             Some(lines) => Standing::Implied(self.spell_all(lines.into_iter())),
+            None if let Some(shortfall) = self.shortfall(goal) => Standing::Weak(shortfall),
             None => instances.standing(&self.spellers[1])?,
         }))
     }
 
+    /// Why a formula is left out, if it is an instance of a template that is tried one by one.
+    fn shortfall(&self, goal: &Formula) -> Option<Shortfall> {
+        let classes = &self.likely.space.classes;
+        let goal = goal.renamed(&|signal| classes[classes.of(signal)].leader());
+        let mut alike = self.likely.weak_instances.iter().filter(|(formula, _)| formula.signals() == goal.signals());
+        alike.find(|(formula, _)| self.theory.are_equivalent(formula, &goal)).map(|&(_, shortfall)| shortfall)
+    }
+
     /// Those of `premises` that were tested wherever the goal was, or `None` if that is nowhere.
     fn tested_with(&self, goal: &Formula, mut premises: Vec<Premise>) -> Result<Option<Vec<Premise>>> {
-        // Under `--when`, no line speaks of the instants before a chosen one.
-        premises.retain(|premise| premise.shift == 0 || !self.likely.space.hides_instants);
-        let read = |premise: &Premise| self.formulas[premise.formula].operands(premise.shift);
-        let operands = goal.operands(0).chain(premises.iter().flat_map(read)).sorted().dedup().collect_vec();
-        let column = |operand: Operand| operands.partition_point(|&other| other < operand) as ColumnId;
+        let formulas = self.theory.formulas();
+        let read = |&Premise { formula, shift }: &Premise| {
+            formulas[formula].sources.iter().map(move |source| source.earlier(shift))
+        };
+        let mut columns = Columns::of_formulas([goal]);
+        premises.iter().flat_map(read).for_each(|source| _ = columns.add(&source));
 
-        let tables = self
-            .recording
-            .tables(operands.iter().map(|&(signal, delay)| Some(Source { signal, delay })).collect());
-        let masks = Masks::one_for_each(operands.len(), self.likely.space.instants);
-        let covers = Covers::count(&masks, &tables, [goal.operands(0).map(column)].into_iter())?;
-        let cover = covers.id(goal.operands(0).map(column));
-        premises.retain(|premise| {
-            read(premise).all(|operand| covers.is_known_throughout(column(operand), cover))
-        });
+        let tables = self.recording.tables(columns.wanted());
+        let masks = Masks::one_for_each(columns.sources.len(), self.likely.space.instants);
+        let own = columns.bind(goal).columns;
+        let covers = Covers::count(&masks, &tables, [own.clone()].into_iter())?;
+        let cover = covers.id(own);
+        let is_known = |source: Source| covers.is_known_throughout(columns.of(&source), cover);
+        premises.retain(|premise| read(premise).all(is_known));
         Ok((covers.support(cover) > 0).then_some(premises))
     }
 
     /// The member of a line that means the same as the goal, on its own signals or on others of their classes.
     fn twin(&self, goal: &Formula) -> Option<usize> {
-        let schema = self.recording.schema;
         let classes = &self.likely.space.classes;
-        let signals = goal.read_signals();
+        let signals = goal.signals();
         let own_classes = self.classes(goal);
         let has_own_names = |formula: &Formula| {
-            formula.read_signals() == signals && Entailment::are_equivalent(schema, formula, goal)
+            formula.signals() == signals && self.theory.are_equivalent(formula, goal)
         };
 
         // Every name of a constant has a line of its own, and so has each link within a class.
@@ -138,28 +146,25 @@ impl<'a> Inquiry<'a> {
             let own_name = |signal| {
                 signals.iter().copied().find(|&own| classes.of(own) == classes.of(signal)).unwrap_or(signal)
             };
-            Formula {
-                lowered: formula.lowered.clone(),
-                signals: formula.signals.iter().copied().map(own_name).collect(),
-            }
+            formula.renamed(&own_name)
         };
         let has_other_names = |formula: &Formula| {
             can_rename && self.classes(formula) == own_classes && has_own_names(&renamed(formula))
         };
-        self.formulas
+        self.theory.formulas()
             .iter()
             .position(has_own_names)
-            .or_else(|| self.formulas.iter().position(has_other_names))
+            .or_else(|| self.theory.formulas().iter().position(has_other_names))
     }
 
     /// Rising.
     fn classes(&self, formula: &Formula) -> Vec<ClassId> {
-        formula.operands(0).map(|(signal, _)| self.likely.space.classes.of(signal)).sorted().dedup().collect()
+        formula.signals().into_iter().map(|signal| self.likely.space.classes.of(signal)).sorted().dedup().collect()
     }
 
     /// Whether a formula says that two signals of one class are equal.
     fn is_link(&self, formula: usize) -> bool {
-        self.formulas[formula].read_signals().len() == 2 && self.classes(&self.formulas[formula]).len() == 1
+        self.theory.formulas()[formula].signals().len() == 2 && self.classes(&self.theory.formulas()[formula]).len() == 1
     }
 
     fn lines_of(&self, premises: &[Premise]) -> Vec<usize> {

@@ -8,9 +8,8 @@ use itertools::Itertools;
 use crate::check::{Violation, check};
 use crate::error::Result;
 use crate::list::{Entry, Keep};
-use crate::logic::Formula;
 use crate::mine::Miner;
-use crate::schema::{Speller, pinned_signals};
+use crate::schema::{Formula, Speller, pinned_signals};
 use crate::score::Shortfall;
 use crate::template::Definition;
 use crate::template::syntax::Pattern;
@@ -101,7 +100,7 @@ pub fn explain(miner: &mut Miner<'_>, traces: &Traces<'_>, formula: &Definition)
         let signals = pinned_signals(&formula);
         let spellers = [Speller::full(schema), Speller::short(schema)];
         let mut own: Vec<Part> = Vec::new();
-        for (member, goal) in formula.members().iter().zip(Formula::members(&formula)?) {
+        for (member, goal) in formula.members().iter().zip(Formula::members(&formula, schema)?) {
             let Some(standing) = inquiry.standing(&goal)? else { continue };
             let [full, short] =
                 spellers.each_ref().map(|speller| speller.formula(&Pattern::of(&member.expr), &signals));

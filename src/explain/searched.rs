@@ -7,10 +7,10 @@ use crate::engine::Cpu;
 use crate::error::Result;
 use crate::infer::{Inference, Method, Scanner};
 use crate::list::Invariant;
-use crate::logic::{Entailment, Formula, Premise};
+use crate::logic::Theory;
 use crate::mine::Likely;
 use crate::progress::Progress;
-use crate::schema::{SignalId, Signals, Speller};
+use crate::schema::{Formula, SignalId, Signals, Speller};
 use crate::score::Scorer;
 use crate::space::{Candidate, DictionaryId};
 use crate::template::{Goal, Variable};
@@ -26,9 +26,9 @@ pub struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    pub fn of(recording: Recording<'a>, likely: &'a Likely, goal: &Formula, tolerance: f64) -> Result<Self> {
+    pub fn of(recording: Recording<'a>, likely: &'a Likely, theory: &Theory<'_>, goal: &Formula, tolerance: f64) -> Result<Self> {
         let space = &likely.space;
-        let mut instances = Self { recording, likely, signals: goal.read_signals(), candidates: Vec::new() };
+        let mut instances = Self { recording, likely, signals: goal.signals(), candidates: Vec::new() };
         let bindings = space
             .catalog
             .dictionaries
@@ -54,13 +54,12 @@ impl<'a> Instances<'a> {
             let named = Candidate { constants: held.constants.clone(), ..binding };
             let formula =
                 Invariant::of(&space.catalog, &space.schema, named, 0).template(&space.schema, tolerance);
-            let [formula] = &Formula::members(&formula)?[..] else { continue };
+            let [formula] = &Formula::members(&formula, &space.schema)?[..] else { continue };
 
-            let is_equivalent = Entailment::are_equivalent(&space.schema, formula, goal);
+            let is_equivalent = theory.are_equivalent(formula, goal);
             let is_range =
                 space.dictionary(held).typed.fit.as_ref().is_some_and(|fit| fit.goal != Goal::Equation);
-            let mut alone = Entailment::new(&space.schema, std::slice::from_ref(formula));
-            if is_equivalent || is_range && alone.follows(goal, &[Premise { formula: 0, shift: 0 }]) {
+            if is_equivalent || is_range && theory.implies(formula, goal) {
                 instances.candidates.push((space.catalog.canonical(held.clone()), is_equivalent));
             }
         }

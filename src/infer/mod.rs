@@ -10,8 +10,9 @@ mod search;
 mod settle;
 mod sieve;
 
+pub use fit::{Problem, fit_constants};
 pub use sample::{Overview, Pool, gather};
-pub use scan::Scanner;
+pub use scan::{Scanner, Tally};
 pub use search::{Limits, Samples, Search};
 
 use itertools::Itertools;

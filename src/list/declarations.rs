@@ -201,8 +201,11 @@ fn note_uses(expr: &Expr, context: Use, uses: &mut HashMap<String, Use>) {
         let inner = match (&expr.head, place) {
             (Head::Prefix(Prefix::Not) | Head::Infix(Implies | ImpliesNext | Or | And), _) => Use::AsBoolean,
             (Head::Call(Function::Rose | Function::Fell), _) | (Head::Conditional, 0) => Use::AsBoolean,
+            (Head::Window, 2) | (Head::Sequence, 0 | 3) => Use::AsBoolean,
+            (Head::Call(Function::Times), _) | (Head::Call(Function::Last), 1) => Use::AsBoolean,
+            (Head::Call(Function::Inorder), 0 | 2) => Use::AsBoolean,
             (Head::Call(Function::Onehot | Function::Onehot0), _) if expr.args.len() > 1 => Use::AsBoolean,
-            (Head::Prefix(_) | Head::Call(Function::Past) | Head::Conditional, _) => context,
+            (Head::Prefix(_) | Head::Call(Function::Past | Function::Last) | Head::Conditional, _) => context,
             (Head::Infix(BitOr | BitXor | BitAnd), _) if context == Use::AsBoolean => context,
             (Head::Infix(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual) | Head::In, _)
                 if has_real(expr) =>

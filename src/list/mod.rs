@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::derive::Conditions;
 use crate::job::Sampling;
+use crate::propose::Proposal;
 use crate::schema::{Schema, SignalId, Signals};
 use crate::space::{Candidate, Catalog};
 use crate::survey::{Group, Survey};
@@ -90,7 +91,8 @@ impl Section {
 }
 
 pub enum Invariants {
-    Every(Every),
+    /// Those that the sieve found, and those that were tried one by one.
+    Every(Every, Vec<Invariant>),
     Listed(Vec<Invariant>),
 }
 
@@ -98,7 +100,7 @@ impl Invariants {
     /// Visits them in the order in which they are reported.
     pub fn each<E>(&self, mut visit: impl FnMut(&Invariant) -> Result<(), E>) -> Result<(), E> {
         match self {
-            Self::Every(every) => every.each(&mut visit),
+            Self::Every(every, rest) => every.each(&mut visit).and_then(|()| rest.iter().try_for_each(visit)),
             Self::Listed(list) => list.iter().try_for_each(visit),
         }
     }
@@ -127,6 +129,12 @@ impl Invariant {
             support: Some(support),
             evidence: None,
         }
+    }
+
+    pub fn proposed(schema: &Schema, proposal: Proposal, support: u64) -> Self {
+        let Proposal { template, expr, signals, evidence, .. } = proposal;
+        let expr = text::spelled(&expr, &|variable| schema.signals[signals[variable]].texts.as_deref());
+        Self { wording: Arc::new(Wording::new(&template, expr)), signals, support: Some(support), evidence }
     }
 
     /// A family as smaller ones, in each of which `key` is the same for all members' signals. Any other

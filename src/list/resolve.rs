@@ -10,6 +10,7 @@ use crate::derive::Conditions;
 use crate::error::{Result, bail};
 use crate::schema::{SignalNames, pinned_signals};
 use crate::survey::{Questions, Survey};
+use crate::template::syntax::Pattern;
 use crate::traces::Traces;
 
 /// The template of a formula that a person wrote, or that a list in text form holds.
@@ -88,11 +89,14 @@ impl ListFile {
         let Entry { definition, findings, .. } = entry;
         let formula = definition.resolve(names, self.sampling.tolerance())?;
         let template = findings.template.as_deref().or(definition.label.as_deref()).unwrap_or(NO_TEMPLATE);
-        let wording = Wording {
+        let mut wording = Wording {
             label: definition.label.clone(),
             comment: definition.comment.clone(),
             ..Wording::new(template, formula.expr.clone())
         };
+        if definition.has_hexadecimal() {
+            wording.pattern = Pattern::in_hexadecimal(&wording.expr);
+        }
         Ok(Invariant {
             wording: Arc::new(wording),
             signals: pinned_signals(&formula),

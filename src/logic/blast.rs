@@ -48,6 +48,15 @@ impl Blaster {
         Wires { constant: Some(value.clone()), ..self.total(word, value.kind()) }
     }
 
+    pub fn flag(&self, bit: Bit) -> Wires {
+        self.total(self.circuit.word_of_bit(bit), Kind::Boolean)
+    }
+
+    /// The bit that is true where two inputs of one kind differ.
+    pub fn differ(&mut self, a: &Wires, b: &Wires) -> Bit {
+        !self.circuit.equal(&a.word, &b.word)
+    }
+
     /// The bit that is true where the program is.
     pub fn holds(&mut self, program: &Program, inputs: &[Wires], parameters: &[Value]) -> Bit {
         let mut nodes: Vec<Wires> = Vec::new();

@@ -1,190 +1,231 @@
 //! Whether a formula follows from others, for all values that the signals' types allow.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::blast::{Blaster, REAL_BITS, Wires};
 use super::circuit::Bit;
-use crate::error::Result;
-use crate::schema::{Schema, SignalId, Signals, pinned_signals};
-use crate::template::{Lowered, Template};
-use crate::value::Kind;
+use super::context::{Context, Twins};
+use super::premises::{MOST_PREMISES, Premise, Premises, opaque_monitors};
+use super::unknowns::{Mask, Unknowns};
+use crate::schema::{Formula, Monitor, Schema, SignalId};
 
-/// The conflicts that a search may take: among premises on the goal's own signals, and among all.
+/// The conflicts that a search may take: in thinning a list, among few premises, and among all.
+const CONFLICTS_IN_PASSING: u32 = 300;
 const CONFLICTS_NEARBY: u32 = 30_000;
 const CONFLICTS: u32 = 3_000;
-/// The premises that one search is given, at most.
-const MOST_PREMISES: usize = 6_000;
 /// A proof with more premises than this is not trimmed, which takes a search for each.
 const MOST_TRIMMED: usize = 64;
 
-/// A formula over signals. It is not a family.
-#[derive(Clone)]
-pub struct Formula {
-    pub lowered: Lowered,
-    /// Those of the whole family, which its members share.
-    pub signals: Arc<[SignalId]>,
-}
-
-/// A signal, and how many instants ago.
-pub type Operand = (SignalId, usize);
-
-/// One of some formulas, as it held `shift` instants ago.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Premise {
-    pub formula: usize,
-    pub shift: usize,
-}
-
-impl Formula {
-    /// One for each member of the family that `template` states. All its variables are pinned.
-    pub fn members(template: &Template) -> Result<Vec<Self>> {
-        let signals: Arc<[SignalId]> = pinned_signals(template)[..].into();
-        template
-            .members()
-            .iter()
-            .map(|member| Ok(Self { lowered: member.concrete()?, signals: signals.clone() }))
-            .collect()
-    }
-
-    pub fn operands(&self, shift: usize) -> impl Iterator<Item = Operand> + Clone {
-        self.lowered
-            .operands
-            .iter()
-            .map(move |operand| (self.signals[operand.variable], operand.delay + shift))
-    }
-
-    /// The signals that it reads, rising.
-    pub fn read_signals(&self) -> Signals {
-        self.operands(0).map(|(signal, _)| signal).sorted().dedup().collect()
-    }
-}
-
-/// A solver, and the formulas that it has been given so far.
-struct Context<'a> {
+/// What is given, and what may be made of it.
+pub struct Theory<'a> {
     schema: &'a Schema,
-    blaster: Blaster,
-    operands: HashMap<Operand, Wires>,
-    premises: HashMap<Premise, Bit>,
+    unknowns: &'a Unknowns,
+    premises: Premises,
+    /// Under `--when`, no premise speaks of the instants before a chosen one.
+    hides_instants: bool,
 }
 
-pub struct Entailment<'a> {
-    schema: &'a Schema,
-    formulas: &'a [Formula],
-    /// For each signal, the formulas that read it.
-    readers: HashMap<SignalId, Vec<usize>>,
-    /// Goals share a solver for as long as that stays small, as they share most of their premises.
-    shared: Context<'a>,
+/// Proves goals from a theory. They share a solver for as long as that stays small, as they share most of
+/// their premises.
+pub struct Prover<'a> {
+    theory: &'a Theory<'a>,
+    shared: Search<'a>,
 }
 
-impl<'a> Entailment<'a> {
-    /// `formulas` are those that may be premises.
-    pub fn new(schema: &'a Schema, formulas: &'a [Formula]) -> Self {
-        let read = formulas.iter().enumerate().flat_map(|(index, formula)| {
-            formula.read_signals().into_iter().map(move |signal| (signal, index))
-        });
-        Self {
-            schema,
-            formulas,
-            readers: read.into_group_map().into_iter().collect(),
-            shared: Context::new(schema),
-        }
+/// A solver, and the premises that it has been given so far.
+struct Search<'a> {
+    context: Context<'a>,
+    bits: HashMap<Premise, Bit>,
+}
+
+/// A goal, with what is known of it before any search.
+struct Goal<'g> {
+    formula: &'g Formula,
+    /// The premises' monitors that equal one of the goal's, and the premises that show it.
+    twins: Twins,
+    grounds: Vec<Premise>,
+    masks: HashSet<Mask>,
+}
+
+impl<'a> Theory<'a> {
+    pub fn new(schema: &'a Schema, unknowns: &'a Unknowns, hides_instants: bool) -> Self {
+        Self { schema, unknowns, premises: Premises::default(), hides_instants }
     }
 
-    /// Whether two formulas are true of just the same values.
-    pub fn are_equivalent(schema: &Schema, a: &Formula, b: &Formula) -> bool {
-        let mut context = Context::new(schema);
-        let [a, b] = [a, b].map(|formula| context.holds(formula, 0));
-        let differ = context.blaster.circuit.xor(a, b);
-        context.blaster.circuit.excludes(&[differ], CONFLICTS_NEARBY)
+    pub fn push(&mut self, formula: Formula) {
+        self.premises.push(formula);
+    }
+
+    pub fn formulas(&self) -> &[Formula] {
+        &self.premises.formulas
     }
 
     /// The premises that could bear on `goal`, nearest first.
-    ///
-    /// Where a goal is tested, all the instants that it looks back over were out of reset. So a premise
-    /// held at each of those from which it looks back no further.
     pub fn near(&self, goal: &Formula) -> Vec<Premise> {
-        let mut signals = goal.read_signals().to_vec();
-        let mut seen_signals: HashSet<SignalId> = signals.iter().copied().collect();
-        let mut seen_formulas = HashSet::default();
-        let mut premises = Vec::new();
-        let mut next = 0;
-        while premises.len() < MOST_PREMISES
-            && let Some(signal) = signals.get(next)
-        {
-            next += 1;
-            for &formula in self
-                .readers
-                .get(signal)
-                .into_iter()
-                .flatten()
-                .filter(|&&formula| seen_formulas.insert(formula))
-            {
-                let Some(room) = goal.lowered.depth().checked_sub(self.formulas[formula].lowered.depth())
-                else {
-                    continue;
-                };
-                premises.extend((0..=room).map(|shift| Premise { formula, shift }));
-                let read = self.formulas[formula].operands(0).map(|(signal, _)| signal);
-                signals.extend(read.filter(|&signal| seen_signals.insert(signal)));
-            }
-        }
-        premises.truncate(2 * MOST_PREMISES);
+        let mut premises = self.premises.near(goal);
+        premises.retain(|premise| premise.shift == 0 || !self.hides_instants);
         premises
     }
 
-    /// Whether `goal` is shown to follow from `premises`.
-    pub fn follows(&mut self, goal: &Formula, premises: &[Premise]) -> bool {
-        self.prove(goal, premises, false).is_some()
+    pub fn prover(&self) -> Prover<'_> {
+        Prover { theory: self, shared: self.search(Twins::default()) }
     }
 
-    /// Some of `premises` that `goal` follows from, none of which can be spared.
-    pub fn grounds(&mut self, goal: &Formula, premises: &[Premise]) -> Option<Vec<Premise>> {
-        self.prove(goal, premises, true)
+    /// Premises that `goal` follows from, if a short search among those on its neighbours finds any.
+    pub fn quick_proof(&self, goal: &Formula) -> Option<Vec<Premise>> {
+        let goal = self.goal(goal);
+        let premises = self.among(&self.neighbours(&goal), &goal);
+        self.prove_alone(&goal, &premises, CONFLICTS_IN_PASSING, false)
     }
 
-    fn prove(&mut self, goal: &Formula, premises: &[Premise], trims: bool) -> Option<Vec<Premise>> {
-        // Most goals follow from premises on their own signals, if at all, and a small solver is quick.
-        let own = goal.read_signals();
-        let is_nearby = |premise: &&Premise| {
-            self.formulas[premise.formula].operands(0).all(|(signal, _)| own.contains(&signal))
-        };
-        let nearby = premises.iter().filter(is_nearby).copied().collect_vec();
-        let proof = Context::new(self.schema).prove(self.formulas, goal, &nearby, CONFLICTS_NEARBY, trims);
-        if proof.is_some() || nearby.len() == premises.len() {
-            return proof;
+    /// Whether any formula from the `first` on is one that [`Theory::quick_proof`] would use for `goal`.
+    pub fn has_premise_since(&self, first: usize, goal: &Formula) -> bool {
+        let signals = self.premises.neighbours(&goal.signals());
+        let is_nearby = |signal: &SignalId| signals.binary_search(signal).is_ok();
+        self.formulas()[first..].iter().any(|formula| formula.signals().iter().all(is_nearby))
+    }
+
+    /// Whether two formulas are true of just the same values.
+    pub fn are_equivalent(&self, a: &Formula, b: &Formula) -> bool {
+        let mut search = self.search(Twins::default());
+        let differ = search.context.differ(a, b);
+        search.prove(self, differ, &[], CONFLICTS_NEARBY, false).is_some()
+    }
+
+    /// Whether `goal` follows from `premise` alone.
+    pub fn implies(&self, premise: &Formula, goal: &Formula) -> bool {
+        let mut context = self.search(Twins::default()).context;
+        let bits = [context.holds(premise, 0), !context.holds(goal, 0)];
+        context.blaster.circuit.excludes(&bits, CONFLICTS_NEARBY)
+    }
+
+    fn search(&self, twins: Twins) -> Search<'a> {
+        Search { context: Context::new(self.schema, self.unknowns, twins), bits: HashMap::default() }
+    }
+
+    fn goal<'g>(&self, formula: &'g Formula) -> Goal<'g> {
+        let mut goal = Goal { formula, twins: Twins::default(), grounds: Vec::new(), masks: HashSet::default() };
+        let own_monitors = opaque_monitors(formula);
+        // A monitor takes in every instant, even those that `--when` passes over.
+        for own in own_monitors.iter().filter(|_| !self.hides_instants) {
+            for other in self.premises.opaque.iter().filter(|other| !own_monitors.contains(other)) {
+                if let Some(mut grounds) = self.have_equal_arguments(own, other, &goal.twins) {
+                    goal.twins.insert(other.clone(), own.clone());
+                    goal.grounds.append(&mut grounds);
+                }
+            }
         }
-        if self.shared.premises.len() > 3 * MOST_PREMISES {
-            self.shared = Context::new(self.schema);
+        goal.masks = self.unknowns.of_goal(formula, &goal.twins);
+        goal
+    }
+
+    /// The premises that make two monitors' arguments equal, and unknown at the same instants.
+    fn have_equal_arguments(&self, a: &Monitor, b: &Monitor, twins: &Twins) -> Option<Vec<Premise>> {
+        let types = |monitor: &Monitor| (monitor.watch, monitor.kind, monitor.args.iter().map(Formula::depth).collect_vec());
+        (types(a) == types(b)).then_some(())?;
+        let [near_a, near_b] = [a, b].map(|monitor| self.premises.neighbours(&monitor.signals));
+        near_a.iter().any(|signal| near_b.binary_search(signal).is_ok()).then_some(())?;
+        let signals = near_a.into_iter().merge(near_b).dedup().collect_vec();
+
+        let mut search = self.search(twins.clone());
+        let mut grounds = Vec::new();
+        for (own, other) in a.args.iter().zip(&b.args) {
+            let masks = self.unknowns.of_goal(own, twins);
+            let all_masks = [own, other].map(|arg| self.unknowns.of_premise(arg, 0, twins));
+            all_masks.iter().all(|all| *all == masks).then_some(())?;
+            let premises = self.among(&signals, &Goal { formula: own, twins: twins.clone(), grounds: Vec::new(), masks });
+            let differ = search.context.differ(own, other);
+            grounds.extend(search.prove(self, differ, &premises, CONFLICTS_IN_PASSING, false)?);
         }
-        self.shared.prove(self.formulas, goal, premises, CONFLICTS, trims)
+        Some(grounds)
+    }
+
+    fn neighbours(&self, goal: &Goal<'_>) -> Vec<SignalId> {
+        let of_twins = goal.twins.keys().flat_map(|twin| twin.signals.iter().copied());
+        self.premises.neighbours(&goal.formula.signals().into_iter().chain(of_twins).collect_vec())
+    }
+
+    fn among(&self, signals: &[SignalId], goal: &Goal<'_>) -> Vec<Premise> {
+        self.tested_with(goal, self.premises.among(signals, goal.formula))
+    }
+
+    /// Those of `premises` that are tested wherever the goal could fail.
+    fn tested_with(&self, goal: &Goal<'_>, mut premises: Vec<Premise>) -> Vec<Premise> {
+        premises.retain(|&Premise { formula, shift }| {
+            (shift == 0 || !self.hides_instants)
+                && self.unknowns.of_premise(&self.formulas()[formula], shift, &goal.twins).is_subset(&goal.masks)
+        });
+        premises
+    }
+
+    fn prove_alone(&self, goal: &Goal<'_>, premises: &[Premise], conflicts: u32, trims: bool) -> Option<Vec<Premise>> {
+        let mut search = self.search(goal.twins.clone());
+        let fails = !search.context.holds(goal.formula, 0);
+        let proof = search.prove(self, fails, premises, conflicts, trims)?;
+        Some([proof, goal.grounds.clone()].concat())
     }
 }
 
-impl<'a> Context<'a> {
-    fn new(schema: &'a Schema) -> Self {
-        Self {
-            schema,
-            blaster: Blaster::default(),
-            operands: HashMap::default(),
-            premises: HashMap::default(),
-        }
+impl Prover<'_> {
+    /// Whether `goal` is shown to follow, from premises that the groups of unknowns allow.
+    pub fn derives(&mut self, goal: &Formula) -> bool {
+        let theory = self.theory;
+        let goal = theory.goal(goal);
+        let premises = theory.tested_with(&goal, theory.near(goal.formula));
+        self.prove(&goal, &premises, false).is_some()
     }
 
+    /// Some of `premises` that `goal` follows from, with few or none that could be spared. The caller knows
+    /// that they are tested wherever the goal is.
+    pub fn grounds(&mut self, goal: &Formula, premises: &[Premise]) -> Option<Vec<Premise>> {
+        self.prove(&self.theory.goal(goal), premises, true)
+    }
+
+    fn prove(&mut self, goal: &Goal<'_>, premises: &[Premise], trims: bool) -> Option<Vec<Premise>> {
+        let theory = self.theory;
+        // Most goals follow from premises on their own signals, if at all, and a small solver is quick.
+        let mut tried = None;
+        for signals in [goal.formula.signals().to_vec(), theory.neighbours(goal)] {
+            let is_inside = |premise: &&Premise| {
+                theory.formulas()[premise.formula].signals().iter().all(|signal| signals.binary_search(signal).is_ok())
+            };
+            let nearby = premises.iter().filter(is_inside).copied().collect_vec();
+            if tried.replace(nearby.len()) != tried
+                && let proof @ Some(_) = theory.prove_alone(goal, &nearby, CONFLICTS_NEARBY, trims)
+            {
+                return proof;
+            }
+        }
+        if tried == Some(premises.len()) {
+            return None;
+        }
+        if !goal.twins.is_empty() {
+            return theory.prove_alone(goal, premises, CONFLICTS, trims);
+        }
+        if self.shared.bits.len() > 3 * MOST_PREMISES {
+            self.shared = theory.search(Twins::default());
+        }
+        let fails = !self.shared.context.holds(goal.formula, 0);
+        self.shared.prove(theory, fails, premises, CONFLICTS, trims)
+    }
+}
+
+impl Search<'_> {
+    /// Some of `premises` that rule out the bit `fails`.
     fn prove(
         &mut self,
-        formulas: &[Formula],
-        goal: &Formula,
+        theory: &Theory<'_>,
+        fails: Bit,
         premises: &[Premise],
         conflicts: u32,
         trims: bool,
     ) -> Option<Vec<Premise>> {
-        let fails = !self.holds(goal, 0);
-        let mut needed =
-            premises.iter().map(|&premise| (premise, self.premise(formulas, premise))).collect_vec();
-        let circuit = &mut self.blaster.circuit;
+        let bit = |&premise: &Premise| {
+            let holds = || self.context.holds(&theory.formulas()[premise.formula], premise.shift);
+            (premise, *self.bits.entry(premise).or_insert_with(holds))
+        };
+        let mut needed = premises.iter().map(bit).collect_vec();
+        let circuit = &mut self.context.blaster.circuit;
         let with_goal = |premises: &[(Premise, Bit)]| {
             [fails].into_iter().chain(premises.iter().map(|&(_, bit)| bit)).collect_vec()
         };
@@ -201,35 +242,5 @@ impl<'a> Context<'a> {
             }
         }
         Some(needed.into_iter().map(|(premise, _)| premise).collect())
-    }
-
-    fn premise(&mut self, formulas: &[Formula], premise: Premise) -> Bit {
-        if let Some(&known) = self.premises.get(&premise) {
-            return known;
-        }
-        let bit = self.holds(&formulas[premise.formula], premise.shift);
-        *self.premises.entry(premise).or_insert(bit)
-    }
-
-    fn holds(&mut self, formula: &Formula, shift: usize) -> Bit {
-        let inputs = formula.operands(shift).map(|operand| self.operand(operand)).collect_vec();
-        let parameters =
-            formula.lowered.arguments(&[], |variable| self.schema.widths[formula.signals[variable]]);
-        self.blaster.holds(&formula.lowered.program, &inputs, &parameters)
-    }
-
-    fn operand(&mut self, operand: Operand) -> Wires {
-        let signal = &self.schema.signals[operand.0];
-        let (bits, is_signed) = match (signal.kind, signal.width) {
-            (Kind::Boolean, _) => (1, false),
-            (Kind::Integer, Some(width)) => (width as usize, signal.signed),
-            // Another table may hold any 64-bit number there, of either sign.
-            (Kind::Integer, None) => (65, true),
-            (Kind::Real, _) => (REAL_BITS, true),
-        };
-        self.operands
-            .entry(operand)
-            .or_insert_with(|| self.blaster.input(signal.kind, bits, is_signed))
-            .clone()
     }
 }

@@ -10,22 +10,27 @@
 mod blast;
 mod circuit;
 mod clauses;
+mod context;
 mod entailment;
 mod knowledge;
 mod origin;
+mod premises;
 mod propagation;
 mod set;
 mod statements;
 mod symmetry;
 mod term;
 mod translate;
+mod unknowns;
 mod words;
 
-pub use entailment::{Entailment, Formula, Operand, Premise};
+pub use entailment::Theory;
 pub use knowledge::{Effort, Goal, Knowledge, Weakness};
 pub use origin::{ClaimId, CoverId, Coverage, Origin};
+pub use premises::Premise;
 pub use statements::{Claim, Meaning, Statements};
 pub use symmetry::{Symmetry, equivalent, symmetries};
+pub use unknowns::Unknowns;
 
 #[cfg(test)]
 mod tests;

@@ -10,12 +10,19 @@ use super::{Miner, Plan, Surveyed};
 use crate::error::Result;
 use crate::infer::Overview;
 use crate::ledger::Ledger;
+use crate::learn::{Instance, Learning};
+use crate::logic::Unknowns;
+use crate::naming::by_preference;
 use crate::policy::Policy;
-use crate::schema::pinned_signals;
-use crate::score::{Prospects, Score, Scorer};
+use crate::propose::Confirmed;
+use crate::schema::{Formula, SignalId, pinned_signals};
+use crate::score::{Prospects, Score, Scorer, Shortfall, weigh_proposals};
 use crate::select::{Selection, Weighed};
-use crate::space::{Candidate, Class, ClassId, Hierarchy, Homes, Region, SieveTask, Space, Vocabulary};
+use crate::space::{Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary};
 use crate::template::Interval;
+
+/// Each may need a few columns of its own.
+const WEIGHED_TOGETHER: usize = 4096;
 
 /// What mining found, with all that it takes to say why a formula is or is not among it.
 pub struct Likely {
@@ -26,6 +33,9 @@ pub struct Likely {
     /// The range of each of the space's columns.
     pub ranges: Vec<Interval>,
     pub ledger: Ledger,
+    pub unknowns: Unknowns,
+    /// The instances of templates that were tried one by one, hold, and have too little evidence.
+    pub weak_instances: Vec<(Formula, Shortfall)>,
     /// How many candidates were found to hold, and have too little evidence.
     pub weak: u64,
 }
@@ -45,6 +55,22 @@ impl Regions {
             return Some(&self.design);
         }
         self.homes.region(self.homes.home(&candidate.variables)?)
+    }
+
+    /// The classes of each region, with their names there.
+    fn instances<'s>(&self, space: &'s Space, hierarchy: &Hierarchy) -> Vec<Instance<'s>> {
+        let named = |region: &Region, instance: Option<InstanceId>| {
+            let classes = region.classes.iter().map(|&class| &space.classes[class]).filter(|class| class.is_mined);
+            let with_names = classes.map(|class| {
+                let own = class.members.iter().copied().filter(|&name| instance.is_none() || hierarchy.instance(name) == instance);
+                (class, by_preference(&space.schema, own))
+            });
+            with_names.collect()
+        };
+        if self.is_across_scopes {
+            return vec![named(&self.design, None)];
+        }
+        self.homes.regions().map(|(instance, region)| named(region, Some(instance))).collect()
     }
 
     fn tasks(&self, space: &Space, overview: &Overview) -> Vec<SieveTask> {
@@ -69,7 +95,7 @@ impl Regions {
 
 impl Miner<'_> {
     pub fn likely(&mut self, surveyed: &Surveyed<'_>) -> Result<Likely> {
-        let Surveyed { recording, catalog, survey } = surveyed;
+        let Surveyed { recording, catalog, survey, .. } = surveyed;
         let policy = Policy::for_length(survey.instants);
         let vocabulary = Vocabulary::of(catalog)?;
         let hierarchy = Hierarchy::new(recording.schema, survey);
@@ -118,7 +144,11 @@ impl Miner<'_> {
             .chain(&recording.conditions.when)
             .flat_map(pinned_signals)
             .collect_vec();
+        let group = |signal: SignalId| survey.has_unknowns(signal).then(|| survey.mask(signal).index());
+        let unknowns = Unknowns(recording.schema.signals.indices().map(group).collect());
         let selection = Selection {
+            unknowns: &unknowns,
+            tolerance: recording.tolerance(),
             space: &space,
             vocabulary: &vocabulary,
             hierarchy: &hierarchy,
@@ -171,10 +201,52 @@ impl Miner<'_> {
             weighed.len()
         );
 
+        let instances = regions.instances(&space, &hierarchy);
+        let (mut confirmed, weak_instances) = self.weighed_one_by_one(surveyed, &space, &instances, policy)?;
+        weak += weak_instances.len() as u64;
+        let learning = Learning {
+            recording: *recording,
+            learners: &self.learners,
+            classes: &space.classes,
+            instants: space.instants,
+            progress: &progress,
+        };
+        let proposals = learning.proposals(instances)?;
+        tracing::info!("the learners propose {} formulas", proposals.len());
+        confirmed.extend(self.confirm(surveyed, proposals)?);
+        tracing::info!("{} that were tried one by one hold", confirmed.len());
+
         progress.begin("reducing", None);
         let started = Instant::now();
-        let ledger = selection.ledger(tables, weighed)?;
+        let ledger = selection.ledger(tables, weighed, confirmed)?;
         self.stats.seconds.reduce += weighing + started.elapsed().as_secs_f64();
-        Ok(Likely { ranges: overview.ranges, space, vocabulary, policy, regions, ledger, weak })
+        Ok(Likely { ranges: overview.ranges, space, vocabulary, policy, regions, ledger, unknowns, weak_instances, weak })
+    }
+
+    /// The instances that hold of the templates that are tried one by one: those with evidence, and the rest.
+    fn weighed_one_by_one(
+        &mut self,
+        surveyed: &Surveyed<'_>,
+        space: &Space,
+        instances: &[Instance<'_>],
+        policy: Policy,
+    ) -> Result<(Vec<Confirmed>, Vec<(Formula, Shortfall)>)> {
+        let leaders = |instance: &Instance<'_>| instance.iter().map(|(class, _)| class.leader()).collect();
+        let held = self.one_by_one(surveyed, &instances.iter().map(leaders).collect_vec())?;
+        let mut strong = Vec::new();
+        let mut weak = Vec::new();
+        for batch in &held.into_iter().chunks(WEIGHED_TOGETHER) {
+            let batch = batch.collect_vec();
+            let proposals = batch.iter().map(|held| &held.proposal).collect_vec();
+            let scores = weigh_proposals(surveyed.recording, &space.classes, policy, &proposals)?;
+            for (mut held, score) in batch.into_iter().zip(scores) {
+                held.proposal.evidence = Some(score.evidence);
+                match score.shortfall {
+                    Some(shortfall) => weak.extend(held.members.into_iter().map(|member| (member, shortfall))),
+                    None => strong.push(held),
+                }
+            }
+        }
+        Ok((strong, weak))
     }
 }

@@ -6,6 +6,7 @@
 
 mod likely;
 mod options;
+mod proposals;
 mod stats;
 
 pub use likely::Likely;
@@ -30,7 +31,7 @@ use crate::space::{
 };
 use crate::survey::{Questions, Survey};
 use crate::template::syntax::Functions;
-use crate::template::{self, Definition, Template};
+use crate::template::{self, Definition, Learner, Template};
 use crate::trace::{Shape, Table};
 use crate::traces::{Recording, Traces, Wanted};
 
@@ -48,6 +49,7 @@ pub struct Miner<'a> {
     job: &'a Job,
     options: &'a MineOptions,
     definitions: Vec<Definition>,
+    learners: Vec<Learner>,
     pub functions: Functions,
     engine: Option<Chosen>,
     stats: Stats,
@@ -57,6 +59,8 @@ pub struct Miner<'a> {
 pub struct Surveyed<'t> {
     pub recording: Recording<'t>,
     catalog: Arc<Catalog>,
+    /// The templates that are not in the catalog, as no sieve can search them.
+    one_by_one: Vec<Template>,
     survey: Survey,
 }
 
@@ -77,10 +81,11 @@ impl<'a> Miner<'a> {
     pub fn new(job: &'a Job, options: &'a MineOptions) -> Result<Self> {
         let mut functions = Functions::default();
         let definitions = template::load(&options.templates, &mut functions)?;
-        if definitions.is_empty() && !options.templates.is_empty() {
+        let learners = options.templates.iter().filter_map(|source| Learner::named(source)).collect_vec();
+        if definitions.is_empty() && learners.is_empty() && !options.templates.is_empty() {
             bail!("there is no template in {}", options.templates.join(", "));
         }
-        Ok(Self { job, options, definitions, functions, engine: None, stats: Stats::default() })
+        Ok(Self { job, options, definitions, learners, functions, engine: None, stats: Stats::default() })
     }
 
     /// Reads the selected signals, those that the templates name, and `named`.
@@ -97,12 +102,17 @@ impl<'a> Miner<'a> {
             let is_waveform = traces.recordings().any(|recording| recording.schema.shape == Shape::Waveform);
             let packs = ["paper", if is_waveform { "hardware" } else { "software" }].map(String::from);
             self.definitions = template::load(&packs, &mut Functions::default())?;
+            self.learners = if is_waveform { Learner::ALL.into() } else { Vec::new() };
         }
         Ok(traces)
     }
 
     pub fn mine(mut self, traces: &Traces<'_>, keep: Keep) -> Result<(List, Stats)> {
         traces.require_signals()?;
+        let named = self.learners.first().filter(|_| keep != Keep::Likely && !self.options.templates.is_empty());
+        if let Some(learner) = named {
+            bail!("-t {}: a learner chooses among true formulas by their evidence, so it needs --keep likely", learner.name());
+        }
         let started = Instant::now();
         let mut list = List {
             sampling: traces.sampling.clone(),
@@ -116,8 +126,8 @@ impl<'a> Miner<'a> {
             let surveyed = self.survey(traces, recording, keep)?;
             let invariants = match (&surveyed, keep) {
                 (None, _) => Invariants::Listed(Vec::new()),
-                (Some(surveyed), Keep::All) => Invariants::Every(self.all(surveyed)?),
-                (Some(surveyed), Keep::Minimal) => Invariants::Listed(self.minimal(surveyed)?),
+                (Some(surveyed), Keep::All) => Invariants::Every(self.all(surveyed)?, self.every_one_by_one(surveyed)?),
+                (Some(surveyed), Keep::Minimal) => Invariants::Listed([self.minimal(surveyed)?, self.every_one_by_one(surveyed)?].concat()),
                 (Some(surveyed), Keep::Likely) => {
                     let likely = self.likely(surveyed)?;
                     list.left_out += likely.weak;
@@ -157,7 +167,8 @@ impl<'a> Miner<'a> {
         recording: Recording<'t>,
         keep: Keep,
     ) -> Result<Option<Surveyed<'t>>> {
-        let catalog = Arc::new(Catalog::new(self.templates(traces, recording)?, recording.schema));
+        let (one_by_one, sieved) = self.templates(traces, recording)?.into_iter().partition(Template::is_tried_one_by_one);
+        let catalog = Arc::new(Catalog::new(sieved, recording.schema));
         self.stats.candidates = self.stats.candidates.saturating_add(catalog.candidates(recording.schema));
         let questions = Questions { delays: &catalog.delays(), counts_changes: keep == Keep::Likely };
         let survey = Survey::of(recording, questions)?;
@@ -169,7 +180,7 @@ impl<'a> Miner<'a> {
             };
             bail!("{}: nothing to mine: {cause}", traces.paths()[0]);
         }
-        Ok(survey.map(|survey| Surveyed { recording, catalog, survey }))
+        Ok(survey.map(|survey| Surveyed { recording, catalog, one_by_one, survey }))
     }
 
     fn all(&mut self, surveyed: &Surveyed<'_>) -> Result<Every> {
@@ -304,9 +315,7 @@ impl<'a> Miner<'a> {
             }
             take(held)?;
         }
-        self.stats.scanned += scanner.tally.scanned;
-        self.stats.scanned_on_gpu += scanner.tally.on_gpu;
-        self.stats.seconds.scan += scanner.tally.seconds;
+        self.stats.add(scanner.tally);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Mining")]
 pub struct MineOptions {
-    /// A pack, a file of templates, or one formula (repeats) [default: paper, with hardware for waveforms or software for tables]
+    /// A pack, a file of templates, or one formula (repeats) [default: paper, with software for tables, or with hardware and the learners for waveforms]
     #[arg(
         short,
         long = "templates",

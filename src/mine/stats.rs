@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::infer::Tally;
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Stats {
     pub engine: &'static str,
@@ -21,4 +23,12 @@ pub struct Seconds {
     /// Weighing, and choosing what to keep.
     pub reduce: f64,
     pub total: f64,
+}
+
+impl Stats {
+    pub(super) fn add(&mut self, tally: Tally) {
+        self.scanned += tally.scanned;
+        self.scanned_on_gpu += tally.on_gpu;
+        self.seconds.scan += tally.seconds;
+    }
 }

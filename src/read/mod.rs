@@ -42,7 +42,7 @@ pub struct Reader<'a> {
     pub named: &'a [String],
     /// Select nothing, so that only `named` signals are read.
     pub only_named: bool,
-    /// With a clock, a reset between two edges becomes one of the trace's gaps. Dropping the
+    /// With a clock, a reset between two edges becomes one of the trace's resets. Dropping the
     /// instants that are in reset is left to the caller. Its signals must be among `named`.
     pub reset: Option<Reset<'a>>,
     pub store: &'a Store,

@@ -2,7 +2,7 @@
 //!
 //! An asynchronous reset acts all the same, so `past` must not reach over it. While it samples, a
 //! reader notes each state of the reset's signals that came and went unsampled. Once the signals'
-//! types are known, the formula tells which of those states were resets, and each leaves a gap.
+//! types are known, the formula tells which of those states were resets.
 
 use std::hash::Hash;
 
@@ -27,9 +27,9 @@ impl Reset<'_> {
         self.formula.signal_names().flat_map(|name| names.matches(&name)).unique().collect()
     }
 
-    /// Adds a gap to the trace for each of the `unsampled` states in which the formula is true or
+    /// Adds a reset to the trace for each of the `unsampled` states in which the formula is true or
     /// unknown. `value` gives a signal's value in a state, by its position in the trace.
-    pub(super) fn add_gaps<S>(
+    pub(super) fn add_resets<S>(
         &self,
         trace: &mut Trace,
         unsampled: Unsampled<S>,
@@ -39,13 +39,13 @@ impl Reset<'_> {
         let Some(condition) = Condition::new(self, trace) else { return };
         for (state, instants) in unsampled.missed {
             if condition.is_active(|signal| value(&state, signal)) {
-                trace.gaps.extend(instants);
+                trace.resets.extend(instants);
             }
         }
         let end = trace.table.instants();
-        trace.gaps.retain(|&gap| 0 < gap && gap < end);
-        trace.gaps.sort_unstable();
-        trace.gaps.dedup();
+        trace.resets.retain(|&next| 0 < next && next < end);
+        trace.resets.sort_unstable();
+        trace.resets.dedup();
     }
 }
 
@@ -90,7 +90,7 @@ impl Condition {
     fn new(reset: &Reset, trace: &Trace) -> Option<Self> {
         let names = Names::new(trace.signals.iter().map(|signal| &*signal.name));
         let template = reset.formula.resolve(&TraceScope { trace, names }, reset.tolerance).ok()?;
-        let formula = template.concrete().ok()?;
+        let formula = template.concrete().ok().filter(|formula| formula.monitors.is_empty())?;
         let pinned = |variable: &Variable| match variable {
             Variable::Pinned { signal, .. } => Some(*signal),
             _ => None,

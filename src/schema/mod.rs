@@ -1,8 +1,10 @@
 //! The signals of a design, or of one program point, apart from any trace's values.
 
+mod formula;
 mod merge;
 mod spelling;
 
+pub use formula::{Formula, Monitor, Source, Stream};
 pub use merge::{Points, join_texts};
 pub use spelling::Speller;
 

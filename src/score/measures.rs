@@ -94,5 +94,5 @@ fn arrival(fit: &Fit) -> Option<Lowered> {
     program.parameters.push(fit.kind);
     parameters.push(Parameter::Mined(0));
     program.push(Op::Binary(Binary::Compare(Comparison::Equal), fit.terms[0], program.root()), Kind::Boolean);
-    Some(Lowered { program: program.into(), operands: fit.lowered.operands.clone(), parameters })
+    Some(Lowered { program: program.into(), parameters, ..fit.lowered.clone() })
 }

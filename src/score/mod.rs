@@ -5,12 +5,14 @@
 mod census;
 mod counts;
 mod firings;
+mod formulas;
 mod judge;
 mod measures;
 mod predicate;
 mod prospects;
 mod weigh;
 
+pub use formulas::weigh_proposals;
 pub use judge::{Score, Shortfall};
 pub use prospects::Prospects;
 

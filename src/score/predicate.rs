@@ -94,31 +94,3 @@ pub fn known(segment: &Segment, columns: impl IntoIterator<Item = ColumnId>, out
 pub fn changes(segment: &Segment, columns: &[ColumnId]) -> Vec<u64> {
     bits::union(segment.len, columns.iter().map(|&column| &segment.changes[column as usize][..]))
 }
-
-/// Sets `out` to those of `instants` that have had news since the one before.
-pub fn occasions(instants: &[u64], news: &[u64], out: &mut Vec<u64>) {
-    let mut carry = false;
-    let fresh = |(&instants, &news): (&u64, &u64)| {
-        // News in a gap carries through the gap's ones, into the next instant.
-        let sum;
-        (sum, carry) = (!instants).carrying_add(news & !instants, carry);
-        (sum | news) & instants
-    };
-    out.clear();
-    out.extend(instants.iter().zip(news).map(fresh));
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn an_occasion_needs_news_since_the_last() {
-        let occasions = |instants: &[u64], news: &[u64]| {
-            let mut found = Vec::new();
-            super::occasions(instants, news, &mut found);
-            found
-        };
-        assert_eq!(occasions(&[0b0110_0110], &[0b0000_0001]), [0b0000_0010]);
-        assert_eq!(occasions(&[0b0110_0110], &[0b0101_1001]), [0b0110_0010]);
-        assert_eq!(occasions(&[1, 0, 6], &[1 << 63, 0, 0]), [0, 0, 2]);
-    }
-}

@@ -229,12 +229,12 @@ impl<'a> Worker<'a> {
                 add(predicate(position).expected_failures(instants, bits::count_both(tested, news)));
             }
             if own.needs_occasions {
-                predicate::occasions(tested, &predicate(position).news, occasions);
+                bits::occasions(tested, &predicate(position).news, occasions);
                 add(bits::count(occasions) as f64);
             }
             let evaluated = &latest[position].1;
             if own.literal.false_when.is_none() && !evaluated.counted.is_empty() {
-                predicate::occasions(tested, &evaluated.changes, occasions);
+                bits::occasions(tested, &evaluated.changes, occasions);
                 evaluated.counted.iter().for_each(|counted| add(bits::count_both(occasions, counted) as f64));
             }
             if own.literal.is_relation() {

@@ -1,4 +1,4 @@
-//! Merges lines that are one fact: flags that exclude each other, and all that one guard holds stable.
+//! Merges lines that are one fact: flags that exclude each other, and all that one guard holds stable or known.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -7,10 +7,11 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::naming::words;
-use super::{Grade, Line};
+use crate::naming::words;
+use super::{Line};
 use crate::list::{Invariant, Wording};
 use crate::policy::{FAMILY_MEMBERS, Policy, WEAK_PAIRS_TOGETHER};
+use crate::propose::Topic;
 use crate::schema::{Schema, SignalId, Signals};
 use crate::template::syntax::{Expr, Function, Head, Pattern};
 
@@ -22,7 +23,7 @@ type Pair = [SignalId; 2];
 pub fn merge(schema: &Schema, policy: Policy, kept: Vec<Line>, exclusions: &[Line]) -> Vec<Line> {
     let mut lines = Exclusions::new(schema, policy, exclusions).families();
     let covered: HashSet<_> = lines.iter().flat_map(|family| family.entries.iter().copied()).collect();
-    lines.extend(stabilities(kept.into_iter().filter(|line| !covered.contains(&line.entries[0]))));
+    lines.extend(stabilities(schema, kept.into_iter().filter(|line| !covered.contains(&line.entries[0]))));
     lines
 }
 
@@ -115,12 +116,13 @@ impl<'a> Exclusions<'a> {
     }
 }
 
-/// Joins the lines `guard |=> stable(x)` of each guard into one.
-fn stabilities(lines: impl Iterator<Item = Line>) -> Vec<Line> {
+/// Joins the lines `guard |=> stable(x)` of each guard into one, and likewise those of `known(x)`.
+fn stabilities(schema: &Schema, lines: impl Iterator<Item = Line>) -> Vec<Line> {
     let mut groups: Vec<Vec<Line>> = Vec::new();
-    let mut by_guard: HashMap<(Pattern, Signals), usize> = HashMap::default();
+    let mut by_guard: HashMap<(Topic, &[String], (Pattern, Signals)), usize> = HashMap::default();
     for line in lines {
-        let guard = guard_of_stability(&line.invariant);
+        let scope = schema.common_instance(&line.invariant.signals);
+        let guard = guard_of_stability(&line.invariant).map(|guard| (line.topic, scope, guard));
         let place = guard.map_or(groups.len(), |guard| *by_guard.entry(guard).or_insert(groups.len()));
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(line);
@@ -132,11 +134,18 @@ fn stabilities(lines: impl Iterator<Item = Line>) -> Vec<Line> {
 fn guard_of_stability(Invariant { wording, signals, .. }: &Invariant) -> Option<(Pattern, Signals)> {
     let (_, guards) = signals.split_last()?;
     let last = Head::Variable(guards.len());
-    let (Head::Infix(op), [guard, body]) = (&wording.expr.head, &wording.expr.args[..]) else { return None };
-    let is_stability =
-        body.head == Head::Call(Function::Stable) && matches!(&body.args[..], [only] if only.head == last);
-    let applies = op.is_implication() && is_stability && guard.walk().all(|node| node.head != last);
+    let (guard, body) = guard_and_body(&wording.expr);
+    let is_member = matches!(body.head, Head::Call(Function::Stable | Function::Known));
+    let is_of_last = matches!(&body.args[..], [only] if only.head == last);
+    let applies = is_member && is_of_last && guard.is_none_or(|guard| guard.walk().all(|node| node.head != last));
     applies.then(|| (wording.pattern.clone(), guards.into()))
+}
+
+fn guard_and_body(formula: &Expr) -> (Option<&Arc<Expr>>, &Expr) {
+    match (&formula.head, &formula.args[..]) {
+        (Head::Infix(op), [guard, body]) if op.is_implication() => (Some(guard), body),
+        _ => (None, formula),
+    }
 }
 
 /// `members` are at least one.
@@ -149,9 +158,10 @@ fn join_stabilities(members: &[Line]) -> Line {
     let guards = last.invariant.signals.len() - 1;
     let held = members.iter().map(|member| member.invariant.signals[guards]).sorted();
     let signals: Signals = last.invariant.signals[..guards].iter().copied().chain(held).collect();
-    let body = expr.with(Head::Call(Function::Stable), variables(expr, guards..signals.len()));
-    let wording = Wording::new(template, expr.with(expr.head.clone(), vec![expr.args[0].clone(), body]));
-    joined(&members.iter().collect_vec(), wording, signals)
+    let (guard, body) = guard_and_body(expr);
+    let body = body.with(body.head.clone(), variables(expr, guards..signals.len()));
+    let family = guard.map_or(body.clone(), |guard| expr.with(expr.head.clone(), vec![guard.clone(), body]));
+    joined(&members.iter().collect_vec(), Wording::new(template, family), signals)
 }
 
 /// A family has the evidence of all its members, and the support of the least tested.
@@ -163,7 +173,7 @@ fn joined(members: &[&Line], wording: Wording, signals: Signals) -> Line {
         evidence: Some(members.iter().map(|member| member.evidence()).sum()),
     };
     let entries = members.iter().flat_map(|member| member.entries.iter().copied()).collect();
-    Line { invariant, entries, grade: Grade::Behaviour }
+    Line { invariant, entries, topic: members[0].topic }
 }
 
 fn variables(like: &Expr, numbers: Range<usize>) -> Vec<Arc<Expr>> {

@@ -5,25 +5,31 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
+use rayon::prelude::*;
 
-use super::naming::{by_preference, likeness, words};
-use super::{Grade, Line, families, rank};
+use crate::naming::{by_preference, likeness, words};
+use super::thin::thin;
+use super::{Line, families, forms, rank};
 use crate::error::Result;
 use crate::ledger::{Entry, EntryId, Fate, Ledger};
-use crate::list::Invariant;
-use crate::logic::{Effort, Weakness};
+use crate::list::{Invariant, Wording};
+use crate::logic::{Effort, Unknowns, Weakness};
 use crate::policy::Policy;
 use crate::round::Tables;
+use crate::propose::{Confirmed, Topic};
 use crate::schema::SignalId;
 use crate::score::Score;
 use crate::space::{
     Candidate, Class, ClassId, Covers, Hierarchy, Homes, InstanceId, Meanings, Reducer, Space, Stated,
     Vocabulary,
 };
+use crate::template::syntax::{Function, Head, Pattern};
+use crate::trace::Shape;
 use crate::template::{Binary, Comparison, Op};
 
 /// The steps in which shares are told apart, where they decide an order.
@@ -43,6 +49,8 @@ pub struct Selection<'a> {
     pub hierarchy: &'a Hierarchy,
     pub homes: &'a Homes,
     pub policy: Policy,
+    pub unknowns: &'a Unknowns,
+    pub tolerance: f64,
     /// The signals that `--reset` and `--when` read. That they are constant where those allow is no news.
     pub conditions: &'a [SignalId],
 }
@@ -54,14 +62,25 @@ enum Home {
     Design,
 }
 
+/// The best name that an instance has for each of its classes.
+type Names = HashMap<ClassId, SignalId>;
+
+/// One instance's lines, before they are thinned and merged into families.
+struct Draft {
+    names: Names,
+    lines: Vec<Line>,
+    exclusions: Vec<Line>,
+}
+
 impl Selection<'_> {
     /// Whether a candidate with too little evidence is still of use, as part of a family.
     pub fn may_join_family(&self, candidate: &Candidate) -> bool {
         Some(candidate.dictionary) == self.vocabulary.exclusion
     }
 
-    /// `weighed` are the candidates with evidence, and those that may join a family.
-    pub fn ledger(&self, tables: &dyn Tables, mut weighed: Vec<Weighed>) -> Result<Ledger> {
+    /// `weighed` are the candidates with evidence, and those that may join a family. `confirmed` were proposed
+    /// one by one, and have evidence too.
+    pub fn ledger(&self, tables: &dyn Tables, mut weighed: Vec<Weighed>, confirmed: Vec<Confirmed>) -> Result<Ledger> {
         let catalog = &self.space.catalog;
         weighed.sort_unstable_by(|a, b| catalog.order(&a.candidate).cmp(&catalog.order(&b.candidate)));
         let weighed: IndexVec<EntryId, Weighed> = weighed.into();
@@ -70,46 +89,95 @@ impl Selection<'_> {
         let support =
             |id: EntryId| covers.support(covers.id(self.space.bind(&weighed[id].candidate).columns));
 
-        let home = |&id: &EntryId| {
-            self.homes.home(&weighed[id].candidate.variables).map_or(Home::Design, Home::Instance)
-        };
-        let by_home: BTreeMap<Home, Vec<EntryId>> =
-            weighed.indices().into_group_map_by(home).into_iter().collect();
+        let home = |&id: &EntryId| self.home(&weighed[id].candidate.variables);
+        let by_home: BTreeMap<Home, Vec<EntryId>> = weighed.indices().into_group_map_by(home).into_iter().collect();
         let mut fates = self.reduce(&weighed, &by_home, &covers);
 
-        let mut lines = self.definitions();
+        let mut drafts: BTreeMap<Home, Draft> = BTreeMap::new();
         for (&home, ids) in &by_home {
-            let names = self.names_in(home);
-            let line = |&id: &EntryId| {
-                let Weighed { candidate, score, .. } = &weighed[id];
-                let named = catalog.canonical(
-                    candidate
-                        .map(|_, class| names.get(&class).copied().unwrap_or_else(|| self.best_name(class))),
-                );
-                let invariant = Invariant {
-                    evidence: Some(score.evidence),
-                    ..Invariant::of(catalog, &self.space.schema, named, support(id))
-                };
-                Line { invariant, entries: [id].into(), grade: self.grade(candidate) }
-            };
-            let kept =
-                ids.iter().filter(|&&id| matches!(fates[id], Fate::Reported { .. })).map(line).collect();
+            let draft = drafts.entry(home).or_insert_with(|| self.draft(home));
+            let line = |&id: &EntryId| self.line(id, &weighed[id], support(id), &draft.names);
+            draft.lines = ids.iter().filter(|&&id| matches!(fates[id], Fate::Reported { .. })).map(line).collect();
             // A family also takes in the exclusions that are weak, or that follow from other lines.
-            let exclusions = ids
-                .iter()
-                .filter(|&&id| self.may_join_family(&weighed[id].candidate))
-                .map(line)
-                .collect_vec();
-            lines.extend(families::merge(&self.space.schema, self.policy, kept, &exclusions));
+            draft.exclusions = ids.iter().filter(|&&id| self.may_join_family(&weighed[id].candidate)).map(line).collect();
+        }
+        let mut unguarded = Vec::new();
+        for held in confirmed {
+            let id = fates.push(Fate::Reported { line: 0 });
+            let classes = held.proposal.signals.iter().map(|&signal| self.space.classes.of(signal)).collect_vec();
+            let home = self.home(&classes);
+            let draft = drafts.entry(home).or_insert_with(|| self.draft(home));
+            // That one name is known says nothing of another, so each has a line and none follows from others.
+            let is_known = held.proposal.expr.head == Head::Call(Function::Known);
+            let line = self.proposed_line(id, held, (!is_known).then_some(&draft.names));
+            if is_known { &mut unguarded } else { &mut draft.lines }.push(line);
+        }
+
+        let drafts = drafts.into_values().collect_vec();
+        let thinned = drafts.par_iter().with_max_len(1).map(|draft| thin(self.space, self.unknowns, self.tolerance, &draft.lines));
+        let thinned: Vec<_> = thinned.collect::<Result<_>>()?;
+        let mut lines = self.definitions();
+        lines.extend(families::merge(&self.space.schema, self.policy, unguarded, &[]));
+        for (draft, grounds) in drafts.into_iter().zip(thinned) {
+            let mut kept = Vec::new();
+            for (line, grounds) in draft.lines.iter().zip(grounds) {
+                match grounds {
+                    Some(by) => fates[line.entries[0]] = Fate::Implied { by: by.iter().map(|&at| draft.lines[at].entries[0]).collect() },
+                    None => kept.push(line.clone()),
+                }
+            }
+            lines.extend(families::merge(&self.space.schema, self.policy, kept, &draft.exclusions));
         }
 
         let lines = rank::rank(self.space, self.hierarchy, lines);
         for (position, line) in lines.iter().enumerate() {
             line.entries.iter().for_each(|&id| fates[id] = Fate::Reported { line: position });
         }
-        let entries =
-            weighed.into_iter().zip(fates).map(|(Weighed { candidate, .. }, fate)| Entry { candidate, fate });
-        Ok(Ledger::new(entries.collect(), lines.into_iter().map(|line| line.invariant).collect()))
+        let mut candidates = weighed.into_iter().map(|weighed| weighed.candidate);
+        let entries = fates.into_iter().map(|fate| Entry { candidate: candidates.next(), fate });
+        Ok(Ledger::new(entries.collect(), lines.into_iter().map(|line| self.finished(line.invariant)).collect()))
+    }
+
+    fn home(&self, classes: &[ClassId]) -> Home {
+        self.homes.home(classes).map_or(Home::Design, Home::Instance)
+    }
+
+    fn draft(&self, home: Home) -> Draft {
+        Draft { names: self.names_in(home), lines: Vec::new(), exclusions: Vec::new() }
+    }
+
+    fn name(&self, class: ClassId, names: &Names) -> SignalId {
+        names.get(&class).copied().unwrap_or_else(|| self.best_name(class))
+    }
+
+    fn line(&self, id: EntryId, Weighed { candidate, score, .. }: &Weighed, support: u64, names: &Names) -> Line {
+        let Space { catalog, schema, .. } = self.space;
+        let named = catalog.canonical(candidate.map(|_, class| self.name(class, names)));
+        let Invariant { wording, signals, support, .. } = Invariant::of(catalog, schema, named, support);
+        let wording = Arc::new(Wording::new(&wording.template, forms::plainest(&wording.expr, schema, &signals)));
+        let invariant = Invariant { wording, signals, support, evidence: Some(score.evidence) };
+        Line { invariant, entries: [id].into(), topic: self.topic(candidate) }
+    }
+
+    /// With no `names`, or for the rule of an interface, its signals stay as they were proposed.
+    fn proposed_line(&self, id: EntryId, Confirmed { mut proposal, support, .. }: Confirmed, names: Option<&Names>) -> Line {
+        let Space { schema, classes, .. } = self.space;
+        let topic = proposal.topic;
+        if let Some(names) = names.filter(|_| topic != Topic::Interface) {
+            let is_leader = |signal: &&mut SignalId| classes[classes.of(**signal)].leader() == **signal;
+            proposal.signals.iter_mut().filter(is_leader).for_each(|signal| *signal = self.name(classes.of(*signal), names));
+        }
+        proposal.expr = forms::plainest(&proposal.expr, schema, &proposal.signals);
+        Line { invariant: Invariant::proposed(schema, proposal, support), entries: [id].into(), topic }
+    }
+
+    /// A design's wide constants read best in hexadecimal.
+    fn finished(&self, mut invariant: Invariant) -> Invariant {
+        if self.space.schema.shape == Shape::Waveform {
+            let Wording { template, expr, .. } = &*invariant.wording;
+            invariant.wording = Arc::new(Wording { pattern: Pattern::in_hexadecimal(expr), ..Wording::new(template, expr.clone()) });
+        }
+        invariant
     }
 
     /// Reduces each instance's candidates, with what deeper instances have kept about its signals as given.
@@ -182,8 +250,7 @@ impl Selection<'_> {
         self.space.classes[class].members.iter().any(is_port)
     }
 
-    /// The best name that an instance has for each of its classes.
-    fn names_in(&self, home: Home) -> HashMap<ClassId, SignalId> {
+    fn names_in(&self, home: Home) -> Names {
         let Home::Instance(instance) = home else { return HashMap::default() };
         let by_class = self.hierarchy.instances[instance]
             .signals
@@ -200,7 +267,7 @@ impl Selection<'_> {
         by_preference(&self.space.schema, self.space.classes[class].members.iter().copied())[0]
     }
 
-    fn grade(&self, candidate: &Candidate) -> Grade {
+    fn topic(&self, candidate: &Candidate) -> Topic {
         let typed = &self.space.dictionary(candidate).typed;
         let program = &typed.formula.program;
         // An equation of two signals that only shifts and cuts them by fixed amounts.
@@ -221,11 +288,11 @@ impl Selection<'_> {
             };
         }
         if !candidate.variables.iter().any(|&class| self.space.classes[class].varies()) {
-            Grade::Constant
+            Topic::Constant
         } else if only_selects || self.vocabulary.is_link(candidate.dictionary) {
-            Grade::Wiring
+            Topic::Wiring
         } else {
-            Grade::Behaviour
+            Topic::Behaviour
         }
     }
 
@@ -233,18 +300,18 @@ impl Selection<'_> {
     fn definitions(&self) -> Vec<Line> {
         let mut lines = Vec::new();
         for (_, class) in self.space.classes.iter().filter(|(_, class)| class.is_mined) {
-            let (candidates, score, grade) = match self.vocabulary.fixed_value(class) {
+            let (candidates, score, topic) = match self.vocabulary.fixed_value(class) {
                 Some(value) => {
                     let news = class.members.iter().filter(|member| !self.conditions.contains(member));
                     let constants = news.filter_map(|&member| self.vocabulary.constant(member, &value));
-                    (constants.collect_vec(), Score::of_constant(class, self.policy), Grade::Constant)
+                    (constants.collect_vec(), Score::of_constant(class, self.policy), Topic::Constant)
                 }
                 None => {
                     let equalities = self
                         .links(class)
                         .into_iter()
                         .filter_map(|pair| self.vocabulary.relation(pair, class.kind, false));
-                    (equalities.collect_vec(), Score::of_equality(class, self.policy), Grade::Wiring)
+                    (equalities.collect_vec(), Score::of_equality(class, self.policy), Topic::Wiring)
                 }
             };
             let line = |candidate: Candidate<SignalId>| {
@@ -254,7 +321,7 @@ impl Selection<'_> {
                 Line {
                     invariant: Invariant { evidence: Some(score.evidence), ..invariant },
                     entries: Default::default(),
-                    grade,
+                    topic,
                 }
             };
             lines.extend(candidates.into_iter().filter(|_| score.shortfall.is_none()).map(line));

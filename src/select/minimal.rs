@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::naming::by_preference;
+use crate::naming::by_preference;
 use crate::error::Result;
 use crate::list::Invariant;
 use crate::logic::{Effort, Meaning};

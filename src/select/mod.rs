@@ -1,10 +1,11 @@
 //! From what holds to what is reported: a minimal subset, or the likely invariants by scope.
 
 mod families;
+mod forms;
 mod likely;
 mod minimal;
-mod naming;
 mod rank;
+mod thin;
 
 pub use likely::{Selection, Weighed};
 pub use minimal::minimal;
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::ledger::EntryId;
 use crate::list::Invariant;
+use crate::propose::Topic;
 
 /// A line of a `likely` list, before its place is known.
 #[derive(Clone)]
@@ -20,16 +22,7 @@ struct Line {
     invariant: Invariant,
     /// The ledger's entries that it states: one, those of a family, or none if it defines a class.
     entries: SmallVec<[EntryId; 1]>,
-    grade: Grade,
-}
-
-/// What a line is about. Within a scope, lines come in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Grade {
-    Behaviour,
-    /// One signal is a copy, the opposite or a slice of another.
-    Wiring,
-    Constant,
+    topic: Topic,
 }
 
 impl Line {

@@ -9,10 +9,11 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::naming::{likeness, words};
-use super::{Grade, Line};
+use crate::naming::{likeness, words};
+use super::{Line};
 use crate::list::Invariant;
 use crate::policy::rank::*;
+use crate::propose::Topic;
 use crate::schema::SignalId;
 use crate::space::{Hierarchy, Space};
 
@@ -24,17 +25,17 @@ pub fn rank(space: &Space, hierarchy: &Hierarchy, lines: Vec<Line>) -> Vec<Line>
     let by_scope =
         lines.into_iter().into_group_map_by(|line| space.schema.common_instance(&line.invariant.signals));
     let ranked = by_scope.into_iter().map(|(scope, lines)| {
-        let (mut lines, mut rest): (Vec<_>, Vec<_>) =
-            lines.into_iter().partition(|line| line.grade == Grade::Behaviour);
+        let (mut lines, mut rest): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| line.topic < Topic::Wiring);
         let merits = lines.iter().map(|line| merit(space, hierarchy, &line.invariant)).collect_vec();
         let picks = in_turn(&lines, &merits);
-        let worth: i64 = picks.iter().take(LINES_OF_A_SCOPE).map(|&(_, merit)| merit.max(1)).sum();
+        let telling = picks.iter().filter(|&&(index, _)| lines[index].topic <= Topic::Behaviour);
+        let worth: i64 = telling.take(LINES_OF_A_SCOPE).map(|&(_, merit)| merit.max(1)).sum();
         lines = picks.into_iter().map(|(index, _)| lines[index].clone()).collect();
-        rest.sort_by(|a, b| (a.grade, &a.invariant.signals).cmp(&(b.grade, &b.invariant.signals)));
+        rest.sort_by(|a, b| (a.topic, &a.invariant.signals).cmp(&(b.topic, &b.invariant.signals)));
         lines.append(&mut rest);
-        (Reverse(worth), lines[0].grade, scope, lines)
+        (Reverse(worth), lines[0].topic, scope, lines)
     });
-    let in_order = ranked.sorted_by_key(|&(worth, best_grade, scope, _)| (worth, best_grade, scope));
+    let in_order = ranked.sorted_by_key(|&(worth, best_topic, scope, _)| (worth, best_topic, scope));
     in_order.flat_map(|(.., lines)| lines).collect()
 }
 
@@ -44,10 +45,10 @@ fn in_turn(lines: &[Line], merits: &[f64]) -> Vec<(usize, i64)> {
     let mut mentions: HashMap<SignalId, f64> = HashMap::default();
     let in_steps = |merit: f64| (merit * STEPS) as i64;
     // Merits only fall, so a stale one is an upper bound, and is refreshed when it reaches the top.
-    let mut queue: BinaryHeap<_> =
-        merits.iter().enumerate().map(|(index, &merit)| (in_steps(merit), Reverse(index))).collect();
+    let entry = |(index, &merit): (usize, &f64)| (Reverse(lines[index].topic), in_steps(merit), Reverse(index));
+    let mut queue: BinaryHeap<_> = merits.iter().enumerate().map(entry).collect();
     let mut picks = Vec::new();
-    while let Some((stale, Reverse(index))) = queue.pop() {
+    while let Some((topic, stale, Reverse(index))) = queue.pop() {
         let Invariant { wording, signals, .. } = &lines[index].invariant;
         let repeats = templates.entry(&wording.template).or_default();
         let doublings = |count: f64| (1.0 + count).log2();
@@ -56,7 +57,7 @@ fn in_turn(lines: &[Line], merits: &[f64]) -> Vec<(usize, i64)> {
         let merit =
             in_steps(merits[index] - REPEATED_TEMPLATE * doublings(*repeats) - REPEATED_SIGNAL * mentioned);
         if merit < stale {
-            queue.push((merit, Reverse(index)));
+            queue.push((topic, merit, Reverse(index)));
         } else {
             *repeats += 1.0;
             signals.iter().for_each(|&signal| *mentions.entry(signal).or_default() += 1.0);

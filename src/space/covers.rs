@@ -13,10 +13,10 @@ use smallvec::SmallVec;
 
 use super::{Candidate, ClassId, Classes, Layout, Space};
 use crate::bits;
-use crate::derive::Source;
 use crate::error::Result;
 use crate::logic::{CoverId, Coverage};
 use crate::round::{Merge, Tables, round};
+use crate::schema::Source;
 use crate::trace::{Block, Column, ColumnId, Table};
 
 define_index_type! {
@@ -44,7 +44,7 @@ impl Masks {
         let keys = layout.columns().zip(sources).map(|((id, delay), source)| {
             // What comes before a trace is unknown, so a delayed column always has a mask.
             let has_unknowns = delay > 0 || classes[id].summary.known < instants;
-            has_unknowns.then(|| source.map(|_| (classes[id].mask, delay)))
+            has_unknowns.then(|| source.as_ref().map(|_| (classes[id].mask, delay)))
         });
         Self::by_keys(keys, instants)
     }

@@ -30,8 +30,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::binding::OwnedBinding;
-use crate::derive::Source;
-use crate::schema::{Schema, SignalId};
+use crate::schema::{Schema, SignalId, Source};
 use crate::template::Variable;
 use crate::trace::ColumnId;
 
@@ -99,7 +98,7 @@ fn sources(catalog: &Catalog, classes: &Classes, layout: &Layout<ClassId>) -> Ve
     let source = |(id, delay): (ClassId, usize)| {
         let class = &classes[id];
         let is_free = class.is_mined && (delay == 0 || of_kinds.contains(&(class.kind, delay)));
-        (is_free || pinned.contains(&(id, delay))).then_some(Source { signal: class.leader(), delay })
+        (is_free || pinned.contains(&(id, delay))).then_some(Source::at(class.leader(), delay))
     };
     layout.columns().map(source).collect()
 }

@@ -9,10 +9,10 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 
 use crate::bits;
-use crate::derive::{Segments, Source};
+use crate::derive::Segments;
 use crate::error::Result;
 use crate::round::{Merge, round};
-use crate::schema::SignalId;
+use crate::schema::{SignalId, Source};
 use crate::trace::{Chunk, ColumnId, Summary, Table};
 use crate::traces::Recording;
 use crate::value::Kind;
@@ -50,7 +50,7 @@ impl Survey {
         let delays = if recording.conditions.when.is_some() { questions.delays } else { &[0] };
         let signals = recording.schema.signals.indices();
         let sources =
-            delays.iter().cartesian_product(signals).map(|(&delay, signal)| Some(Source { signal, delay }));
+            delays.iter().cartesian_product(signals).map(|(&delay, signal)| Some(Source::at(signal, delay)));
         let tables = recording.tables(sources.collect());
         round(&tables, |table| {
             Self::of_trace(table, recording.schema.signals.len(), questions.counts_changes)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::lower::position_or_push;
-use super::mined::{MAX_CONSTANTS, Mined};
+use super::mined::MAX_CONSTANTS;
 use super::resolved::{Template, Variable};
 use super::syntax::{self, Expr, Fault, Functions, Head, Source, Span};
 use super::text;
@@ -105,6 +105,11 @@ impl Definition {
         }
     }
 
+    /// Whether it writes some number in hexadecimal.
+    pub fn has_hexadecimal(&self) -> bool {
+        self.text().contains("0x")
+    }
+
     pub fn resolve(&self, scope: &dyn Scope, tolerance: f64) -> Result<Template> {
         self.try_resolve(scope, tolerance).map_err(|fault| self.source.error(fault))
     }
@@ -153,8 +158,7 @@ impl Definition {
             Meaning::Number(_) => Variable::Number,
             Meaning::Signal(signal, kind) => Variable::Pinned { signal, kind },
         });
-        let mined = (!constants.is_empty()).then(|| Mined::recognise(&expr, constants.len())).transpose()?;
-        Template::new(self.name.clone(), variables.collect(), expr, mined, tolerance)
+        Template::new(self.name.clone(), variables.collect(), expr, tolerance)
     }
 }
 

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::monitor::{self, Monitor, Watch};
 use super::program::{Binary, Comparison, Node, NodeId, Op, Program, Unary, needed_for};
-use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
+use super::syntax::{Expr, Fault, Function, Head, Infix, Pattern, Prefix, build};
 use crate::trace::text_code;
 use crate::value::{Kind, Value};
 
@@ -15,10 +16,14 @@ use crate::value::{Kind, Value};
 pub const MAX_DELAY: usize = 1024;
 /// Values in a mined set.
 pub const MAX_MEMBERS: usize = 8;
+/// Monitors inside the arguments of monitors, and theirs in turn.
+const MAX_NESTED_MONITORS: usize = 8;
+/// The `variable` of an operand that reads the first of a formula's monitors.
+const FIRST_MONITOR: usize = 1 << 30;
 /// Nodes that lowering may visit. Nested `stable` and `rose` double the count at each level.
 const MAX_VISITS: usize = 1 << 20;
 
-/// A program's input: a variable's value, `delay` instants ago.
+/// A program's input: the value of a variable or a monitor, `delay` instants ago.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Operand {
     pub variable: usize,
@@ -41,9 +46,15 @@ pub struct Lowered {
     pub program: Arc<Program>,
     pub operands: Vec<Operand>,
     pub parameters: Vec<Parameter>,
+    pub monitors: Vec<Monitor>,
 }
 
 impl Lowered {
+    /// The monitor that an operand reads, unless it reads a variable.
+    pub fn monitor(&self, operand: &Operand) -> Option<&Monitor> {
+        self.monitors.get(operand.variable.checked_sub(FIRST_MONITOR)?)
+    }
+
     /// The variable that every operand reads, if there is just one.
     pub fn only_variable(&self) -> Option<usize> {
         self.variables().exactly_one().ok()
@@ -99,6 +110,7 @@ impl Lowered {
             program: Arc::new(program),
             operands: inputs.iter().map(|&input| self.operands[input]).collect(),
             parameters: parameters.iter().map(|&index| self.parameters[index]).collect(),
+            monitors: self.monitors.clone(),
         }
     }
 }
@@ -113,7 +125,14 @@ pub struct Lowering<'a> {
     shared: HashMap<Node, NodeId>,
     operands: Vec<Operand>,
     parameters: Vec<Parameter>,
+    monitors: Vec<Monitor>,
     delay: usize,
+    /// The part of all delays so far that `past` and its kin make up, and not windows.
+    looked_back: usize,
+    /// The calls of `last` around the expression at hand, outermost first, each with the delay outside it.
+    captures: Vec<(Arc<Expr>, usize)>,
+    /// How many monitors the whole program is an argument of.
+    nesting: usize,
     visits: usize,
 }
 
@@ -121,8 +140,21 @@ type Typed = Result<NodeId, Fault>;
 
 impl<'a> Lowering<'a> {
     pub fn new(kinds: &'a [Kind], mined: Kind, tolerance: f64) -> Self {
-        let (nodes, shared, operands, parameters) = Default::default();
-        Self { kinds, mined, tolerance, nodes, shared, operands, parameters, delay: 0, visits: 0 }
+        Self {
+            kinds,
+            mined,
+            tolerance,
+            nodes: Vec::new(),
+            shared: HashMap::default(),
+            operands: Vec::new(),
+            parameters: Vec::new(),
+            monitors: Vec::new(),
+            delay: 0,
+            looked_back: 0,
+            captures: Vec::new(),
+            nesting: 0,
+            visits: 0,
+        }
     }
 
     pub fn kind(&self, node: NodeId) -> Kind {
@@ -149,11 +181,16 @@ impl<'a> Lowering<'a> {
             if let Parameter::Mined(_) = parameter { self.mined } else { Kind::Integer }
         };
         let program = Program {
-            inputs: operands.iter().map(|operand| self.kinds[operand.variable]).collect(),
+            inputs: operands.iter().map(|operand| self.kind_of(operand.variable)).collect(),
             parameters: self.parameters.iter().map(kind_of).collect(),
             nodes,
         };
-        let lowered = Lowered { program: Arc::new(program), operands, parameters: self.parameters.clone() };
+        let lowered = Lowered {
+            program: Arc::new(program),
+            operands,
+            parameters: self.parameters.clone(),
+            monitors: self.monitors.clone(),
+        };
         (lowered, roots.iter().map(|&root| moved[root]).collect())
     }
 
@@ -192,7 +229,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn value(&mut self, expr: &Expr) -> Typed {
+    pub fn value(&mut self, expr: &Expr) -> Typed {
         self.visits += 1;
         if self.visits > MAX_VISITS {
             return expr.fault("too deep: this formula expands to too many operations");
@@ -202,7 +239,8 @@ impl<'a> Lowering<'a> {
             Head::Literal(ref value) => Ok(self.literal(value.clone())),
             Head::Text(ref text) => Ok(self.literal(Value::int(text_code(text)))),
             Head::Name { .. } => expr.fault("this name is not resolved"),
-            Head::Variable(variable) => Ok(self.input(variable)),
+            Head::Variable(_) => self.column(expr),
+            Head::Window | Head::Sequence => expr.fault("this window is not rewritten"),
             Head::Constant(index) => Ok(self.parameter(Parameter::Mined(index), self.mined)),
             Head::Prefix(op) => self.prefix(op, &args[0]),
             Head::Infix(op) => self.infix(op, &args[0], &args[1]),
@@ -328,7 +366,7 @@ impl<'a> Lowering<'a> {
             }
             Function::Width => match args[0].head {
                 Head::Variable(variable) if self.kinds[variable] != Kind::Real => {
-                    self.input(variable);
+                    self.column(&args[0])?;
                     Ok(self.parameter(Parameter::Width { variable }, Kind::Integer))
                 }
                 _ => args[0].fault("`width` takes a boolean or integer signal"),
@@ -352,6 +390,21 @@ impl<'a> Lowering<'a> {
                     Ok(this.equal(now, before))
                 };
                 each(self, stable).map(|tests| self.chain(Binary::And, &tests))
+            }
+            Function::Ago => {
+                let instants = self.fixed_count(&args[1])?;
+                self.delayed(instants, &args[0], Self::boolean)
+            }
+            Function::Last | Function::Oldest => self.captured(expr),
+            Function::Inorder => self.value(&monitor::inorder(expr)),
+            Function::Known if args.len() > 1 => {
+                let known = |this: &mut Self, arg: &Expr| {
+                    this.column(&arg.with(Head::Call(Function::Known), vec![Arc::new(arg.clone())]))
+                };
+                each(self, known).map(|tests| self.chain(Binary::And, &tests))
+            }
+            Function::Times | Function::Within | Function::Known | Function::AfterReset | Function::Gated => {
+                self.column(expr)
             }
         }
     }
@@ -389,21 +442,88 @@ impl<'a> Lowering<'a> {
     }
 
     fn earlier(&mut self, instants: usize, expr: &Expr, lower: fn(&mut Self, &Expr) -> Typed) -> Typed {
-        if instants > MAX_DELAY - self.delay {
+        if instants > MAX_DELAY - self.looked_back {
             return expr.fault(format!("a formula may look back {MAX_DELAY} instants at most"));
         }
-        if !expr.walk().any(|node| matches!(node.head, Head::Variable(_))) {
-            return expr.fault("this reads no signal, so it has no past");
-        }
+        self.looked_back += instants;
+        let node = self.delayed(instants, expr, lower);
+        self.looked_back -= instants;
+        node
+    }
+
+    fn delayed(&mut self, instants: usize, expr: &Expr, lower: fn(&mut Self, &Expr) -> Typed) -> Typed {
+        require_column(expr)?;
         self.delay += instants;
         let node = lower(self, expr);
         self.delay -= instants;
         node
     }
 
-    fn input(&mut self, variable: usize) -> NodeId {
-        let index = position_or_push(&mut self.operands, Operand { variable, delay: self.delay });
-        self.add(Op::Input(index), self.kinds[variable])
+    /// `last(a + b, go)` becomes `last(a, go) + last(b, go)`, so that a monitor holds only what fits a column.
+    fn captured(&mut self, call: &Expr) -> Typed {
+        require_column(&call.args[0])?;
+        self.captures.push((Arc::new(call.clone()), std::mem::take(&mut self.delay)));
+        let node = self.value(&call.args[0]);
+        self.delay = self.captures.pop().map_or(0, |(_, delay)| delay);
+        node
+    }
+
+    /// Reads a variable or a monitor, through the delays and the calls of `last` around it.
+    fn column(&mut self, expr: &Expr) -> Typed {
+        let mut read = Arc::new(expr.clone());
+        let mut delay = self.delay;
+        for (call, outer_delay) in self.captures.iter().rev() {
+            let conditions = call.args[1..].iter().cloned();
+            read = call.with(call.head.clone(), [build::past(read, delay)].into_iter().chain(conditions).collect());
+            delay = *outer_delay;
+        }
+        let variable = match read.head {
+            Head::Variable(variable) => variable,
+            _ => {
+                let monitor = self.monitor(&read)?;
+                FIRST_MONITOR + position_or_push(&mut self.monitors, monitor)
+            }
+        };
+        let index = position_or_push(&mut self.operands, Operand { variable, delay });
+        Ok(self.add(Op::Input(index), self.kind_of(variable)))
+    }
+
+    fn monitor(&mut self, call: &Expr) -> Result<Monitor, Fault> {
+        if self.nesting == MAX_NESTED_MONITORS {
+            return call.fault("too deep: `times`, `last` and their kin may be nested 8 deep, and `inorder` 4");
+        }
+        let (call, variables) = call.renumbered();
+        let (watch, values) = match call.head {
+            Head::Call(Function::Times) => (Watch::Times, 0),
+            Head::Call(Function::Last) => (Watch::Last, 1),
+            Head::Call(Function::Oldest) => (Watch::Oldest, 1),
+            Head::Call(Function::Within) => (Watch::Within(self.fixed_count(&call.args[1])?), 0),
+            Head::Call(Function::Known) => (Watch::Known, 1),
+            Head::Call(Function::Gated) => (Watch::Gated, 0),
+            _ => (Watch::AfterReset, 0),
+        };
+        let count = if let Watch::Within(_) = watch { 1 } else { call.args.len() };
+
+        let kinds = variables.iter().map(|&variable| self.kinds[variable]).collect_vec();
+        let mut args = Vec::new();
+        for (place, arg) in call.args[..count].iter().enumerate() {
+            let mut inner = Lowering::new(&kinds, self.mined, self.tolerance);
+            inner.nesting = self.nesting + 1;
+            inner.visits = self.visits;
+            let root = if place < values { inner.value(arg) } else { inner.boolean(arg) }?;
+            self.visits = inner.visits;
+            args.push(inner.finish(&[root]).0);
+        }
+        let kind = match watch {
+            Watch::Times => Kind::Integer,
+            Watch::Last | Watch::Oldest => args[0].program.inputs[0],
+            _ => Kind::Boolean,
+        };
+        Ok(Monitor { watch, kind, args, pattern: Pattern::of(&call), variables })
+    }
+
+    fn kind_of(&self, variable: usize) -> Kind {
+        variable.checked_sub(FIRST_MONITOR).map_or_else(|| self.kinds[variable], |index| self.monitors[index].kind)
     }
 
     fn parameter(&mut self, parameter: Parameter, kind: Kind) -> NodeId {
@@ -515,6 +635,14 @@ impl<'a> Lowering<'a> {
             self.nodes.len() - 1
         })
     }
+}
+
+fn require_column(expr: &Expr) -> Result<(), Fault> {
+    let is_column = |node: &Expr| match node.head {
+        Head::Call(function) => function.is_monitor(),
+        ref head => matches!(head, Head::Variable(_)),
+    };
+    if expr.walk().any(is_column) { Ok(()) } else { expr.fault("this reads no signal, so it has no past") }
 }
 
 pub fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {

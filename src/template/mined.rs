@@ -8,7 +8,8 @@ use crate::value::Value;
 pub const MAX_CONSTANTS: usize = 4;
 
 const SHAPES: &str = "a mined constant fits only an equation that is linear in it, `e <= const0`, \
-    `e >= const0`, `e in const0` or `e % const0 == const1`, each with an optional `guard ->`";
+    `e >= const0`, `e in const0` or `e % const0 == const1`, each with an optional `guard ->`; \
+    or a guard's `e == const0`, or an end of a window";
 
 /// What the trace must settle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::definition::{Definition, Scope};
+use super::learners::Learner;
 use super::program::Program;
 use super::resolved::Template;
 use super::syntax::Functions;
@@ -27,11 +28,18 @@ pub fn load(sources: &[String], functions: &mut Functions) -> Result<Vec<Definit
     let mut definitions = Vec::new();
     for source in sources.iter().unique() {
         let (origin, text) = match PACKS.iter().find(|(name, _)| name == source) {
-            Some(&(name, text)) => (name, text.to_owned()),
+            Some(&(name, text)) => {
+                // A user's function may hide a built-in one, but not from a pack.
+                let mut own = Functions::default();
+                definitions.extend(Definition::parse(name, text.to_owned(), &mut own)?);
+                functions.extend(own);
+                continue;
+            }
+            None if Learner::named(source).is_some() => continue,
             None if names_a_file(source) => (source.as_str(), read_text(Path::new(source))?),
             None if source.chars().all(char::is_alphabetic) => {
                 bail!(
-                    "-t {source}: there is no such pack or file; the packs are paper, hardware and software, and a lone signal is written `{source}`"
+                    "-t {source}: there is no such pack or file; `mangrove templates` lists the packs, and a lone signal is written `{source}`"
                 )
             }
             None => ("-t", source.clone()),

@@ -8,6 +8,7 @@ use super::lower::{Lowered, Lowering};
 use super::mined::{Goal, Mined, split_guard};
 use super::program::NodeId;
 use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
+use super::{choices, windows};
 use crate::value::{Kind, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +28,8 @@ pub struct Template {
     /// Shared, as each member of a family has them all.
     pub variables: Arc<[Variable]>,
     pub expr: Arc<Expr>,
+    /// What is lowered: `expr` with its windows rewritten, and any value for the constants that are chosen.
+    plain: Arc<Expr>,
     mined: Option<Mined>,
     tolerance: f64,
 }
@@ -57,12 +60,14 @@ pub struct Fit {
 impl Template {
     pub(super) fn new(
         name: String,
-        variables: Vec<Variable>,
+        variables: Arc<[Variable]>,
         expr: Arc<Expr>,
-        mined: Option<Mined>,
         tolerance: f64,
     ) -> Result<Self, Fault> {
-        let template = Self { name, variables: variables.into(), expr, mined, tolerance };
+        let plain = windows::rewritten(&choices::with_any_choice(&expr))?;
+        let constants = choices::constants(&plain).unique().count();
+        let mined = (constants > 0).then(|| Mined::recognise(&plain, constants)).transpose()?;
+        let template = Self { name, variables, expr, plain, mined, tolerance };
         // An integer fits wherever a real does, so what fails here fails for every kind.
         template.lower(&template.kinds(Kind::Integer))?;
         Ok(template)
@@ -71,7 +76,29 @@ impl Template {
     /// A formula that has been checked before, over these signals and their kinds.
     pub fn pinned(expr: Arc<Expr>, signals: impl Iterator<Item = (usize, Kind)>, tolerance: f64) -> Self {
         let variables = signals.map(|(signal, kind)| Variable::Pinned { signal, kind }).collect();
-        Self { name: String::new(), variables, expr, mined: None, tolerance }
+        let plain = windows::rewritten(&expr).unwrap_or_else(|_| expr.clone());
+        Self { name: String::new(), variables, expr, plain, mined: None, tolerance }
+    }
+
+    /// Whether each candidate needs columns or constants of its own, so that no sieve can search for them.
+    pub fn is_tried_one_by_one(&self) -> bool {
+        let is_monitor = |node: &Expr| matches!(node.head, Head::Call(function) if function.is_monitor());
+        choices::case(&self.expr).is_some()
+            || choices::window(&self.expr).is_some()
+            || self.plain.walk().any(is_monitor)
+    }
+
+    /// The template with values for some of its constants. `None` if they make no formula of it.
+    pub fn chosen(&self, values: &[(usize, Value)]) -> Option<Self> {
+        let expr = choices::chosen(&self.expr, values);
+        Self::new(self.name.clone(), self.variables.clone(), expr, self.tolerance).ok()
+    }
+
+    /// The program of a part of the formula, which may be a number, for signals of these kinds.
+    pub fn part(&self, expr: &Arc<Expr>, kinds: &[Kind]) -> Option<Lowered> {
+        let mut lowering = Lowering::new(kinds, Kind::Integer, self.tolerance);
+        let root = lowering.value(&windows::rewritten(expr).ok()?).ok()?;
+        Some(lowering.finish(&[root]).0)
     }
 
     /// The variables' kinds when each `nVar` is a `number`.
@@ -110,7 +137,7 @@ impl Template {
         let fit = self.mined.as_ref().map(|mined| self.lower_fit(mined, kinds)).transpose()?;
         let mut lowering =
             Lowering::new(kinds, fit.as_ref().map_or(Kind::Integer, |fit| fit.kind), self.tolerance);
-        let root = lowering.boolean(&self.expr)?;
+        let root = lowering.boolean(&self.plain)?;
         Ok(Typed { kinds: kinds.to_vec(), formula: lowering.finish(&[root]).0, fit })
     }
 
@@ -129,7 +156,7 @@ impl Template {
     }
 
     pub fn is_guarded(&self) -> bool {
-        split_guard(&self.expr).0.is_some()
+        split_guard(&self.plain).0.is_some()
     }
 
     /// If the formula starts with `->` or `|=>`: what must be true for the rest to matter, and that rest.
@@ -140,7 +167,7 @@ impl Template {
             let root = lowering.boolean(expr).ok()?;
             Some(lowering.finish(&[root]).0).filter(|part| !part.operands.is_empty())
         };
-        let (guard, body) = split_guard(&self.expr);
+        let (guard, body) = split_guard(&self.plain);
         Some((lower(&guard?)?, lower(body)?))
     }
 
@@ -149,6 +176,7 @@ impl Template {
         Self {
             name: self.name.clone(),
             variables: self.variables.clone(),
+            plain: windows::rewritten(&expr).unwrap_or_else(|_| expr.clone()),
             expr,
             mined: None,
             tolerance: self.tolerance,
@@ -239,14 +267,14 @@ fn without_minus(expr: &Expr) -> Option<Arc<Expr>> {
     }
 }
 
-/// A family of `stable` as one for each `key` that the variables of its members have.
+/// A family of `stable` or `known` as one for each `key` that the variables of its members have.
 pub fn split_family<K: Ord>(formula: &Arc<Expr>, key: &impl Fn(usize) -> K) -> Vec<Arc<Expr>> {
     let like = |args: Vec<Arc<Expr>>| formula.with(formula.head.clone(), args);
     match (&formula.head, &formula.args[..]) {
         (Head::Infix(op), [guard, body]) if op.is_implication() => {
             split_family(body, key).into_iter().map(|part| like(vec![guard.clone(), part])).collect()
         }
-        (Head::Call(Function::Stable), members) => {
+        (Head::Call(Function::Stable | Function::Known), members) => {
             let key = |member: &Arc<Expr>| member.variables().map(key).max();
             let parts = members.iter().cloned().sorted_by_key(key).chunk_by(key);
             parts.into_iter().map(|(_, members)| like(members.collect())).collect()
@@ -262,7 +290,7 @@ pub fn members(formula: &Arc<Expr>) -> Vec<Arc<Expr>> {
         (Head::Infix(op), [guard, body]) if op.is_implication() => {
             members(body).into_iter().map(|member| like(vec![guard.clone(), member])).collect()
         }
-        (Head::Call(Function::Stable), signals) => {
+        (Head::Call(Function::Stable | Function::Known), signals) => {
             signals.iter().map(|signal| like(vec![signal.clone()])).collect()
         }
         (Head::Call(Function::Onehot0), flags @ [_, _, ..]) => {

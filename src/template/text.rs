@@ -1,7 +1,8 @@
 //! Where a formula may hold text, as in `state == "IDLE"`.
 //!
 //! A text is lowered to its integer code, which says nothing but which text it is. So it may only be tested
-//! for equality with another text: by `==`, `!=`, `in` and `stable`, directly or through `past` and `?:`.
+//! for equality with another text: by `==`, `!=`, `in`, `stable` and `inorder`, directly or through `past`,
+//! `last` and `?:`.
 
 use std::sync::Arc;
 
@@ -32,18 +33,20 @@ impl<'a> Uses<'a> {
     /// `test` is the position of the test of equality that takes the value of `expr`, if one does.
     fn visit(&mut self, expr: &'a Expr, test: Option<usize>) {
         let passes_on = |place: usize| match expr.head {
-            Head::Call(Function::Past) => place == 0,
+            Head::Call(Function::Past | Function::Last) => place == 0,
             Head::Conditional => place > 0,
             _ => false,
         };
         if !(0..expr.args.len()).any(passes_on) {
             test.map_or(&mut self.computed, |test| &mut self.compared[test]).push(expr);
         }
-        let shared = compares(expr).then(|| self.new_test());
+        let is_queue = expr.head == Head::Call(Function::Inorder);
+        let shared = (compares(expr) || is_queue).then(|| self.new_test());
         for (place, operand) in expr.args.iter().enumerate() {
             let inner = match expr.head {
                 _ if passes_on(place) => test,
-                Head::Call(Function::Stable) => Some(self.new_test()),
+                Head::Call(Function::Stable | Function::Known) => Some(self.new_test()),
+                _ if is_queue && place % 2 == 0 => None,
                 _ => shared,
             };
             self.visit(operand, inner);

@@ -43,8 +43,10 @@ pub struct Trace {
     pub signals: Vec<Signal>,
     pub table: Table,
     pub timeline: Timeline,
-    /// The instants, rising, that do not follow the one before: `past` does not reach across.
+    /// The instants, rising, that come after a pause in the recording.
     pub gaps: Vec<u64>,
+    /// Those that come after a reset which no instant saw. `past` reaches over neither.
+    pub resets: Vec<u64>,
     /// The signal that was sampled on, which is not among `signals`.
     pub clock: Option<(Signal, Edge)>,
     /// The names of signals that look like clocks, likeliest first.
@@ -64,6 +66,7 @@ impl Trace {
             table: Table::default(),
             timeline: Timeline::Unlabelled,
             gaps: Vec::new(),
+            resets: Vec::new(),
             clock: None,
             likely_clocks: Vec::new(),
             left_out: Vec::new(),

@@ -11,13 +11,13 @@ use std::time::Instant;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::derive::{Conditions, Source, View};
+use crate::derive::{Conditions, View};
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::read::gpu::GpuParser;
 use crate::read::{self, BodyParser, Reader, Reading, Reset, Unknown};
 use crate::round::Tables;
-use crate::schema::{Points, Schema, SignalNames};
+use crate::schema::{Points, Schema, SignalNames, Source};
 use crate::template::syntax::Functions;
 use crate::template::{Definition, Scope};
 use crate::trace::{Signal, Store, Table, Trace};
@@ -214,6 +214,15 @@ impl<'j> Traces<'j> {
 }
 
 impl<'t> Recording<'t> {
+    /// That of `==` on a computed real.
+    pub fn tolerance(&self) -> f64 {
+        self.traces.sampling.tolerance()
+    }
+
+    pub fn reads_unknown_as_zero(&self) -> bool {
+        self.traces.sampling.read.unknown == Some(Unknown::Zero)
+    }
+
     /// Visits each trace, with its position among those that the user gave.
     pub fn each(&self, mut visit: impl FnMut(usize, &View) -> Result<()>) -> Result<()> {
         self.traces.files.iter().try_for_each(|file| self.visit(file, &mut |view| visit(file.position, view)))

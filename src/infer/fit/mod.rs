@@ -16,14 +16,15 @@ use crate::round::{Tables, round};
 use crate::space::{Candidate, Space};
 use crate::template::{Fit, Goal, Interval};
 use crate::trace::Table;
+use crate::value::Value;
 
 /// Candidates that one task fits.
 const SHARE: usize = 64;
 
 /// One candidate's fit, bound to its columns.
-struct Problem<'a> {
-    fit: &'a Fit,
-    binding: OwnedBinding,
+pub struct Problem<'a> {
+    pub fit: &'a Fit,
+    pub binding: OwnedBinding,
 }
 
 /// Gives each candidate the constants that all the traces fix, and drops those that they fix none for.
@@ -39,14 +40,17 @@ pub fn fit(
         problem.may_have_one_solution(ranges).then_some((problem, candidate))
     };
     let (problems, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().filter_map(problem).unzip();
+    let fitted = candidates.into_iter().zip(fit_constants(tables, &problems)?);
+    Ok(fitted.filter_map(|(candidate, constants)| Some(Candidate { constants: constants?, ..candidate })).collect())
+}
+
+/// For each problem, the constants that all the traces fix, if they fix any.
+pub fn fit_constants(tables: &dyn Tables, problems: &[Problem<'_>]) -> Result<Vec<Option<Box<[Value]>>>> {
     if problems.is_empty() {
         return Ok(Vec::new());
     }
-    let fitters = round(tables, |table| of_trace(table, &problems))?.unwrap_or_default();
-    let fitted = |(candidate, fitter): (Candidate, Fitter)| {
-        Some(Candidate { constants: fitter.constants()?, ..candidate })
-    };
-    Ok(candidates.into_iter().zip(fitters).filter_map(fitted).collect())
+    let fitters = round(tables, |table| of_trace(table, problems))?.unwrap_or_default();
+    Ok(fitters.iter().map(Fitter::constants).collect())
 }
 
 impl Problem<'_> {

@@ -55,7 +55,7 @@ pub fn sample(trace: &mut Trace, clock: &[Chunk], reader: &Reader) -> Result<()>
     trace.gaps = gaps.into_iter().filter(|&gap| 0 < gap && gap < table.instants()).dedup().collect();
     trace.table = table;
     if let Some(reset) = reader.reset {
-        reset.add_gaps(trace, unsampled, |state, signal| {
+        reset.add_resets(trace, unsampled, |state, signal| {
             state[reset_signals.iter().position(|&read| read == signal)?].clone()
         });
     }

@@ -244,7 +244,7 @@ impl<'a> Sampler<'a> {
         if let Some(reset) = self.reader.reset {
             let zero = self.reader.options.unknown == Some(Unknown::Zero);
             let kinds = trace.table.kinds.clone();
-            reset.add_gaps(&mut trace, self.unsampled, |levels, signal| {
+            reset.add_resets(&mut trace, self.unsampled, |levels, signal| {
                 let level = |word: usize| {
                     let position = self.reset.words.iter().position(|&followed| followed == word);
                     let level = position.map_or_else(Level::default, |position| levels[position]);

@@ -13,7 +13,7 @@ use crate::check::{Checked, Violation};
 use crate::error::Result;
 use crate::inert;
 use crate::list::{Invariant, List};
-use crate::schema::{Schema, SignalNames, Speller, pinned_signals};
+use crate::schema::{Schema, SignalNames, Speller, Stream, pinned_signals};
 use crate::template::syntax::Pattern;
 use crate::trace::Table;
 use crate::traces::Traces;
@@ -102,7 +102,7 @@ pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> 
         let first = &violation.first;
         let names = &names[violation.place.recording];
         let values =
-            first.values.iter().map(|read| reading(read, names.all.shortest(read.signal))).join(", ");
+            first.values.iter().map(|read| reading(read, &names.of(&read.stream))).join(", ");
         page.add(Row {
             formula: names.shorten(checked, violation).unwrap_or_else(|| violation.formula.clone()),
             group: violation.trace.clone(),
@@ -132,7 +132,7 @@ fn lanes_of_violations(shared: &mut Shared, checked: &Checked<'_>) -> Result<Vec
                 let start = first.instant.saturating_sub(AROUND.0);
                 let instants = start..view.recorded().instants().min(start + AROUND.0 + AROUND.1);
                 let stretch = Stretch { trace: place.trace, table: view.recorded(), instants };
-                let signals = first.values.iter().map(|read| read.signal).unique().collect_vec();
+                let signals = first.values.iter().flat_map(|read| read.stream.signals()).unique().collect_vec();
                 lanes[position] =
                     shared.lanes((place.recording, recording.schema), &signals, Some(&stretch))?;
             }
@@ -153,11 +153,19 @@ impl<'a> ShortNames<'a> {
         Self { all: schema.names(), full: Speller::full(schema), short: Speller::short(schema) }
     }
 
+    fn of(&self, stream: &Stream) -> String {
+        match stream {
+            &Stream::Signal(signal) => self.all.shortest(signal).to_owned(),
+            Stream::Monitor(monitor) => self.short.formula(&monitor.pattern, &monitor.signals),
+        }
+    }
+
     /// A formula as `mine` saved it, with short names. One that a person wrote is left as it is.
     fn shorten(&self, checked: &Checked<'_>, violation: &Violation) -> Option<String> {
         let definition = &checked.entries[violation.entry].definition;
         let formula = definition.resolve(&self.all, checked.traces.sampling.tolerance()).ok()?;
-        let pattern = Pattern::of(&formula.expr);
+        let print = if definition.has_hexadecimal() { Pattern::in_hexadecimal } else { Pattern::of };
+        let pattern = print(&formula.expr);
         let signals = pinned_signals(&formula);
         (self.full.formula(&pattern, &signals) == violation.formula)
             .then(|| self.short.formula(&pattern, &signals))

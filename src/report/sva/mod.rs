@@ -6,9 +6,10 @@
 mod expression;
 mod identifiers;
 mod layout;
+mod monitors;
+mod translate;
 mod wiring;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -16,15 +17,14 @@ use itertools::Itertools;
 
 use crate::derive::Conditions;
 use crate::error::{Error, Result, bail};
-use crate::list::{Invariant, List, Section, UnknownAt};
+use crate::list::{Invariant, List, Section};
 use crate::read::Unknown;
-use crate::schema::{Schema, SignalId, Signals, Speller, pinned_signals};
+use crate::schema::{Formula, Schema, SignalId, Signals, Speller};
+use crate::template::Template;
 use crate::template::syntax::{Expr, Function, Head};
-use crate::template::{self, Lowered, Parameter, Template};
-use crate::trace::{Shape, Signal};
-use crate::value::{Kind, Value};
-use expression::{Operand, expression};
+use crate::trace::Shape;
 use identifiers::{Identifiers, harmless};
+use translate::{Reading, Translation, Translator};
 use wiring::Wiring;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -47,13 +47,6 @@ pub struct Options {
     #[arg(long)]
     pub assume_known: bool,
 }
-
-/// The counter of the instants just before this one that were out of reset.
-const HISTORY: &str = "mangrove_history";
-/// The counter of all instants so far. The reset's own `past` sees through a reset.
-const AGE: &str = "mangrove_age";
-/// The counter of the earlier instants that `--reset` and `--when` left.
-const TESTS: &str = "mangrove_tests";
 
 /// How many invariants the module does not check everywhere, by cause.
 #[derive(Default)]
@@ -91,14 +84,9 @@ pub fn module(
     let sampling = &list.sampling;
     let wiring = Wiring::new(schema, scope).map_err(io::Error::other)?;
     let mut module = Module {
-        section,
-        reads_zero: sampling.read.unknown == Some(Unknown::Zero),
+        translator: Translator::new(section, sampling.read.unknown == Some(Unknown::Zero)),
         tolerance: sampling.tolerance(),
-        names: Identifiers::default(),
         labels: Identifiers::default(),
-        copies: BTreeMap::new(),
-        popcounts: BTreeSet::new(),
-        first_writes: BTreeSet::new(),
         assumes_known: options.assume_known,
         live: None,
         live_between_edges: None,
@@ -147,17 +135,9 @@ fn is_unknown_in_mid_run(section: &Section, signal: SignalId) -> bool {
 }
 
 struct Module<'a> {
-    section: &'a Section,
-    reads_zero: bool,
+    translator: Translator<'a>,
     tolerance: f64,
-    names: Identifiers,
     labels: Identifiers,
-    /// For each signal in use, the stem of its copies' names and how far back it is read.
-    copies: BTreeMap<SignalId, (String, usize)>,
-    /// The widths whose bits an expression counts.
-    popcounts: BTreeSet<u32>,
-    /// The signals whose first write a two-state tool waits for.
-    first_writes: BTreeSet<SignalId>,
     assumes_known: bool,
     /// True out of reset, if there is a reset.
     live: Option<String>,
@@ -166,25 +146,6 @@ struct Module<'a> {
     /// True where `--when` is, if it is given.
     chosen: Option<String>,
     assertions: Vec<Assertion>,
-}
-
-/// What a formula is translated for, which decides the values that it reads.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
-    Invariant,
-    When,
-    /// Its `past` sees through a reset.
-    Reset,
-    /// The reset again, on the design's own signals. There is no earlier instant here, so `past(x)` is `x`.
-    BetweenEdges,
-}
-
-/// A formula in SystemVerilog.
-struct Translation {
-    /// It is true if any of these is.
-    ways: Vec<String>,
-    /// It is not to be tested if any of these is true.
-    skips: Vec<String>,
 }
 
 struct Assertion {
@@ -197,105 +158,30 @@ struct Assertion {
 }
 
 impl Module<'_> {
-    fn signal(&self, signal: SignalId) -> &Signal {
-        &self.section.schema.signals[signal]
-    }
-
-    /// A table declares no widths, and a later run may need more bits than this one.
-    fn width(&self, signal: SignalId) -> (u32, bool) {
-        let declared = self.signal(signal);
-        match declared.width {
-            Some(width) => (width, declared.signed),
-            None if declared.kind == Kind::Boolean => (1, false),
-            None => (64, declared.signed),
-        }
-    }
-
-    fn copy(&mut self, signal: SignalId, delay: usize) -> String {
-        let leaf = self.section.schema.signals[signal].leaf();
-        let (stem, depth) = self.copies.entry(signal).or_insert_with(|| (self.names.fresh(leaf), 0));
-        *depth = delay.max(*depth);
-        copy_name(stem, delay)
-    }
-
-    /// For a signal that was unknown only at the start: true, in a two-state tool, while its value of `delay`
-    /// instants ago may be one that nothing wrote. That ends once the signal has changed, and the run is
-    /// past the latest first write of the mined runs, as garbage may change too.
-    fn unwritten(&mut self, signal: SignalId, delay: usize) -> Option<String> {
-        let UnknownAt { until, .. } = self.section.unknowns[signal]?;
-        let tests = until? + delay as u64;
-        self.copy(signal, 1);
-        self.first_writes.insert(signal);
-        let stem = &self.copies[&signal].0;
-        Some(format!("`MANGROVE_UNWRITTEN({stem}__written < {} || {TESTS} < 64'd{tests})", delay.max(1)))
-    }
-
-    fn translate(
-        &mut self,
-        formula: &Lowered,
-        signals: &[SignalId],
-        reading: Reading,
-    ) -> Option<Translation> {
-        let operand = |read: &template::Operand| {
-            let signal = signals[read.variable];
-            let (width, signed) = self.width(signal);
-            let mut name = self.copy(signal, read.delay);
-            if reading == Reading::BetweenEdges {
-                name = format!("{}__raw", self.copies[&signal].0);
-            }
-            Operand { name, width, signed }
-        };
-        let operands = formula.operands.iter().map(operand).collect_vec();
-        let width = |parameter: &Parameter| match *parameter {
-            Parameter::Width { variable } => Some(Value::int(self.section.schema.widths[signals[variable]])),
-            Parameter::Mined(_) => None,
-        };
-        let widths: Vec<Value> = formula.parameters.iter().map(width).collect::<Option<_>>()?;
-        let ways = expression(&formula.program, &operands, &widths, &mut self.popcounts)?;
-
-        let mut skips = Vec::new();
-        match (reading, formula.depth()) {
-            (Reading::BetweenEdges, _) | (_, 0) => {}
-            (Reading::Reset, depth) => skips.push(format!("{AGE} < {depth}")),
-            (_, depth) => skips.push(format!("{HISTORY} < {depth}")),
-        }
-        if !self.reads_zero {
-            let names = operands.iter().map(|operand| &operand.name).zip(&formula.program.inputs);
-            let (reals, vectors): (Vec<_>, Vec<_>) = names.partition(|(_, kind)| **kind == Kind::Real);
-            let vectors = vectors.iter().map(|(name, _)| name).join(", ");
-            skips.extend((!vectors.is_empty()).then(|| format!("`MANGROVE_UNKNOWN({{{vectors}}})")));
-            // NaN is a real's unknown.
-            skips.extend(reals.iter().map(|(name, _)| format!("!({name} <= 0.0 || {name} > 0.0)")));
-        }
-        for variable in formula.variables().filter(|_| reading == Reading::Invariant) {
-            skips.extend(self.unwritten(signals[variable], formula.delays(variable).max().unwrap_or(0)));
-        }
-        Some(Translation { ways, skips })
-    }
-
     fn choose_instants(&mut self, Conditions { reset, when }: &Conditions) -> Result<()> {
         if let Some(reset) = reset {
-            self.live = Some(self.condition(reset, Reading::Reset)?);
-            self.live_between_edges =
-                Some((self.condition(reset, Reading::BetweenEdges)?, pinned_signals(reset)));
+            self.live = Some(self.condition(reset, Reading::Reset)?.0);
+            self.live_between_edges = Some(self.condition(reset, Reading::BetweenEdges)?);
         }
-        self.chosen = when.as_ref().map(|when| self.condition(when, Reading::When)).transpose()?;
+        if let Some(when) = when {
+            self.chosen = Some(self.condition(when, Reading::When)?.0);
+        }
         Ok(())
     }
 
-    /// True where the formula's signals are known, and it leaves the instant to be tested.
-    fn condition(&mut self, formula: &Template, reading: Reading) -> Result<String> {
-        let signals = pinned_signals(formula);
-        if let Some(text) = signals.iter().map(|&signal| self.signal(signal)).find(|signal| signal.is_text())
-        {
+    /// True where the formula's signals are known, and it leaves the instant to be tested. Also gives those.
+    fn condition(&mut self, condition: &Template, reading: Reading) -> Result<(String, Signals)> {
+        let schema = &self.translator.section.schema;
+        let formula = Formula::of(condition, schema)?;
+        let signals = formula.signals();
+        if let Some(text) = signals.iter().map(|&signal| &schema.signals[signal]).find(|signal| signal.is_text()) {
             bail!("`{}` is text, and the dump does not tell how the design encodes it", text.name);
         }
-        let Some(Translation { ways, skips }) = self.translate(&formula.concrete()?, &signals, reading)
-        else {
-            bail!("SystemVerilog cannot say `{}` exactly", formula.name)
+        let Some(translation) = self.translator.translate(&formula, reading) else {
+            bail!("SystemVerilog cannot say `{}` exactly", condition.name)
         };
-        let value = format!("{}({})", if reading == Reading::When { "" } else { "!" }, ways.join(" || "));
-        Ok(skips.iter().map(|skip| format!("!({skip})")).chain([value]).join(" && "))
+        let value = format!("{}({})", if reading == Reading::When { "" } else { "!" }, translation.ways.join(" || "));
+        Ok((translation.skips().map(|skip| format!("!({skip})")).chain([value]).join(" && "), signals))
     }
 
     /// `None` if it cannot be said exactly.
@@ -313,7 +199,7 @@ impl Module<'_> {
             ways,
             message: harmless(&message),
             needs_four_states: !self.assumes_known
-                && invariant.signals.iter().any(|&signal| is_unknown_in_mid_run(self.section, signal)),
+                && invariant.signals.iter().any(|&signal| is_unknown_in_mid_run(self.translator.section, signal)),
         })
     }
 
@@ -329,31 +215,27 @@ impl Module<'_> {
         };
         let flags: Vec<SignalId> = flags.iter().map(signal).collect::<Option<_>>()?;
         let mut highs = flags.into_iter().map(|flag| {
-            let written = self.unwritten(flag, 0).map(|test| format!(" && !{test}")).unwrap_or_default();
-            format!("({} === 1'b1{written})", self.copy(flag, 0))
+            let written = self.translator.unwritten(flag, 0).map(|test| format!(" && !{test}")).unwrap_or_default();
+            format!("({} === 1'b1{written})", self.translator.copy(flag, 0))
         });
         Some(format!("{} <= 1", highs.join("\n        + ")))
     }
 
     /// The formula is true, or else each member of it is true or skipped.
     fn ways(&mut self, invariant: &Invariant) -> Option<Vec<String>> {
-        let formula = invariant.template(&self.section.schema, self.tolerance);
-        let mut translate = |formula: &Template| {
-            self.translate(&formula.concrete().ok()?, &invariant.signals, Reading::Invariant)
-        };
-        let (Translation { mut ways, skips }, members) = (translate(&formula)?, formula.members());
-        if members.len() == 1 {
-            ways.extend((!skips.is_empty()).then(|| skips.join(" || ")));
+        let schema = &self.translator.section.schema;
+        let formula = invariant.template(schema, self.tolerance);
+        let mut translate =
+            |formula: &Template| self.translator.translate(&Formula::of(formula, schema).ok()?, Reading::Invariant);
+        let whole = translate(&formula)?;
+        let members = formula.members();
+        let otherwise = if members.len() == 1 {
+            whole.skips().join(" || ")
         } else {
             let members: Vec<Translation> = members.iter().map(translate).collect::<Option<_>>()?;
-            let passes =
-                |member: &Translation| format!("({})", member.ways.iter().chain(&member.skips).join(" || "));
-            ways.push(members.iter().map(passes).join("\n        && "));
-        }
-        Some(ways)
+            let passes = |member: &Translation| format!("({})", member.ways.iter().chain(member.skips()).join(" || "));
+            members.iter().map(passes).join("\n        && ")
+        };
+        Some(whole.ways.into_iter().chain(Some(otherwise).filter(|way| !way.is_empty())).collect())
     }
-}
-
-fn copy_name(stem: &str, delay: usize) -> String {
-    if delay == 0 { format!("{stem}__now") } else { format!("{stem}__past{delay}") }
 }

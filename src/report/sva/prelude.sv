@@ -25,6 +25,10 @@
   `endif
   // To replace $error, define MANGROVE_FAIL as $fatal, $display or a task that takes one string.
   `define MANGROVE_TEXT(words) `"words`"
+  // The values that may wait in one inorder.
+  `ifndef MANGROVE_QUEUE
+    `define MANGROVE_QUEUE 1024
+  `endif
   `ifdef YOSYS
     `define MANGROVE_ELSE(message)
   `elsif MANGROVE_FAIL

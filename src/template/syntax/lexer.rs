@@ -9,8 +9,8 @@ use crate::value::{Int, Value};
 const MAX_NAME_BYTES: usize = 64 << 10;
 
 /// Longer ones first, so that the first match is the right one.
-const SYMBOLS: [&str; 33] = [
-    "|=>", "->", "||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "|", "^", "&", "<", ">", "+", "-", "*", "/",
+const SYMBOLS: [&str; 34] = [
+    "|=>", "##", "->", "||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "|", "^", "&", "<", ">", "+", "-", "*", "/",
     "%", "!", "~", "?", ":", ",", "(", ")", "[", "]", "{", "}", "=", ";",
 ];
 
@@ -44,11 +44,14 @@ pub struct Lexer<'a> {
     text: &'a str,
     position: usize,
     open_brackets: usize,
+    /// Whether the last token was an operand or an operator. Only there may `##` be a delay.
+    is_in_expression: bool,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, position: text.len() - text.trim_start_matches('\u{feff}').len(), open_brackets: 0 }
+        let position = text.len() - text.trim_start_matches('\u{feff}').len();
+        Self { text, position, open_brackets: 0, is_in_expression: false }
     }
 
     pub fn is_done(&self) -> bool {
@@ -65,6 +68,7 @@ impl<'a> Lexer<'a> {
         let start = self.position;
         let token = self.token();
         let span = Span { start, end: self.position };
+        self.is_in_expression = !matches!(token, Ok(Token::End | Token::Symbol(";" | "," | "(" | "[" | "{")));
         match token {
             Ok(Token::Name { text, .. }) if text.len() > MAX_NAME_BYTES => {
                 Err(Fault::new(span, "a name may be 64 KiB at most"))
@@ -95,7 +99,9 @@ impl<'a> Lexer<'a> {
         let inside = self.open_brackets > 0;
         loop {
             self.take_while(|character| character.is_whitespace() && (inside || character != '\n'));
-            if !self.take("#") {
+            let after_hashes = self.rest().strip_prefix("##").filter(|_| self.is_in_expression);
+            let is_delay = after_hashes.is_some_and(|rest| rest.starts_with(|next| matches!(next, '0'..='9' | '[')));
+            if is_delay || !self.take("#") {
                 return;
             }
             self.take_while(|character| character != '\n');
@@ -114,6 +120,14 @@ impl<'a> Lexer<'a> {
             self.quoted_text()
         } else if first.is_ascii_digit() || first == '\'' || starts_fraction {
             self.number().map(Token::Literal)
+        } else if let Some(length @ 1..) = self.rest().strip_prefix('$').map(identifier_length) {
+            let name = &self.rest()[..=length];
+            self.position += name.len();
+            if self.rest().trim_start().starts_with('(') {
+                Ok(Token::Name { text: name.to_owned(), quoted: false })
+            } else {
+                Err("unexpected '$'; backticks quote a name that is no plain identifier".into())
+            }
         } else if starts_identifier(first) {
             let name = &self.rest()[..plain_name_length(self.rest())];
             self.position += name.len();

@@ -1,12 +1,13 @@
 //! Formulas as written: their tree, and the way from text to it and back.
 
+pub mod build;
 mod lexer;
 mod parser;
 mod print;
 mod source;
 
 pub use parser::{Functions, Line, parse};
-pub use print::{Pattern, quote, quote_text};
+pub use print::{MOST_IN_DECIMAL, Pattern, quote, quote_text};
 pub use source::{Fault, Source, Span};
 
 use std::sync::Arc;
@@ -54,6 +55,10 @@ pub enum Head {
     Bits,
     /// The first argument is one of the others.
     In,
+    /// `##[first:last] b`, with those three arguments.
+    Window,
+    /// `a ##[first:last] b`, with those four.
+    Sequence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +78,8 @@ impl Prefix {
     }
 }
 
-/// How tightly `?:`, `in` and the prefixes bind, on the scale of [`Infix::precedence`].
+/// How tightly `##`, `?:`, `in` and the prefixes bind, on the scale of [`Infix::precedence`].
+const DELAY: u8 = 1;
 const CONDITIONAL: u8 = 2;
 const MEMBERSHIP: u8 = 9;
 const PREFIX: u8 = 13;
@@ -100,7 +106,7 @@ macro_rules! infix_operators {
 }
 
 infix_operators! {
-    Implies "->" 1, ImpliesNext "|=>" 1,
+    Implies "->" 0, ImpliesNext "|=>" 0,
     Or "||" 3, And "&&" 4, BitOr "|" 5, BitXor "^" 6, BitAnd "&" 7,
     Equal "==" 8, NotEqual "!=" 8,
     Less "<" 9, LessEqual "<=" 9, Greater ">" 9, GreaterEqual ">=" 9,
@@ -140,6 +146,22 @@ functions! {
     Wrap "wrap" 2..=2, Signed "signed" 2..=2, Width "width" 1..=1,
     Sqrt "sqrt" 1..=1, Log "log" 1..=1, Exp "exp" 1..=1, Pow "pow" 2..=2,
     Past "past" 1..=2, Rose "rose" 1..=1, Fell "fell" 1..=1, Stable "stable" 1..=usize::MAX,
+    Times "times" 1..=1, Last "last" 2..=2, Inorder "inorder" 4..=4,
+    Known "known" 1..=usize::MAX, AfterReset "after_reset" 0..=0,
+    Ago "ago" 2..=2, Within "within" 2..=2, Oldest "oldest" 3..=3, Gated "gated" 2..=2,
+}
+
+impl Function {
+    /// Whether a formula may call it. The others are what windows and `inorder` are made of.
+    fn is_public(self) -> bool {
+        !matches!(self, Self::Ago | Self::Within | Self::Oldest | Self::Gated)
+    }
+
+    /// Whether it takes a [monitor](super::Monitor) to work out.
+    pub fn is_monitor(self) -> bool {
+        use Function::*;
+        matches!(self, Times | Last | Inorder | Known | AfterReset | Within | Oldest | Gated)
+    }
 }
 
 impl Expr {

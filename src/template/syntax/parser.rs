@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::lexer::{Lexer, Token, identifier_length};
 use super::source::{Fault, Span};
-use super::{CONDITIONAL, Expr, Function, Head, Infix, MEMBERSHIP, PREFIX, Prefix};
+use super::{CONDITIONAL, DELAY, Expr, Function, Head, Infix, MEMBERSHIP, PREFIX, Prefix};
 use crate::value::Value;
 
 const MAX_DEPTH: usize = 256;
@@ -16,6 +16,17 @@ const MAX_SIZE: usize = 1 << 15;
 const MAX_EXCLUSIVE: usize = 512;
 /// Nodes that expansion may make in one text, besides a few for each of its bytes.
 const EXPANSION_BUDGET: usize = 1 << 19;
+
+/// SystemVerilog's names for functions that exist here.
+const SYSTEM_FUNCTIONS: [(&str, Function); 7] = [
+    ("$past", Function::Past),
+    ("$stable", Function::Stable),
+    ("$rose", Function::Rose),
+    ("$fell", Function::Fell),
+    ("$onehot", Function::Onehot),
+    ("$onehot0", Function::Onehot0),
+    ("$countones", Function::Popcount),
+];
 
 /// One template, or one formula of a file of invariants.
 #[derive(Debug)]
@@ -31,6 +42,13 @@ pub struct Line {
 /// The user's functions: parameters and body, by name.
 #[derive(Clone, Debug, Default)]
 pub struct Functions(HashMap<String, (Vec<String>, Arc<Expr>)>);
+
+impl Functions {
+    /// Takes in those of `other`, which hide any of the same names.
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+}
 
 /// Parses `text`, adding its functions to those that earlier texts defined.
 pub fn parse(text: &str, functions: &mut Functions) -> Result<Vec<Line>, Fault> {
@@ -155,9 +173,6 @@ impl Parser<'_> {
 
     fn define_function(&mut self) -> Result<(), Fault> {
         let name = self.identifier("the function's name")?;
-        if built_in(&name).is_some() {
-            return Err(Fault::new(self.last, format!("`{name}` is built in")));
-        }
         self.expect("(")?;
         let mut parameters: Vec<String> = Vec::new();
         while !self.take(")")? {
@@ -187,8 +202,14 @@ impl Parser<'_> {
             return Err(too_deep(self.span));
         }
         let start = self.span;
-        let mut left = self.operand()?;
-        while let Token::Symbol(symbol) = self.token {
+        let mut left = if self.take("##")? {
+            let mut args = self.delay()?;
+            args.push(self.expression(DELAY)?);
+            self.node(Head::Window, args, start)?
+        } else {
+            self.operand()?
+        };
+        while let Some(symbol) = self.operator() {
             let (head, mut args) = match (symbol, Infix::from_symbol(symbol)) {
                 (_, Some(op)) if op.precedence() >= lowest => {
                     self.advance()?;
@@ -201,6 +222,12 @@ impl Parser<'_> {
                     self.expect(":")?;
                     (Head::Conditional, vec![chosen, self.expression(CONDITIONAL)?])
                 }
+                ("##", _) if DELAY >= lowest => {
+                    self.advance()?;
+                    let mut args = self.delay()?;
+                    args.push(self.expression(DELAY + 1)?);
+                    (Head::Sequence, args)
+                }
                 ("in", _) if MEMBERSHIP >= lowest => {
                     self.advance()?;
                     (Head::In, self.members()?)
@@ -212,6 +239,28 @@ impl Parser<'_> {
         }
         self.recursion -= 1;
         Ok(left)
+    }
+
+    /// The token at hand, if it may follow an operand. `inside` is a keyword only there, so it can name a signal.
+    fn operator(&self) -> Option<&'static str> {
+        match &self.token {
+            Token::Symbol(symbol) => Some(symbol),
+            Token::Name { text, quoted: false } if text == "inside" => Some("in"),
+            _ => None,
+        }
+    }
+
+    /// The first and the last instant of the `n` or `[m:n]` after a `##`.
+    fn delay(&mut self) -> Result<Vec<Arc<Expr>>, Fault> {
+        if self.token != Token::Symbol("[") {
+            return Ok(vec![self.primary()?; 2]);
+        }
+        let start = self.span;
+        let ends = self.list(":", "]")?;
+        if ends.len() != 2 {
+            return Err(Fault::new(start.to(self.last), "expected `##n` or `##[first:last]`"));
+        }
+        Ok(ends)
     }
 
     fn members(&mut self) -> Result<Vec<Arc<Expr>>, Fault> {
@@ -311,7 +360,7 @@ impl Parser<'_> {
             };
             Err(Fault::new(span, format!("`{name}` takes {wanted}, not {}", args.len())))
         };
-        if let Some(function) = built_in(name) {
+        if let Some(function) = built_in(name).filter(|_| !self.functions.0.contains_key(name)) {
             if function == Function::Onehot0 && args.len() > MAX_EXCLUSIVE {
                 return Err(Fault::new(span, format!("`onehot0` takes {MAX_EXCLUSIVE} signals at most")));
             }
@@ -332,10 +381,7 @@ impl Parser<'_> {
     }
 
     fn unknown_function(&self, name: &str, span: Span) -> Fault {
-        let known = Function::ALL
-            .iter()
-            .map(|function| function.name())
-            .chain(self.functions.0.keys().map(String::as_str));
+        let known = built_ins().map(|(name, _)| name).chain(self.functions.0.keys().map(String::as_str));
         let near = known
             .filter(|known| name.len() < 80 && strsim::damerau_levenshtein(known, name) <= name.len() / 3)
             .min();
@@ -366,7 +412,12 @@ fn expand(body: &Expr, parameters: &[String], args: &[Arc<Expr>], call: Span) ->
 }
 
 fn built_in(name: &str) -> Option<Function> {
-    Function::ALL.iter().copied().find(|function| function.name() == name)
+    built_ins().find(|(own, _)| *own == name).map(|(_, function)| function)
+}
+
+fn built_ins<'a>() -> impl Iterator<Item = (&'a str, Function)> {
+    let public = Function::ALL.iter().filter(|function| function.is_public());
+    public.map(|&function| (function.name(), function)).chain(SYSTEM_FUNCTIONS)
 }
 
 fn within_limits(expr: Arc<Expr>) -> Parsed {

@@ -5,17 +5,20 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::lexer::{escape, identifier_length, keyword};
-use super::{CONDITIONAL, Expr, Head, Infix, MEMBERSHIP, PREFIX};
+use super::{CONDITIONAL, DELAY, Expr, Head, Infix, MEMBERSHIP, PREFIX};
 use crate::inert;
 use crate::value::Value;
 
 const ATOM: u8 = PREFIX + 1;
+/// The largest number that reads better in decimal, even as the value of a bus.
+pub const MOST_IN_DECIMAL: u32 = 9999;
 
 /// A formula's text with gaps for its variables, to be filled in millions of times.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pattern {
     text: String,
     gaps: Vec<Gap>,
+    is_hexadecimal: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +31,13 @@ struct Gap {
 impl Pattern {
     pub fn of(expr: &Expr) -> Self {
         let mut pattern = Self::default();
+        pattern.write(expr);
+        pattern
+    }
+
+    /// With its wide constants in hexadecimal.
+    pub fn in_hexadecimal(expr: &Expr) -> Self {
+        let mut pattern = Self { is_hexadecimal: true, ..Self::default() };
         pattern.write(expr);
         pattern
     }
@@ -59,6 +69,9 @@ impl Pattern {
         let args = &expr.args[..];
         match &expr.head {
             Head::Literal(Value::Bool(flag)) => self.show(flag),
+            Head::Literal(Value::Int(int)) if self.is_hexadecimal && *int > MOST_IN_DECIMAL.into() => {
+                self.show(format_args!("{int:#x}"))
+            }
             Head::Literal(value) => self.show(value),
             Head::Text(text) => self.show(quote_text(text)),
             Head::Name { text, quoted } => self.show(if *quoted { quote(text, true) } else { text.into() }),
@@ -73,7 +86,9 @@ impl Pattern {
             &Head::Infix(op) => {
                 let (left, right) = if op.is_implication() { (1, 0) } else { (0, 1) };
                 self.operand(&args[0], if is_clear(op, &args[0]) { op.precedence() + left } else { ATOM });
-                self.show(format_args!(" {} ", op.symbol()));
+                let is_temporal = args.iter().any(|arg| matches!(arg.head, Head::Window | Head::Sequence));
+                let symbol = if op == Infix::Implies && is_temporal { "|->" } else { op.symbol() };
+                self.show(format_args!(" {symbol} "));
                 self.operand(&args[1], if is_clear(op, &args[1]) { op.precedence() + right } else { ATOM });
             }
             Head::Conditional => {
@@ -86,6 +101,12 @@ impl Pattern {
             Head::Call(function) => {
                 self.show(function.name());
                 self.list("(", args, ", ", ")");
+            }
+            Head::Window => self.delayed(args),
+            Head::Sequence => {
+                self.operand(&args[0], DELAY);
+                self.show(" ");
+                self.delayed(&args[1..]);
             }
             Head::Bits => {
                 self.operand(&args[0], ATOM);
@@ -103,6 +124,18 @@ impl Pattern {
         }
     }
 
+    /// `args` are the two ends of a delay, and what follows it.
+    fn delayed(&mut self, args: &[Arc<Expr>]) {
+        let is_hexadecimal = std::mem::take(&mut self.is_hexadecimal);
+        if matches!(args[0].head, Head::Literal(_)) && args[0].head == args[1].head {
+            self.list("##", &args[..1], "", " ");
+        } else {
+            self.list("##[", &args[..2], ":", "] ");
+        }
+        self.is_hexadecimal = is_hexadecimal;
+        self.operand(&args[2], DELAY + 1);
+    }
+
     fn show(&mut self, text: impl std::fmt::Display) {
         // Writing to a string cannot fail.
         let _ = write!(self.text, "{text}");
@@ -113,6 +146,7 @@ impl Pattern {
         let precedence = match &expr.head {
             Head::Infix(op) => op.precedence(),
             Head::Conditional => CONDITIONAL,
+            Head::Window | Head::Sequence => DELAY,
             Head::In => MEMBERSHIP,
             Head::Prefix(_) => PREFIX,
             Head::Literal(value) if value.to_real() < 0.0 => PREFIX,
@@ -126,8 +160,9 @@ impl Pattern {
     }
 
     fn list(&mut self, opening: &str, items: &[Arc<Expr>], separator: &str, closing: &str) {
+        self.show(opening);
         for (index, item) in items.iter().enumerate() {
-            self.show(if index == 0 { opening } else { separator });
+            self.show(if index == 0 { "" } else { separator });
             self.write(item);
         }
         self.show(closing);

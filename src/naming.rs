@@ -1,4 +1,4 @@
-//! Which of a class's signals a formula is written with.
+//! What the names of signals tell: which of several is the best, and which are alike.
 
 use foldhash::HashSet;
 use itertools::Itertools;

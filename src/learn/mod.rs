@@ -1,0 +1,164 @@
+//! Learners: searches for the rules that no short list of templates could spell out.
+//!
+//! They work on a [study](study) of the traces, an instance at a time, and only propose. What they find is
+//! tested on every trace before it is reported, so a learner can miss a rule but cannot make a list wrong.
+
+mod conditions;
+mod counts;
+mod datapath;
+mod events;
+mod guards;
+mod handshakes;
+mod machines;
+mod reset;
+mod search;
+mod signals;
+mod study;
+mod timing;
+mod transfers;
+mod values;
+mod words;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::bits;
+use crate::error::Result;
+use crate::policy::learn::{FEWEST_INSTANTS, MOST_FLUSHES, OCCASIONS};
+use crate::progress::Progress;
+use crate::propose::Proposal;
+use crate::schema::SignalId;
+use crate::space::{Class, Classes};
+use crate::template::Learner;
+use crate::template::syntax::Pattern;
+use crate::trace::Shape;
+use crate::traces::Recording;
+use crate::value::Kind;
+use conditions::Conditions;
+use events::Period;
+use guards::Explainer;
+use signals::{Flag, Scope};
+use study::Study;
+use timing::Question;
+
+/// The classes that one instance names, each with its names there, best first.
+pub type Instance<'a> = Vec<(&'a Class, Vec<SignalId>)>;
+
+pub struct Learning<'a> {
+    pub recording: Recording<'a>,
+    pub learners: &'a [Learner],
+    pub classes: &'a Classes,
+    pub instants: u64,
+    pub progress: &'a Progress,
+}
+
+impl Learning<'_> {
+    pub fn proposals(&self, mut instances: Vec<Instance<'_>>) -> Result<Vec<Proposal>> {
+        for instance in &mut instances {
+            instance.retain(|(class, _)| class.varies() && class.kind != Kind::Real);
+        }
+        let studied = instances.iter().flatten().map(|&(class, _)| class).unique_by(|class| class.leader()).collect_vec();
+        if self.learners.is_empty() || studied.is_empty() || self.instants < FEWEST_INSTANTS {
+            return Ok(Vec::new());
+        }
+        self.progress.begin("learning", Some(instances.iter().map(|instance| instance.len() as u64).sum()));
+        let study = Study::of(self.recording, &studied)?;
+        let found = instances.par_iter().with_max_len(1).map(|instance| {
+            let found = self.of_scope(&Scope::new(&study, instance));
+            self.progress.advance(instance.len() as u64);
+            found
+        });
+        let (proposals, questions): (Vec<Vec<Proposal>>, Vec<Vec<Question>>) = found.unzip();
+
+        let mut proposals = proposals.concat();
+        proposals.extend(timing::answers(self.recording, &study, &questions.into_iter().flatten().collect_vec())?);
+        proposals.extend(self.always_known().map(reset::always_known));
+        // A port is named on both sides, so the same rule may have been found on each. The first topic stays.
+        proposals.sort_by_key(|proposal| proposal.topic);
+        Ok(proposals.into_iter().unique_by(|proposal| (Pattern::of(&proposal.expr), proposal.signals.clone())).collect())
+    }
+
+    fn has(&self, learner: Learner) -> bool {
+        self.learners.contains(&learner)
+    }
+
+    fn of_scope(&self, scope: &Scope<'_>) -> (Vec<Proposal>, Vec<Question>) {
+        let mut conditions = Conditions::of(scope);
+        let decodings = std::mem::take(&mut conditions.decodings);
+        let explainer = Explainer { scope, conditions: &conditions };
+        let mut proposals = Vec::new();
+        let mut questions = Vec::new();
+
+        let machines = machines::machines(explainer);
+        let registers = machines.iter().map(|machine| machine.register).collect_vec();
+        let mut foretold: HashMap<SignalId, f64> = registers.iter().map(|&register| (register, 1.0)).collect();
+        if self.has(Learner::Machines) {
+            proposals.extend(machines.into_iter().flat_map(|machine| machine.proposals));
+        }
+        if self.has(Learner::Guards) || self.has(Learner::Reset) {
+            for (signal, explanation) in explainer.all(|net| !registers.contains(&net.id) || !self.has(Learner::Machines)) {
+                foretold.entry(signal).or_insert(explanation.foretold);
+                proposals.extend(explanation.proposals.into_iter().filter(|_| self.has(Learner::Guards)));
+            }
+            proposals.extend(decodings.into_iter().filter(|_| self.has(Learner::Guards)));
+        }
+        // With no reset, a trace's first values are those from before the design has started.
+        if self.has(Learner::Reset) && self.recording.conditions.reset.is_some() {
+            proposals.extend(reset::values(scope, &foretold));
+            proposals.extend(reset::known_when(explainer));
+        }
+        drop(conditions);
+
+        let handshakes = handshakes::handshakes(scope);
+        if self.has(Learner::Protocols) {
+            proposals.extend(handshakes.iter().flat_map(|handshake| handshake.rules(scope)));
+            questions.extend(timing::stays(scope, &registers));
+            for flush in std::iter::once(None).chain(flushes(scope).into_iter().map(Some)) {
+                let period = Period::new(scope, &handshakes, flush);
+                let mut balances = period.balances();
+                if flush.is_none() {
+                    questions.extend(timing::responses(&period, &balances));
+                } else {
+                    // What holds with or without the flush has been said.
+                    let always = Period::new(scope, &handshakes, None);
+                    let key = |period: &Period, leader: usize, follower: usize| {
+                        [leader, follower].map(|event| period.events[event].tree.variables().collect_vec())
+                    };
+                    let said = always.balances().iter().map(|it| key(&always, it.leader, it.follower)).collect_vec();
+                    balances.retain(|it| !said.contains(&key(&period, it.leader, it.follower)) && it.most > 1);
+                }
+                if flush.is_none() || !balances.is_empty() {
+                    proposals.extend(counts::counts(scope, &period, &balances));
+                    proposals.extend(transfers::transfers(scope, &period, &balances));
+                }
+            }
+        }
+        if self.has(Learner::Datapath) {
+            proposals.extend(datapath::datapath(scope, &handshakes));
+            proposals.extend(words::words(scope));
+        }
+        (proposals, questions)
+    }
+
+    /// The signals that were never unknown after a reset, in a dump that could have shown it.
+    fn always_known(&self) -> impl Iterator<Item = SignalId> {
+        let Recording { schema, conditions, .. } = self.recording;
+        let has_four_states = schema.shape == Shape::Waveform && schema.verilator_top.is_none();
+        let applies = self.has(Learner::Reset) && conditions.reset.is_some() && has_four_states && !self.recording.reads_unknown_as_zero();
+        let classes = self.classes.iter().map(|(_, class)| class);
+        let known = classes.filter(move |class| applies && class.is_mined && class.summary.known == self.instants);
+        known.flat_map(|class| class.members.iter().copied())
+    }
+}
+
+/// The rare flags after which two or more counters are 0, as they are after a queue is cleared.
+fn flushes<'a>(scope: &'a Scope<'a>) -> Vec<&'a Flag> {
+    let clears = |flag: &Flag| {
+        let after = || bits::ones(flag.before.yes.iter().copied());
+        let counters = scope.numbers.iter().filter(|number| number.is_counter);
+        counters.filter(|counter| after().all(|at| counter.at(at, 0) == Some(0)) && after().any(|at| bits::get(&counter.net.changes, at))).count()
+    };
+    let is_rare = |flag: &&Flag| (OCCASIONS / 2..scope.study.len as u64 / 32).contains(&bits::count(&flag.now.yes));
+    scope.flags.iter().filter(is_rare).filter(|flag| clears(flag) >= 2).take(MOST_FLUSHES).collect()
+}

@@ -1,0 +1,78 @@
+//! Says each fact once: drops the lines that follow from better ones, whichever template or learner gave them.
+//!
+//! The quick prover has already reduced the templates' lines among themselves. Here a SAT solver takes all
+//! lines together, so it also sees through arithmetic and decision lists.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::Line;
+use crate::error::Result;
+use crate::logic::{Theory, Unknowns};
+use crate::propose::Topic;
+use crate::schema::Formula;
+use crate::space::Space;
+use crate::template::syntax::{Head, Infix};
+
+/// The lines that are tried side by side. A fixed number, so that the result does not depend on the threads.
+const WAVE: usize = 64;
+
+/// For each of one instance's lines, the positions of the kept lines that it follows from, unless it is kept.
+pub fn thin(space: &Space, unknowns: &Unknowns, tolerance: f64, lines: &[Line]) -> Result<Vec<Option<Vec<usize>>>> {
+    let schema = &space.schema;
+    let leader = |signal| space.classes[space.classes.of(signal)].leader();
+    let members = |line: &Line| {
+        let members = Formula::members(&line.invariant.template(schema, tolerance), schema)?;
+        Ok(members.iter().map(|member| member.renamed(&leader)).collect_vec())
+    };
+    let formulas: Vec<Vec<Formula>> = lines.par_iter().map(members).collect::<Result<_>>()?;
+
+    let mut theory = Theory::new(schema, unknowns, space.hides_instants);
+    // For each of the theory's formulas, its line.
+    let mut origins: Vec<usize> = Vec::new();
+    let mut grounds = vec![None; lines.len()];
+    let order = (0..lines.len()).sorted_by_cached_key(|&line| priority(&lines[line], &formulas[line])).collect_vec();
+    for wave in order.chunks(WAVE) {
+        let prove = |theory: &Theory<'_>, line: usize| -> Option<Vec<usize>> {
+            let proofs = formulas[line].iter().map(|member| theory.quick_proof(member).filter(|_| lines[line].topic != Topic::Interface));
+            Some(proofs.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(|premise| premise.formula).collect())
+        };
+        let proofs: Vec<_> = wave.par_iter().map(|&line| prove(&theory, line)).collect();
+        let before = theory.formulas().len();
+        for (&line, proof) in wave.iter().zip(proofs) {
+            let has_news = || formulas[line].iter().any(|member| theory.has_premise_since(before, member));
+            match proof.or_else(|| has_news().then(|| prove(&theory, line))?) {
+                Some(premises) => grounds[line] = Some(premises.into_iter().map(|formula| origins[formula]).unique().collect()),
+                None => {
+                    formulas[line].iter().for_each(|member| theory.push(member.clone()));
+                    origins.resize(theory.formulas().len(), line);
+                }
+            }
+        }
+    }
+    Ok(grounds)
+}
+
+/// A line is dropped only for those before it. So what a designer wants stated comes first, then what limits
+/// one signal, then equations, which say the most, and the rest from the simplest on.
+fn priority(line: &Line, members: &[Formula]) -> impl Ord + use<> {
+    let invariant = &line.invariant;
+    let expr = &invariant.wording.expr;
+    let depth = members.iter().map(Formula::depth).max().unwrap_or(0);
+    let has_monitors = members.iter().any(|member| member.monitors().next().is_some());
+    let is_equation = matches!(expr.head, Head::Infix(Infix::Equal)) || line.topic == Topic::Wiring;
+    let stage = match line.topic {
+        Topic::Interface => 0,
+        _ if invariant.signals.len() == 1 && depth == 0 && !has_monitors => 1,
+        Topic::Machine => 3,
+        _ if is_equation && depth == 0 && !has_monitors => 2,
+        _ if is_equation => 4,
+        _ => 5,
+    };
+    // The bits of a word say more than a bound on it, and a state's name more than either.
+    let is_bound = matches!(expr.head, Head::Infix(Infix::LessEqual | Infix::GreaterEqual));
+    let simplicity = (line.topic != Topic::Machine, is_bound, depth, invariant.signals.len(), expr.size());
+    (stage, simplicity, Reverse(invariant.support), Reverse(line.evidence() as u64))
+}
