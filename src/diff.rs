@@ -42,7 +42,9 @@ pub fn diff<'a>(a: &'a ListFile, b: &'a ListFile) -> Result<Difference<'a>> {
             let derived = own.par_chunks(LINES_PER_PROVER).flat_map_iter(|lines| {
                 let mut prover = theory.prover();
                 let follows = lines.iter().filter(|(_, members)| {
-                    formulas[members.clone()].iter().all(|member| stated.contains(member) || prover.derives(member))
+                    formulas[members.clone()]
+                        .iter()
+                        .all(|member| stated.contains(member) || prover.derives(member))
                 });
                 follows.map(|&(entry, _)| *entry).collect_vec()
             });

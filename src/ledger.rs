@@ -44,7 +44,9 @@ impl Ledger {
     fn lines_behind(&self, id: EntryId) -> Option<Vec<usize>> {
         match &self.entries[id].fate {
             Fate::Reported { line } => Some(vec![*line]),
-            Fate::Implied { by } => Some(by.iter().filter_map(|&id| self.lines_behind(id)).flatten().sorted().dedup().collect()),
+            Fate::Implied { by } => {
+                Some(by.iter().filter_map(|&id| self.lines_behind(id)).flatten().sorted().dedup().collect())
+            }
             Fate::Weak => None,
         }
     }

@@ -72,7 +72,8 @@ impl Trial {
         }
         let scan = engine.scan(table, &self.batches, progress)?;
         let verdicts = self.positions.iter().zip(scan.verdicts.concat());
-        let failed = verdicts.filter(|(_, verdict)| *verdict != Verdict::Holds).map(|(&position, _)| position);
+        let failed =
+            verdicts.filter(|(_, verdict)| *verdict != Verdict::Holds).map(|(&position, _)| position);
         Ok(Outcome { failed: failed.sorted().collect(), on_gpu: scan.on_gpu })
     }
 }

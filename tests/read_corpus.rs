@@ -180,7 +180,10 @@ fn our_vcd_reader_agrees_with_wellen_value_for_value() {
         for variable in hierarchy.all_vars().map(|variable| &hierarchy[variable]) {
             let name = key(&variable.full_name(hierarchy));
             let indexed = variable.index().map(|index| format!("{name}[{}]", index.lsb()));
-            let bare = name.rsplit_once('[').filter(|(_, range)| range.contains(':')).map(|(stem, _)| stem.to_owned());
+            let bare = name
+                .rsplit_once('[')
+                .filter(|(_, range)| range.contains(':'))
+                .map(|(stem, _)| stem.to_owned());
             for name in indexed.into_iter().chain(bare).chain([name]) {
                 theirs
                     .entry(name)

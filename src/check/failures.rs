@@ -118,7 +118,9 @@ impl<'a> Describer<'a> {
             let Some(value) = chunk.load()?.value(offset, self.table.kinds[column]) else { continue };
             let declared = source.stream.carried_signal().map(|signal| &self.schema.signals[signal]);
             let name = match (&source.stream, &self.speller) {
-                (Stream::Monitor(monitor), Some(speller)) => speller.formula(&monitor.pattern, &monitor.signals),
+                (Stream::Monitor(monitor), Some(speller)) => {
+                    speller.formula(&monitor.pattern, &monitor.signals)
+                }
                 _ => declared.map(|signal| signal.name.clone()).unwrap_or_default(),
             };
             values.push(Reading {

@@ -179,7 +179,8 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<us
             let share = room / failed.chunk_by(|a, b| a.entry == b.entry).count().max(1);
             let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED.min(share) } else { 0 });
             let place = Place { recording: index, trace };
-            let violations = Describer::new(recording.schema, view, place, entries, listed, &failed)?.describe(&failed)?;
+            let violations =
+                Describer::new(recording.schema, view, place, entries, listed, &failed)?.describe(&failed)?;
             room = room.saturating_sub(violations.iter().map(|violation| violation.failures.len()).sum());
             checked.violations.extend(violations);
             Ok(())
@@ -215,7 +216,9 @@ impl Checklist {
 
     fn require_signals(&self, schema: &Schema, entries: &[Entry], view: &View) -> Result<()> {
         for member in self.members.iter().filter(|_| !view.missing.is_empty()) {
-            if let Some(signal) = member.formula.signals().into_iter().find(|signal| view.missing.contains(signal)) {
+            if let Some(signal) =
+                member.formula.signals().into_iter().find(|signal| view.missing.contains(signal))
+            {
                 let formula = entries[member.entry].definition.text();
                 bail!(
                     "{}: it has no signal `{}`, which `{formula}` names",

@@ -67,7 +67,8 @@ impl Recorded {
             let cut = to_cut.map(|(&delay, columns)| {
                 let pieces = self.pieces(index, delay, &steps, kept);
                 let blocks = pieces.iter().filter_map(|piece| piece.block).dedup().collect_vec();
-                let recorded = |&column: &usize| blocks.iter().map(|&block| chunk(column, block)).collect_vec();
+                let recorded =
+                    |&column: &usize| blocks.iter().map(|&block| chunk(column, block)).collect_vec();
                 // Equal signals, of which there are many, are cut once.
                 let alike = columns.iter().copied().into_group_map_by(recorded);
                 let cut = alike.into_par_iter().map(|(recorded, columns)| {

@@ -42,9 +42,13 @@ impl Conditions {
         tolerance: f64,
     ) -> Result<Self> {
         let resolve = |formula: &Definition| formula.resolve(&schema.names(), tolerance);
-        let conditions = Self { reset: reset.map(resolve).transpose()?, when: when.map(resolve).transpose()? };
+        let conditions =
+            Self { reset: reset.map(resolve).transpose()?, when: when.map(resolve).transpose()? };
         if let Some(reset) = conditions.reset.as_ref().filter(|reset| reset.is_tried_one_by_one()) {
-            bail!("--reset `{}`: a reset may read signals and their past, but no window and no function that starts at a reset", reset.name);
+            bail!(
+                "--reset `{}`: a reset may read signals and their past, but no window and no function that starts at a reset",
+                reset.name
+            );
         }
         Ok(conditions)
     }
@@ -122,8 +126,9 @@ impl View {
             derived.extend(new.into_iter().zip(columns));
         }
 
-        let kind =
-            |source: &Option<Source>| source.as_ref().map_or(Kind::Boolean, |source| self.recorded.kind(source));
+        let kind = |source: &Option<Source>| {
+            source.as_ref().map_or(Kind::Boolean, |source| self.recorded.kind(source))
+        };
         let mut table = Table { kinds: sources.iter().map(kind).collect(), blocks: Vec::new() };
         let columns = sources.iter().map(|source| derived.get(source.as_ref()?)).collect_vec();
         for (index, &(_, len)) in self.blocks.iter().enumerate() {
@@ -155,7 +160,8 @@ impl View {
             let pieces = pieces.iter().map(|piece| (piece, 0..piece.len())).collect_vec();
             Ok(Truth::of_column(&Column::join(&pieces)))
         };
-        let truths = formulas.par_iter().map_init(|| Machine::new(&table), over_blocks).collect::<Result<_>>()?;
+        let truths =
+            formulas.par_iter().map_init(|| Machine::new(&table), over_blocks).collect::<Result<_>>()?;
         let mut flow = self.recorded.flow(&self.live);
         let steps = (0..table.blocks.len()).flat_map(|index| flow.advance(&table, index));
         let follows = bits::collect(steps.map(|step| matches!(step, Step::After(_))));

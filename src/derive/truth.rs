@@ -61,7 +61,12 @@ impl Truth {
         Self { yes: vec![0; bits::words(len)], no: vec![0; bits::words(len)] }
     }
 
-    pub fn of(machine: &mut Machine<'_>, block: &Block, formula: &Formula, columns: &Columns) -> Result<Self> {
+    pub fn of(
+        machine: &mut Machine<'_>,
+        block: &Block,
+        formula: &Formula,
+        columns: &Columns,
+    ) -> Result<Self> {
         let binding = columns.bind(formula);
         let mut truth = Self::default();
         let mut in_tile = Vec::new();
@@ -81,7 +86,11 @@ impl Truth {
     pub fn on_tile(machine: &mut Machine<'_>, formula: &Formula) -> Self {
         let columns: Vec<ColumnId> = (0..formula.sources.len() as ColumnId).collect();
         let mut truth = Self::default();
-        machine.successes(&formula.program, Binding { columns: &columns, parameters: &formula.parameters }, &mut truth.yes);
+        machine.successes(
+            &formula.program,
+            Binding { columns: &columns, parameters: &formula.parameters },
+            &mut truth.yes,
+        );
         machine.known(columns, &mut truth.no);
         machine.retain(formula.program.root(), false, &mut truth.no);
         truth

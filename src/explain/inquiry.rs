@@ -74,7 +74,8 @@ impl<'a> Inquiry<'a> {
         let recorded = instances.equivalent().find_map(|candidate| self.likely.ledger.grounds(candidate));
         let mut grounds = None;
         if let Some(recorded) = &recorded {
-            let members = (0..self.theory.formulas().len()).filter(|&formula| recorded.contains(&self.lines[formula]));
+            let members =
+                (0..self.theory.formulas().len()).filter(|&formula| recorded.contains(&self.lines[formula]));
             let classes = members
                 .map(|formula| &self.theory.formulas()[formula])
                 .chain([goal])
@@ -82,7 +83,8 @@ impl<'a> Inquiry<'a> {
                 .collect_vec();
             let is_named = |formula: usize| {
                 recorded.contains(&self.lines[formula])
-                    || self.is_link(formula) && classes.contains(&self.classes(&self.theory.formulas()[formula])[0])
+                    || self.is_link(formula)
+                        && classes.contains(&self.classes(&self.theory.formulas()[formula])[0])
             };
             let named = premises.iter().filter(|premise| is_named(premise.formula)).copied().collect_vec();
             grounds = prover
@@ -107,7 +109,8 @@ impl<'a> Inquiry<'a> {
     fn shortfall(&self, goal: &Formula) -> Option<Shortfall> {
         let classes = &self.likely.space.classes;
         let goal = goal.renamed(&|signal| classes[classes.of(signal)].leader());
-        let mut alike = self.likely.weak_instances.iter().filter(|(formula, _)| formula.signals() == goal.signals());
+        let mut alike =
+            self.likely.weak_instances.iter().filter(|(formula, _)| formula.signals() == goal.signals());
         alike.find(|(formula, _)| self.theory.are_equivalent(formula, &goal)).map(|&(_, shortfall)| shortfall)
     }
 
@@ -135,9 +138,8 @@ impl<'a> Inquiry<'a> {
         let classes = &self.likely.space.classes;
         let signals = goal.signals();
         let own_classes = self.classes(goal);
-        let has_own_names = |formula: &Formula| {
-            formula.signals() == signals && self.theory.are_equivalent(formula, goal)
-        };
+        let has_own_names =
+            |formula: &Formula| formula.signals() == signals && self.theory.are_equivalent(formula, goal);
 
         // Every name of a constant has a line of its own, and so has each link within a class.
         let can_rename =
@@ -151,7 +153,8 @@ impl<'a> Inquiry<'a> {
         let has_other_names = |formula: &Formula| {
             can_rename && self.classes(formula) == own_classes && has_own_names(&renamed(formula))
         };
-        self.theory.formulas()
+        self.theory
+            .formulas()
             .iter()
             .position(has_own_names)
             .or_else(|| self.theory.formulas().iter().position(has_other_names))
@@ -159,12 +162,19 @@ impl<'a> Inquiry<'a> {
 
     /// Rising.
     fn classes(&self, formula: &Formula) -> Vec<ClassId> {
-        formula.signals().into_iter().map(|signal| self.likely.space.classes.of(signal)).sorted().dedup().collect()
+        formula
+            .signals()
+            .into_iter()
+            .map(|signal| self.likely.space.classes.of(signal))
+            .sorted()
+            .dedup()
+            .collect()
     }
 
     /// Whether a formula says that two signals of one class are equal.
     fn is_link(&self, formula: usize) -> bool {
-        self.theory.formulas()[formula].signals().len() == 2 && self.classes(&self.theory.formulas()[formula]).len() == 1
+        self.theory.formulas()[formula].signals().len() == 2
+            && self.classes(&self.theory.formulas()[formula]).len() == 1
     }
 
     fn lines_of(&self, premises: &[Premise]) -> Vec<usize> {

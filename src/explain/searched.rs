@@ -26,7 +26,13 @@ pub struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    pub fn of(recording: Recording<'a>, likely: &'a Likely, theory: &Theory<'_>, goal: &Formula, tolerance: f64) -> Result<Self> {
+    pub fn of(
+        recording: Recording<'a>,
+        likely: &'a Likely,
+        theory: &Theory<'_>,
+        goal: &Formula,
+        tolerance: f64,
+    ) -> Result<Self> {
         let space = &likely.space;
         let mut instances = Self { recording, likely, signals: goal.signals(), candidates: Vec::new() };
         let bindings = space

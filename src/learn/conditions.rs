@@ -71,7 +71,12 @@ impl Conditions {
             if changes >= OCCASIONS && !std::mem::replace(&mut decoded[first], true) {
                 let test = if is_same { trees[index].clone() } else { build::not(trees[index].clone()) };
                 let decoding = build::equal(trees[first].clone(), test);
-                decodings.push(Proposal::over_signals("decoded", Topic::Behaviour, &decoding, changes as f64));
+                decodings.push(Proposal::over_signals(
+                    "decoded",
+                    Topic::Behaviour,
+                    &decoding,
+                    changes as f64,
+                ));
             }
         }
         kept.truncate(CONDITIONS / 2);
@@ -79,11 +84,21 @@ impl Conditions {
         let of_tense = |delay: usize| -> Vec<Condition> {
             let pair = |&index: &usize| {
                 let tree = &trees[index];
-                let Truth { yes, no } = if delay == 0 { truths[index].clone() } else { study.truth(&build::past(tree.clone(), 1)) };
-                let has_unknowns = bits::count(&truths[index].yes) + bits::count(&truths[index].no) < study.len as u64;
+                let Truth { yes, no } = if delay == 0 {
+                    truths[index].clone()
+                } else {
+                    study.truth(&build::past(tree.clone(), 1))
+                };
+                let has_unknowns =
+                    bits::count(&truths[index].yes) + bits::count(&truths[index].no) < study.len as u64;
                 let signals: Signals = tree.variables().map(SignalId::new).collect();
-                [(tree.clone(), yes), (build::not(tree.clone()), no)]
-                    .map(|(tree, holds)| Condition { tree, delay, signals: signals.clone(), holds, has_unknowns })
+                [(tree.clone(), yes), (build::not(tree.clone()), no)].map(|(tree, holds)| Condition {
+                    tree,
+                    delay,
+                    signals: signals.clone(),
+                    holds,
+                    has_unknowns,
+                })
             };
             kept.par_iter().flat_map_iter(pair).collect()
         };
@@ -107,7 +122,10 @@ impl Conditions {
         let mut chosen = vec![0; 2 * self.words];
         for (delay, conditions) in self.tenses.iter().enumerate() {
             if tense == Tense::Both || (tense == Tense::Past) == (delay == 1) {
-                conditions.iter().positions(&is_allowed).for_each(|at| bits::set(&mut chosen, 64 * self.words * delay + at));
+                conditions
+                    .iter()
+                    .positions(&is_allowed)
+                    .for_each(|at| bits::set(&mut chosen, 64 * self.words * delay + at));
             }
         }
         chosen
@@ -129,7 +147,9 @@ impl Conditions {
         };
         let conditions = conditions.map(|condition| in_tense(condition.tree.clone(), condition.delay));
         match build::chain(Infix::And, context.map(|tree| in_tense(tree, 1)).into_iter().chain(conditions)) {
-            Some(guard) => build::infix(guard, if is_next { Infix::ImpliesNext } else { Infix::Implies }, body),
+            Some(guard) => {
+                build::infix(guard, if is_next { Infix::ImpliesNext } else { Infix::Implies }, body)
+            }
             None => body,
         }
     }
@@ -138,7 +158,8 @@ impl Conditions {
 /// The tests of one number that a design is likely to make.
 fn tests(scope: &Scope<'_>, number: &Number) -> Vec<Tree> {
     let study = scope.study;
-    let frequent = number.values.iter().take_while(|(_, arrivals)| *arrivals >= OCCASIONS / 2).map(|&(value, _)| value);
+    let frequent =
+        number.values.iter().take_while(|(_, arrivals)| *arrivals >= OCCASIONS / 2).map(|&(value, _)| value);
     // A counter passes through all its values, and a design looks at few of them.
     let count = match number.values.len() {
         _ if number.is_counter && number.values.len() > 16 => 0,
@@ -148,7 +169,9 @@ fn tests(scope: &Scope<'_>, number: &Number) -> Vec<Tree> {
         _ => 0,
     };
     let landmarks = if number.is_counter { landmarks(scope, number) } else { Vec::new() };
-    let zero = (!number.is_text && (number.values.is_empty() || number.values.iter().any(|&(value, _)| value == 0))).then_some(0);
+    let zero = (!number.is_text
+        && (number.values.is_empty() || number.values.iter().any(|&(value, _)| value == 0)))
+    .then_some(0);
     let values = zero.into_iter().chain(landmarks.iter().copied()).chain(frequent.take(count)).unique();
 
     let mut tests = values.map(|value| number.is(value, study)).collect_vec();
@@ -157,7 +180,9 @@ fn tests(scope: &Scope<'_>, number: &Number) -> Vec<Tree> {
         tests.extend([compared(Infix::GreaterEqual), compared(Infix::Greater)]);
     }
     if number.is_packed() {
-        tests.extend((0..number.width).map(|bit| build::node(Head::Bits, [number.net.tree(), build::int(bit)])));
+        tests.extend(
+            (0..number.width).map(|bit| build::node(Head::Bits, [number.net.tree(), build::int(bit)])),
+        );
     }
     if number.is_signed {
         tests.push(build::infix(number.net.tree(), Infix::Less, build::int(0)));
@@ -179,14 +204,21 @@ fn landmarks(scope: &Scope<'_>, counter: &Number) -> Vec<u64> {
     };
     let jumps = jumps(counter);
     let ends = [counter.values.iter().map(|it| it.0).max(), usual(&jumps, 1), usual(&jumps, 0)];
-    let edges = scope.flags.iter().flat_map(|flag| [&flag.now.yes, &flag.now.no].map(|level| bits::both(&flag.net.changes, level)));
+    let edges = scope
+        .flags
+        .iter()
+        .flat_map(|flag| [&flag.now.yes, &flag.now.no].map(|level| bits::both(&flag.net.changes, level)));
     let at_edges = edges.flat_map(|edge| {
         // Only where the counter has just moved can it be the cause.
         let all = spread(&edge, 24);
         let moved = all.iter().filter(|&&at| bits::get(&counter.net.changes, at)).count();
         [0, 1].map(|delay| usual(&all, delay).filter(|_| 2 * moved > all.len()))
     });
-    let votes = at_edges.flatten().counts().into_iter().sorted_by_key(|&(value, count)| (std::cmp::Reverse(count), value));
+    let votes = at_edges
+        .flatten()
+        .counts()
+        .into_iter()
+        .sorted_by_key(|&(value, count)| (std::cmp::Reverse(count), value));
     ends.into_iter().flatten().chain(votes.map(|(value, _)| value)).unique().take(6).collect()
 }
 
@@ -202,7 +234,12 @@ fn comparisons(scope: &Scope<'_>) -> Vec<Tree> {
         let jumps = jumps(counter);
         let steps = spread(&counter.net.changes, 256);
         let mut trees = Vec::new();
-        for (other_place, other) in scope.numbers.iter().enumerate().filter(|(_, other)| !other.is_text && other.net.id != counter.net.id) {
+        for (other_place, other) in scope
+            .numbers
+            .iter()
+            .enumerate()
+            .filter(|(_, other)| !other.is_text && other.net.id != counter.net.id)
+        {
             // The values of the other at those instants where the two are this close.
             let meetings = |instants: &[usize], delay: usize, within: u64| {
                 let pairs = instants.iter().filter_map(|&at| counter.at(at, delay).zip(other.at(at, delay)));
@@ -212,9 +249,15 @@ fn comparisons(scope: &Scope<'_>) -> Vec<Tree> {
                 met.len() as u64 >= OCCASIONS && share * met.len() >= of && met.iter().unique().count() >= 3
             };
             let compared = |op: Infix| build::infix(counter.net.tree(), op, other.net.tree());
-            if is_enough(meetings(&jumps, 1, 1), jumps.len(), 3) && other.net.change_count() < counter.net.change_count() / 4 {
+            if is_enough(meetings(&jumps, 1, 1), jumps.len(), 3)
+                && other.net.change_count() < counter.net.change_count() / 4
+            {
                 trees.extend([Infix::Equal, Infix::Greater, Infix::GreaterEqual].map(compared));
-            } else if other.is_counter && other.width == counter.width && place < other_place && is_enough(meetings(&steps, 0, 0), steps.len(), 16) {
+            } else if other.is_counter
+                && other.width == counter.width
+                && place < other_place
+                && is_enough(meetings(&steps, 0, 0), steps.len(), 16)
+            {
                 trees.push(compared(Infix::Equal));
             }
         }
@@ -232,9 +275,14 @@ fn rows(tenses: &[Vec<Condition>; 2], words: usize, len: usize) -> Vec<u64> {
         for (delay, conditions) in tenses.iter().enumerate() {
             for (word, conditions) in conditions.chunks(64).enumerate() {
                 let mut square = [0; 64];
-                square.iter_mut().zip(conditions).for_each(|(line, condition)| *line = condition.holds[group]);
+                square
+                    .iter_mut()
+                    .zip(conditions)
+                    .for_each(|(line, condition)| *line = condition.holds[group]);
                 bits::transpose(&mut square);
-                rows.chunks_mut(row_length).zip(square).for_each(|(row, line)| row[delay * words + word] = line);
+                rows.chunks_mut(row_length)
+                    .zip(square)
+                    .for_each(|(row, line)| row[delay * words + word] = line);
             }
         }
     });

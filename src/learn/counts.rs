@@ -16,13 +16,15 @@ use crate::template::syntax::build::{self, Tree};
 pub fn nearest<'b>(period: &Period, balances: &'b [Balance]) -> Vec<&'b Balance> {
     let events = &period.events;
     let shares_signal = |balance: &Balance| {
-        let [leader, follower] = [balance.leader, balance.follower].map(|event| events[event].tree.variables().collect_vec());
+        let [leader, follower] =
+            [balance.leader, balance.follower].map(|event| events[event].tree.variables().collect_vec());
         leader.iter().any(|signal| follower.contains(signal))
     };
     let of_follower = |balances: &'b [Balance]| {
         let distinct = balances.iter().filter(|balance| !shares_signal(balance));
         let closest = |is_transfer: bool| {
-            let own = distinct.clone().filter(|balance| !is_transfer || events[balance.leader].offer.is_some());
+            let own =
+                distinct.clone().filter(|balance| !is_transfer || events[balance.leader].offer.is_some());
             own.min_by(|a, b| a.lag.total_cmp(&b.lag))
         };
         let of_transfer = closest(true).filter(|balance| events[balance.follower].offer.is_some());
@@ -32,7 +34,8 @@ pub fn nearest<'b>(period: &Period, balances: &'b [Balance]) -> Vec<&'b Balance>
 }
 
 pub fn counts(scope: &Scope<'_>, period: &Period, balances: &[Balance]) -> Vec<Proposal> {
-    let mut proposals: Vec<Proposal> = scope.numbers.par_iter().filter_map(|number| counter(period, balances, number)).collect();
+    let mut proposals: Vec<Proposal> =
+        scope.numbers.par_iter().filter_map(|number| counter(period, balances, number)).collect();
     for balance in nearest(period, balances) {
         proposals.extend(outstanding(scope, period, balance));
     }
@@ -54,7 +57,8 @@ fn counter(period: &Period, balances: &[Balance], number: &Number) -> Option<Pro
         counts.all(|(at, count)| number.at(at, 0) == Some(count.wrapping_add(start) & number.mask()))
     })?;
     let event = &period.events[leader];
-    let count = offset(balance.map_or(event.times(), |balance| difference(period, balance)), start.cast_signed());
+    let count =
+        offset(balance.map_or(event.times(), |balance| difference(period, balance)), start.cast_signed());
     let is_in_range = match balance {
         Some(balance) => start.saturating_add(balance.most as u64) <= number.mask() && !number.is_signed,
         None => number.width >= 32 && number.stays_in_range(),
@@ -66,7 +70,11 @@ fn counter(period: &Period, balances: &[Balance], number: &Number) -> Option<Pro
 fn outstanding(scope: &Scope<'_>, period: &Period, balance: &Balance) -> Vec<Proposal> {
     let [leader, follower] = [balance.leader, balance.follower].map(|event| &period.events[event]);
     // One that always comes in the very next cycle is a delayed copy, which says more.
-    if balance.lag <= 1.0 && follower.offer.is_none() && balance.most <= 1 && balance.times_at_most as usize >= follower.count() {
+    if balance.lag <= 1.0
+        && follower.offer.is_none()
+        && balance.most <= 1
+        && balance.times_at_most as usize >= follower.count()
+    {
         return Vec::new();
     }
     let counts = period.outstanding(balance.leader, Some(balance.follower)).collect_vec();
@@ -76,21 +84,38 @@ fn outstanding(scope: &Scope<'_>, period: &Period, balance: &Balance) -> Vec<Pro
     for (flag, count) in scope.flags.iter().cartesian_product([0, most]).filter(|_| most > 1) {
         for level in [true, false] {
             if counts.iter().all(|&(at, own)| flag.now.at(at) == Some((own == count) == level)) {
-                rules.push(build::equal(flag.net.tree(), if level { is_count(count) } else { build::not(is_count(count)) }));
+                rules.push(build::equal(
+                    flag.net.tree(),
+                    if level { is_count(count) } else { build::not(is_count(count)) },
+                ));
             }
         }
     }
 
     // These may fail on the traces, as when a response comes in the cycle of its request.
-    let has_lag = follower.instants.iter().flatten().zip(leader.instants.iter().zip(&follower.instants).flat_map(|(a, b)| &a[..b.len()]));
+    let has_lag = follower
+        .instants
+        .iter()
+        .flatten()
+        .zip(leader.instants.iter().zip(&follower.instants).flat_map(|(a, b)| &a[..b.len()]));
     let is_later = has_lag.into_iter().all(|(later, earlier)| later > earlier);
-    let asked = build::infix(leader.times(), if is_later { Infix::Greater } else { Infix::GreaterEqual }, follower.times());
+    let asked = build::infix(
+        leader.times(),
+        if is_later { Infix::Greater } else { Infix::GreaterEqual },
+        follower.times(),
+    );
     if most <= 1 && is_later {
         rules.push(build::infix(follower.tree.clone(), Infix::Implies, is_count(1)));
     } else if is_later {
         rules.push(build::infix(follower.tree.clone(), Infix::Implies, asked.clone()));
     }
-    rules.extend(follower.offer.iter().filter(|_| is_later).map(|offer| build::infix(offer.clone(), Infix::Implies, asked.clone())));
+    rules.extend(
+        follower
+            .offer
+            .iter()
+            .filter(|_| is_later)
+            .map(|offer| build::infix(offer.clone(), Infix::Implies, asked.clone())),
+    );
     if balance.times_at_most >= OCCASIONS && most <= 2 {
         rules.push(build::one_of(difference(period, balance), (0..=most).map(build::int)));
     } else {
@@ -98,6 +123,8 @@ fn outstanding(scope: &Scope<'_>, period: &Period, balance: &Balance) -> Vec<Pro
         let bound = build::infix(difference(period, balance), Infix::LessEqual, build::int(most));
         rules.extend((balance.times_at_most >= OCCASIONS).then_some(bound));
     }
-    let propose = |rule: Tree| Proposal::over_signals("outstanding", Topic::Behaviour, &period.of(rule), follower.count() as f64);
+    let propose = |rule: Tree| {
+        Proposal::over_signals("outstanding", Topic::Behaviour, &period.of(rule), follower.count() as f64)
+    };
     rules.into_iter().map(propose).collect()
 }

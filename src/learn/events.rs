@@ -59,38 +59,53 @@ impl Period {
             history.start..flushed.map_or(history.end, |at| at + 1)
         };
         let stretches = study.histories.iter().map(until_flush).collect_vec();
-        let never = |flush: &Flag| build::equal(build::call(Function::Times, [flush.net.tree()]), build::int(0));
+        let never =
+            |flush: &Flag| build::equal(build::call(Function::Times, [flush.net.tree()]), build::int(0));
 
         let transfers = handshakes.iter().map(|it| (it.transfer(), Some(it.offer.net.tree()), false));
         let levels = scope.flags.iter().map(|flag| (flag.net.tree(), None, false));
-        let edges = scope.flags.iter().map(|flag| (build::call(Function::Rose, [flag.net.tree()]), None, true));
+        let edges =
+            scope.flags.iter().map(|flag| (build::call(Function::Rose, [flag.net.tree()]), None, true));
         let event = |(tree, offer, is_edge): (Tree, Option<Tree>, bool)| {
             let truth = study.truth(&tree);
             // One unknown would leave its count unknown for good. An edge is false at the first instant.
             let is_known = |at: usize| truth.at(at).is_some() || is_edge && bits::get(&study.firsts, at);
             stretches.iter().cloned().flatten().all(is_known).then_some(())?;
-            let instants = |stretch: &Range<usize>| stretch.clone().filter(|&at| bits::get(&truth.yes, at)).collect_vec();
+            let instants = |stretch: &Range<usize>| {
+                stretch.clone().filter(|&at| bits::get(&truth.yes, at)).collect_vec()
+            };
             Some(Event { tree, offer, is_edge, instants: stretches.iter().map(instants).collect() })
         };
-        let events: Vec<Event> = transfers.chain(levels).chain(edges).collect_vec().into_par_iter().filter_map(event).collect();
+        let events: Vec<Event> =
+            transfers.chain(levels).chain(edges).collect_vec().into_par_iter().filter_map(event).collect();
         let total: usize = stretches.iter().map(Range::len).sum();
-        let events = events.into_iter().filter(|event| (2 * OCCASIONS as usize..=total * 3 / 4).contains(&event.count()));
-        Self { events: events.unique_by(|event| event.instants.clone()).collect(), stretches, condition: flush.map(never) }
+        let events = events
+            .into_iter()
+            .filter(|event| (2 * OCCASIONS as usize..=total * 3 / 4).contains(&event.count()));
+        Self {
+            events: events.unique_by(|event| event.instants.clone()).collect(),
+            stretches,
+            condition: flush.map(never),
+        }
     }
 
     /// The formula, said of this period only.
     pub fn of(&self, formula: Tree) -> Tree {
-        self.condition.iter().fold(formula, |formula, condition| build::infix(condition.clone(), Infix::Implies, formula))
+        self.condition
+            .iter()
+            .fold(formula, |formula, condition| build::infix(condition.clone(), Infix::Implies, formula))
     }
 
     pub fn balances(&self) -> Vec<Balance> {
-        let of_follower = |follower: usize| (0..self.events.len()).filter_map(move |leader| self.balance(leader, follower));
+        let of_follower =
+            |follower: usize| (0..self.events.len()).filter_map(move |leader| self.balance(leader, follower));
         (0..self.events.len()).into_par_iter().flat_map_iter(of_follower).collect()
     }
 
     fn balance(&self, leader: usize, follower: usize) -> Option<Balance> {
         let pairs = || self.events[leader].instants.iter().zip(&self.events[follower].instants);
-        let is_close = |(a, b): (&Vec<usize>, &Vec<usize>)| (b.len()..=b.len() + MOST_OUTSTANDING).contains(&a.len());
+        let is_close =
+            |(a, b): (&Vec<usize>, &Vec<usize>)| (b.len()..=b.len() + MOST_OUTSTANDING).contains(&a.len());
         (leader != follower && pairs().all(is_close)).then_some(())?;
 
         let mut balance = Balance { leader, follower, most: 0, times_at_most: 0, lag: 0.0 };
@@ -115,7 +130,8 @@ impl Period {
         balance.lag /= count as f64;
         // Two rates may be alike by accident. Then the difference drifts, and does not come back to its floor.
         let is_bound = balance.most <= MOST_OUTSTANDING && count >= 4 * balance.most * balance.most.min(4);
-        (is_bound && (times_drained >= OCCASIONS || balance.times_at_most >= 4 * OCCASIONS)).then_some(balance)
+        (is_bound && (times_drained >= OCCASIONS || balance.times_at_most >= 4 * OCCASIONS))
+            .then_some(balance)
     }
 
     /// The leader's count less the follower's, at each instant of the period.

@@ -53,7 +53,15 @@ impl Explainer<'_> {
         let mut guards = Vec::new();
         while guards.len() < RULES_OF_A_BODY {
             let Target { truth, wanted, news } = &*target;
-            let problem = Problem { holds: &truth.yes, fails: &truth.no, wanted, news, allowed, most_conditions, thrift: THRIFT };
+            let problem = Problem {
+                holds: &truth.yes,
+                fails: &truth.no,
+                wanted,
+                news,
+                allowed,
+                most_conditions,
+                thrift: THRIFT,
+            };
             let Some(guard) = (Searcher { conditions: self.conditions, problem }).best() else { break };
             target.wanted = bits::without(&target.wanted, &guard.fires);
             guards.push(guard);
@@ -70,17 +78,27 @@ impl Explainer<'_> {
         let level = |value: bool, delay: usize| {
             let Truth { yes, no } = flag.now.clone();
             let truth = if value { Truth { yes, no } } else { Truth { yes: no, no: yes } };
-            Assignment { value: build::literal(Value::Bool(value)), delay, form: Form::Constant, body: flag.literal(value), truth }
+            Assignment {
+                value: build::literal(Value::Bool(value)),
+                delay,
+                form: Form::Constant,
+                body: flag.literal(value),
+                truth,
+            }
         };
-        let mut explanation = self.explain(&flag.net, None, [0, 1].map(|delay| vec![level(true, delay), level(false, delay)]));
+        let mut explanation =
+            self.explain(&flag.net, None, [0, 1].map(|delay| vec![level(true, delay), level(false, delay)]));
 
         // One rule that it holds its value says as much as two for its two levels.
         let body = build::call(Function::Stable, [flag.net.tree()]);
         let truth = self.scope.study.truth(&body);
-        let allowed = self.conditions.choose(Tense::Past, |condition| !condition.signals.contains(&flag.net.id));
+        let allowed =
+            self.conditions.choose(Tense::Past, |condition| !condition.signals.contains(&flag.net.id));
         let mut target = Target { wanted: truth.yes.clone(), truth: &truth, news: &flag.net.changes };
         for guard in self.cover(&mut target, &allowed, 1) {
-            let is_held_at = |level: &[u64]| count_occasions(&bits::both(&guard.fires, level), &flag.net.changes) >= OCCASIONS as f64;
+            let is_held_at = |level: &[u64]| {
+                count_occasions(&bits::both(&guard.fires, level), &flag.net.changes) >= OCCASIONS as f64
+            };
             if is_held_at(&flag.now.yes) && is_held_at(&flag.now.no) {
                 explanation.proposals.push(self.rule(Form::Hold.template(), &guard, body.clone()));
             }
@@ -89,7 +107,11 @@ impl Explainer<'_> {
     }
 
     fn number(&self, number: &Number) -> Explanation {
-        let mut explanation = self.explain(&number.net, Some(number), [0, 1].map(|delay| assignments(self.scope, number, delay)));
+        let mut explanation = self.explain(
+            &number.net,
+            Some(number),
+            [0, 1].map(|delay| assignments(self.scope, number, delay)),
+        );
         if number.is_packed() && !self.scope.is_named(&number.net, super::machines::HINTS) {
             explanation.proposals.extend((0..number.width).flat_map(|bit| self.bit(number, bit)));
         }
@@ -129,7 +151,11 @@ impl Explainer<'_> {
                 for assignment in assignments {
                     for guard in self.guards(net, number, assignment, tense, &allowed) {
                         left = bits::without(&left, &guard.fires);
-                        explanation.proposals.push(self.rule(assignment.form.template(), &guard, assignment.body.clone()));
+                        explanation.proposals.push(self.rule(
+                            assignment.form.template(),
+                            &guard,
+                            assignment.body.clone(),
+                        ));
                     }
                 }
             }
@@ -142,15 +168,28 @@ impl Explainer<'_> {
         // What neither instant explains alone, the two may together.
         let allowed = self.allowed(Tense::Both, net);
         for assignment in assignments[1].iter().filter(|assignment| assignment.form != Form::Hold) {
-            let mut target = Target { truth: &assignment.truth, wanted: bits::both(&unexplained, &assignment.truth.yes), news: &net.changes };
+            let mut target = Target {
+                truth: &assignment.truth,
+                wanted: bits::both(&unexplained, &assignment.truth.yes),
+                news: &net.changes,
+            };
             let guards = self.cover(&mut target, &allowed, CONDITIONS_OF_A_GUARD);
             let telling = guards.iter().filter(|guard| is_telling(number, assignment, guard)).take(2);
-            explanation.proposals.extend(telling.map(|guard| self.rule(assignment.form.template(), guard, assignment.body.clone())));
+            explanation.proposals.extend(
+                telling.map(|guard| self.rule(assignment.form.template(), guard, assignment.body.clone())),
+            );
         }
         explanation
     }
 
-    fn guards(&self, net: &Net, number: Option<&Number>, assignment: &Assignment, tense: Tense, allowed: &[u64]) -> Vec<Guard> {
+    fn guards(
+        &self,
+        net: &Net,
+        number: Option<&Number>,
+        assignment: &Assignment,
+        tense: Tense,
+        allowed: &[u64],
+    ) -> Vec<Guard> {
         let truth = &assignment.truth;
         // What makes a signal change comes first, or the many instants at which it rests would drown that out.
         let changes = bits::both(&truth.yes, &net.changes);
@@ -170,9 +209,15 @@ impl Explainer<'_> {
     }
 
     fn rule(&self, template: &str, guard: &Guard, body: Tree) -> Proposal {
-        let is_of_flags = matches!(body.head, Head::Variable(_) | Head::Prefix(_)) && template == Form::Constant.template();
+        let is_of_flags =
+            matches!(body.head, Head::Variable(_) | Head::Prefix(_)) && template == Form::Constant.template();
         let rule = self.conditions.rule(None, &guard.conditions, body);
-        Proposal::over_signals(if is_of_flags { "flag_when" } else { template }, Topic::Behaviour, &rule, guard.evidence)
+        Proposal::over_signals(
+            if is_of_flags { "flag_when" } else { template },
+            Topic::Behaviour,
+            &rule,
+            guard.evidence,
+        )
     }
 
     /// `net == (a ? x : b ? y : z)`, if a few branches account for every instant.
@@ -180,7 +225,8 @@ impl Explainer<'_> {
         let study = self.scope.study;
         let first = assignments.first()?;
         let is_flag = matches!(first.value.head, Head::Literal(Value::Bool(_)));
-        let known = bits::union(study.len, assignments.iter().flat_map(|each| [&each.truth.yes[..], &each.truth.no]));
+        let known =
+            bits::union(study.len, assignments.iter().flat_map(|each| [&each.truth.yes[..], &each.truth.no]));
         let explained = bits::union(study.len, assignments.iter().map(|each| &each.truth.yes[..]));
         (explained == known).then_some(())?;
 
@@ -195,16 +241,29 @@ impl Explainer<'_> {
             if let Some(default) = assignments.iter().find(|each| !bits::meet(&left, &each.truth.no)) {
                 break default;
             }
-            let branch = |assignment| {
-                let Assignment { truth, .. } = assignment;
+            let branch = |assignment: &Assignment| {
+                let truth = &assignment.truth;
                 let [holds, fails] = [&truth.yes, &truth.no].map(|instants| bits::both(instants, &left));
                 let most_conditions = room.min(CONDITIONS_OF_A_GUARD);
-                let problem = Problem { holds: &holds, fails: &fails, wanted: &holds, news: &net.changes, allowed, most_conditions, thrift: THRIFT_IN_A_LIST };
-                Some((Searcher { conditions: self.conditions, problem }.best()?, assignment))
+                let problem = Problem {
+                    holds: &holds,
+                    fails: &fails,
+                    wanted: &holds,
+                    news: &net.changes,
+                    allowed,
+                    most_conditions,
+                    thrift: THRIFT_IN_A_LIST,
+                };
+                Searcher { conditions: self.conditions, problem }.best()
             };
             // A branch is worth the share that it takes of its own value's instants, so that a rare one can lead.
-            let worth = |(guard, assignment): &(Guard, &Assignment)| guard.merit / bits::count_both(&assignment.truth.yes, &left) as f64;
-            let (guard, assignment) = assignments.iter().filter_map(branch).max_by(|a, b| worth(a).total_cmp(&worth(b)))?;
+            let worth = |(guard, assignment): &(Guard, &Assignment)| {
+                guard.merit / bits::count_both(&assignment.truth.yes, &left) as f64
+            };
+            let (guard, assignment) = assignments
+                .iter()
+                .filter_map(|each| Some((branch(each)?, each)))
+                .max_by(|a, b| worth(a).total_cmp(&worth(b)))?;
             room -= guard.conditions.len();
             left = bits::without(&left, &guard.fires);
             guard.conditions.iter().for_each(|&id| self.retain_known(&mut left, id));
@@ -217,7 +276,11 @@ impl Explainer<'_> {
             value = choice(self.conditions.conjunction(&guard.conditions)?, assignment.value.clone(), value);
         }
         value.variables().next()?;
-        let value = if branches.is_empty() { super::signals::of_past(&value, first.delay) } else { build::past(value, first.delay) };
+        let value = if branches.is_empty() {
+            super::signals::of_past(&value, first.delay)
+        } else {
+            build::past(value, first.delay)
+        };
         let formula = build::equal(net.tree(), value);
         // With its signals seldom all known, it would say less than rules do.
         (10 * bits::count(&study.truth(&formula).yes) >= 9 * bits::count(&known)).then_some(())?;
@@ -226,11 +289,13 @@ impl Explainer<'_> {
             (0, false) => "multiplexer",
             _ => "next_value_of",
         };
-        (net.change_count() >= OCCASIONS).then(|| Proposal::over_signals(template, Topic::Behaviour, &formula, net.change_count() as f64))
+        (net.change_count() >= OCCASIONS)
+            .then(|| Proposal::over_signals(template, Topic::Behaviour, &formula, net.change_count() as f64))
     }
 
     fn retain_known(&self, instants: &mut [u64], id: ConditionId) {
-        let [Condition { holds: yes, .. }, Condition { holds: no, .. }] = [id, id ^ 1].map(|id| self.conditions.get(id));
+        let [Condition { holds: yes, .. }, Condition { holds: no, .. }] =
+            [id, id ^ 1].map(|id| self.conditions.get(id));
         instants.iter_mut().zip(yes.iter().zip(no)).for_each(|(word, (yes, no))| *word &= yes | no);
     }
 }
@@ -238,7 +303,8 @@ impl Explainer<'_> {
 /// Whether a rule says more than that its signal has one value under the guard.
 fn is_telling(number: Option<&Number>, assignment: &Assignment, guard: &Guard) -> bool {
     let least = |number: &Number| if number.values.is_empty() { 3 } else { number.values.len().min(3) };
-    assignment.form == Form::Constant || number.is_none_or(|number| variety(number, &guard.fires) >= least(number))
+    assignment.form == Form::Constant
+        || number.is_none_or(|number| variety(number, &guard.fires) >= least(number))
 }
 
 /// How many values a number has at some of these instants.
@@ -248,7 +314,8 @@ fn variety(number: &Number, instants: &[u64]) -> usize {
 
 /// `condition ? a : b`, which for flags is written with `&&` and `||`.
 fn choice(condition: Tree, a: Tree, b: Tree) -> Tree {
-    let level = |tree: &Tree| if let Head::Literal(Value::Bool(level)) = tree.head { Some(level) } else { None };
+    let level =
+        |tree: &Tree| if let Head::Literal(Value::Bool(level)) = tree.head { Some(level) } else { None };
     // Flattened, so that it prints with no brackets.
     let joined = |op: Infix, first: Tree, rest: &Tree| {
         let mut operands = vec![rest.clone()];

@@ -34,9 +34,14 @@ pub struct Handshake<'a> {
 
 pub fn handshakes<'a>(scope: &'a Scope<'a>) -> Vec<Handshake<'a>> {
     let of_offer = |offer: &'a Flag| {
-        let answers = scope.flags.iter().filter(|answer| answer.net.id != offer.net.id).cartesian_product([true, false]);
-        let (named, unnamed): (Vec<_>, Vec<_>) =
-            answers.filter_map(|(answer, takes)| Handshake::new(scope, offer, answer, takes)).partition(|it| it.is_named);
+        let answers = scope
+            .flags
+            .iter()
+            .filter(|answer| answer.net.id != offer.net.id)
+            .cartesian_product([true, false]);
+        let (named, unnamed): (Vec<_>, Vec<_>) = answers
+            .filter_map(|(answer, takes)| Handshake::new(scope, offer, answer, takes))
+            .partition(|it| it.is_named);
         // The real answer is the one that refuses most.
         let best = |handshakes: Vec<Handshake<'a>>| {
             let ranked = handshakes.into_iter().sorted_by_cached_key(|it| {
@@ -63,18 +68,33 @@ fn stem(scope: &Scope<'_>, name: SignalId, hints: &[&str]) -> Option<String> {
 
 impl<'a> Handshake<'a> {
     fn new(scope: &Scope<'_>, offer: &'a Flag, answer: &'a Flag, takes: bool) -> Option<Self> {
-        let (taken, refused) = if takes { (&answer.before.yes, &answer.before.no) } else { (&answer.before.no, &answer.before.yes) };
+        let (taken, refused) = if takes {
+            (&answer.before.yes, &answer.before.no)
+        } else {
+            (&answer.before.no, &answer.before.yes)
+        };
         let drops = offer.before.yes.iter().zip(refused).zip(&offer.now.no).any(|((a, b), c)| a & b & c != 0);
         (!drops).then_some(())?;
         let stalled = bits::both(&offer.before.yes, refused);
-        let episodes = bits::flips(stalled.iter().copied()).map(|flips| u64::from(flips.count_ones())).sum::<u64>() / 2;
-        (episodes >= OCCASIONS / 2 && bits::count_both(&offer.before.yes, taken) >= OCCASIONS / 2).then_some(())?;
+        let episodes =
+            bits::flips(stalled.iter().copied()).map(|flips| u64::from(flips.count_ones())).sum::<u64>() / 2;
+        (episodes >= OCCASIONS / 2 && bits::count_both(&offer.before.yes, taken) >= OCCASIONS / 2)
+            .then_some(())?;
 
         let hints = if takes { ANSWERS } else { REFUSALS };
         let mut pairs = offer.net.names.iter().copied().cartesian_product(answer.net.names.iter().copied());
-        let named = pairs.find(|&(a, b)| stem(scope, a, OFFERS).is_some_and(|own| Some(own) == stem(scope, b, hints)));
+        let named = pairs
+            .find(|&(a, b)| stem(scope, a, OFFERS).is_some_and(|own| Some(own) == stem(scope, b, hints)));
         let (first, second) = named.unwrap_or((offer.net.names[0], answer.net.names[0]));
-        Some(Self { offer, answer, takes, names: [first, second], is_named: named.is_some(), stalled, payload: Vec::new() })
+        Some(Self {
+            offer,
+            answer,
+            takes,
+            names: [first, second],
+            is_named: named.is_some(),
+            stalled,
+            payload: Vec::new(),
+        })
     }
 
     /// Adds the signals that change, but never while it is refused.
@@ -82,21 +102,27 @@ impl<'a> Handshake<'a> {
         let stem = stem(scope, self.names[0], OFFERS).unwrap_or_default();
         let starts: Vec<u64> = bits::flips(self.stalled.iter().copied()).collect();
         let stalls = count_occasions(&self.stalled, &starts);
-        let nets = scope.numbers.iter().map(|number| &number.net).chain(scope.flags.iter().map(|flag| &flag.net));
+        let nets =
+            scope.numbers.iter().map(|number| &number.net).chain(scope.flags.iter().map(|flag| &flag.net));
         for net in nets.filter(|net| net.id != self.offer.net.id && net.id != self.answer.net.id) {
             if bits::meet(&net.changes, &self.stalled) {
                 continue;
             }
-            let is_of_interface = |&&name: &&SignalId| !stem.is_empty() && scope.words(name).join("").starts_with(&stem);
+            let is_of_interface =
+                |&&name: &&SignalId| !stem.is_empty() && scope.words(name).join("").starts_with(&stem);
             let own_name = net.names.iter().find(is_of_interface).filter(|_| self.is_named);
             // It is the payload if it takes a new value for an offer, and not merely at some other time.
             let changes = net.change_count();
-            let is_carried = 2 * bits::count_both(&net.changes, &self.offer.now.yes) >= changes && changes >= OCCASIONS;
+            let is_carried =
+                2 * bits::count_both(&net.changes, &self.offer.now.yes) >= changes && changes >= OCCASIONS;
             let rests = scope.study.len as u64 - changes - bits::count(&self.stalled);
-            let is_surprising = surprise(bits::count(&self.stalled) as f64, rests as f64, changes as f64) >= 2.0 * SURPRISE;
+            let is_surprising =
+                surprise(bits::count(&self.stalled) as f64, rests as f64, changes as f64) >= 2.0 * SURPRISE;
             match own_name {
                 Some(&name) if changes >= OCCASIONS / 2 => self.payload.push((net, name)),
-                None if !self.is_named && is_carried && is_surprising && stalls >= OCCASIONS as f64 => self.payload.push((net, net.names[0])),
+                None if !self.is_named && is_carried && is_surprising && stalls >= OCCASIONS as f64 => {
+                    self.payload.push((net, net.names[0]))
+                }
                 _ => {}
             }
         }
@@ -105,7 +131,12 @@ impl<'a> Handshake<'a> {
 
     /// Whether it carries a word, and not only flags and states that wait with it.
     fn has_data(&self, scope: &Scope<'_>) -> bool {
-        let is_data = |net: &Net| scope.numbers.iter().any(|number| number.net.id == net.id && !number.has_few_values() && !number.is_counter);
+        let is_data = |net: &Net| {
+            scope
+                .numbers
+                .iter()
+                .any(|number| number.net.id == net.id && !number.has_few_values() && !number.is_counter)
+        };
         self.payload.iter().any(|(net, _)| is_data(net))
     }
 
@@ -121,10 +152,12 @@ impl<'a> Handshake<'a> {
 
     pub fn rules(&self, scope: &Scope<'_>) -> Vec<Proposal> {
         let is_interface = self.is_interface(scope);
-        let named = |name: SignalId, net: &Net| if is_interface { build::variable(name.index()) } else { net.tree() };
+        let named =
+            |name: SignalId, net: &Net| if is_interface { build::variable(name.index()) } else { net.tree() };
         let offer = named(self.names[0], &self.offer.net);
         let answer = named(self.names[1], &self.answer.net);
-        let [taken, refused] = [self.takes, !self.takes].map(|level| if level { answer.clone() } else { build::not(answer.clone()) });
+        let [taken, refused] = [self.takes, !self.takes]
+            .map(|level| if level { answer.clone() } else { build::not(answer.clone()) });
         let after = |condition: &Tree, body: Tree| {
             build::infix(build::infix(offer.clone(), Infix::And, condition.clone()), Infix::ImpliesNext, body)
         };
@@ -135,17 +168,30 @@ impl<'a> Handshake<'a> {
         }
         let topic = if is_interface { Topic::Interface } else { Topic::Behaviour };
         let evidence = bits::count(&self.stalled) as f64;
-        let mut proposals = rules.iter().map(|(name, rule)| Proposal::over_signals(name, topic, rule, evidence)).collect_vec();
+        let mut proposals = rules
+            .iter()
+            .map(|(name, rule)| Proposal::over_signals(name, topic, rule, evidence))
+            .collect_vec();
         if is_interface {
             // These hold of some protocols only, which the test on the traces will tell.
-            let usual = [after(&taken, build::not(offer.clone())), build::infix(taken.clone(), Infix::Implies, offer.clone())];
+            let usual = [
+                after(&taken, build::not(offer.clone())),
+                build::infix(taken.clone(), Infix::Implies, offer.clone()),
+            ];
             let transfers = bits::count(&scope.study.truth(&self.transfer()).yes);
             let usual = usual.iter().filter(|_| transfers >= 4 * OCCASIONS);
-            proposals.extend(usual.map(|rule| Proposal::over_signals("handshake", topic, rule, evidence / 2.0)));
+            proposals
+                .extend(usual.map(|rule| Proposal::over_signals("handshake", topic, rule, evidence / 2.0)));
             for &(net, name) in &self.payload {
-                let rule = build::infix(offer.clone(), Infix::Implies, build::call(Function::Known, [named(name, net)]));
+                let rule = build::infix(
+                    offer.clone(),
+                    Infix::Implies,
+                    build::call(Function::Known, [named(name, net)]),
+                );
                 let has_unknowns = scope.study.column(net.id, 0).known().is_some();
-                proposals.extend(has_unknowns.then(|| Proposal::over_signals("known_when", Topic::Reset, &rule, evidence)));
+                proposals.extend(
+                    has_unknowns.then(|| Proposal::over_signals("known_when", Topic::Reset, &rule, evidence)),
+                );
             }
         }
         proposals

@@ -52,7 +52,9 @@ pub fn machines(explainer: Explainer<'_>) -> Vec<Machine> {
     let is_echo = |number: &Number| {
         candidates.iter().filter(|other| other.net.id != number.net.id).any(|other| {
             let is_only_named = is_named(scope, other) && !is_named(scope, number);
-            lags(other, number) && (is_named(scope, other) || !is_named(scope, number)) && !scope.is_named(&other.net, &["prev", "last", "dbg"])
+            lags(other, number)
+                && (is_named(scope, other) || !is_named(scope, number))
+                && !scope.is_named(&other.net, &["prev", "last", "dbg"])
                 || lags(number, other) && is_only_named
         })
     };
@@ -68,7 +70,8 @@ impl<'a> Register<'a> {
     fn new(explainer: Explainer<'a>, number: &'a Number) -> Self {
         let study = explainer.scope.study;
         let state = |&(code, visits): &(u64, u64)| {
-            let [now, before] = [0, 1].map(|delay| study.truth(&build::past(number.is(code, study), delay)).yes);
+            let [now, before] =
+                [0, 1].map(|delay| study.truth(&build::past(number.is(code, study), delay)).yes);
             State { code, now, before, visits }
         };
         Self { explainer, number, states: number.values.iter().sorted().map(state).collect() }
@@ -79,13 +82,15 @@ impl<'a> Register<'a> {
     fn machine(&self) -> Option<Machine> {
         let scope = self.explainer.scope;
         let count = self.states.len();
-        let edges = self.states.iter().map(|from| self.successors(from).filter(|to| to.code != from.code).count());
+        let edges =
+            self.states.iter().map(|from| self.successors(from).filter(|to| to.code != from.code).count());
         let edges: usize = edges.sum();
         let is_sparse = count >= 3 && edges <= 2 * count && 2 * edges <= count * (count - 1);
         let is_named = is_named(scope, self.number);
         let dwells = 4 * self.number.net.change_count() < 3 * scope.study.len as u64;
         let counts_far = self.number.is_counter && count > 4;
-        (is_named || is_sparse && dwells && !counts_far && self.number.width <= count.max(8) as u32).then_some(())?;
+        (is_named || is_sparse && dwells && !counts_far && self.number.width <= count.max(8) as u32)
+            .then_some(())?;
 
         let mut unexplained = self.number.net.changes.clone();
         let mut proposals = Vec::from_iter(self.legal_states());
@@ -110,7 +115,9 @@ impl<'a> Register<'a> {
     fn legal_states(&self) -> Option<Proposal> {
         let is_every_code = self.number.width < 32 && self.states.len() == 1 << self.number.width;
         let evidence = self.number.net.change_count() as f64;
-        (!is_every_code).then(|| Proposal::over_signals("states", Topic::Machine, &self.is_in(self.states.iter()), evidence))
+        (!is_every_code).then(|| {
+            Proposal::over_signals("states", Topic::Machine, &self.is_in(self.states.iter()), evidence)
+        })
     }
 
     fn transitions(&self, from: &State, unexplained: &mut Vec<u64>) -> Vec<Proposal> {
@@ -122,11 +129,13 @@ impl<'a> Register<'a> {
             *unexplained = bits::without(unexplained, &from.before);
         }
         if from.visits >= OCCASIONS / 2 && (1..self.states.len()).contains(&successors.len()) {
-            let rule = build::infix(context.clone(), Infix::ImpliesNext, self.is_in(successors.iter().copied()));
+            let rule =
+                build::infix(context.clone(), Infix::ImpliesNext, self.is_in(successors.iter().copied()));
             proposals.push(Proposal::over_signals("next_states", Topic::Machine, &rule, from.visits as f64));
         }
 
-        let allowed = explainer.conditions.choose(Tense::Past, |condition| !condition.signals.contains(&number.net.id));
+        let allowed =
+            explainer.conditions.choose(Tense::Past, |condition| !condition.signals.contains(&number.net.id));
         let known = bits::union(explainer.scope.study.len, self.states.iter().map(|state| &state.now[..]));
         let taken = bits::both(&from.before, &known);
         // Staying comes last, as its rules follow from the others' less often than the reverse.
@@ -135,8 +144,16 @@ impl<'a> Register<'a> {
             let mut target = Target { truth: &truth, wanted: truth.yes.clone(), news: &number.net.changes };
             for guard in explainer.cover(&mut target, &allowed, CONDITIONS_OF_A_GUARD + 1) {
                 *unexplained = bits::without(unexplained, &guard.fires);
-                let rule = explainer.conditions.rule(Some(context.clone()), &guard.conditions, self.is_in([*to].into_iter()));
-                let (template, topic) = if to.code == from.code { ("stays", Topic::Behaviour) } else { ("transition", Topic::Machine) };
+                let rule = explainer.conditions.rule(
+                    Some(context.clone()),
+                    &guard.conditions,
+                    self.is_in([*to].into_iter()),
+                );
+                let (template, topic) = if to.code == from.code {
+                    ("stays", Topic::Behaviour)
+                } else {
+                    ("transition", Topic::Machine)
+                };
                 proposals.push(Proposal::over_signals(template, topic, &rule, guard.evidence));
             }
         }
@@ -147,19 +164,28 @@ impl<'a> Register<'a> {
         let scope = self.explainer.scope;
         let study = scope.study;
         let mut proposals = Vec::new();
-        let mut add = |rule: Tree, evidence: f64| proposals.push(Proposal::over_signals("state_output", Topic::Behaviour, &rule, evidence));
+        let mut add = |rule: Tree, evidence: f64| {
+            proposals.push(Proposal::over_signals("state_output", Topic::Behaviour, &rule, evidence))
+        };
         for flag in &scope.flags {
             let opposite = Truth { yes: flag.now.no.clone(), no: flag.now.yes.clone() };
             let [high, low] = [&flag.now, &opposite].map(|truth| self.fixing(&flag.net, truth, 0));
             if let (Some((high, evidence)), Some((low, _))) = (&high, &low)
                 && high.len() + low.len() == self.states.len()
             {
-                let test = if high.len() <= low.len() { self.is_in(high.iter().copied()) } else { build::not(self.is_in(low.iter().copied())) };
+                let test = if high.len() <= low.len() {
+                    self.is_in(high.iter().copied())
+                } else {
+                    build::not(self.is_in(low.iter().copied()))
+                };
                 add(build::equal(flag.net.tree(), test), *evidence);
                 continue;
             }
-            for (level, (states, evidence)) in [(true, high), (false, low)].into_iter().filter_map(|(level, fixing)| Some((level, fixing?))) {
-                let others = self.states.iter().filter(|state| states.iter().all(|fixing| fixing.code != state.code));
+            for (level, (states, evidence)) in
+                [(true, high), (false, low)].into_iter().filter_map(|(level, fixing)| Some((level, fixing?)))
+            {
+                let others =
+                    self.states.iter().filter(|state| states.iter().all(|fixing| fixing.code != state.code));
                 let rule = if 2 * states.len() <= self.states.len() {
                     build::infix(self.is_in(states.iter().copied()), Infix::Implies, flag.literal(level))
                 } else {
@@ -169,7 +195,8 @@ impl<'a> Register<'a> {
             }
         }
         for other in scope.numbers.iter().filter(|other| other.net.id != self.number.net.id) {
-            let firsts = self.states.iter().filter_map(|state| other.at(bits::first(&state.now)?, 0)).unique();
+            let firsts =
+                self.states.iter().filter_map(|state| other.at(bits::first(&state.now)?, 0)).unique();
             let mut fixed = Vec::new();
             for body in firsts.map(|value| other.is(value, study)) {
                 if let Some((states, evidence)) = self.fixing(&other.net, &study.truth(&body), 0) {
@@ -190,7 +217,9 @@ impl<'a> Register<'a> {
         let len = self.explainer.scope.study.len;
         let instants = |state: &'_ State| if delay == 0 { state.now.clone() } else { state.before.clone() };
         let flawless = self.states.iter().filter(|state| {
-            state.visits >= OCCASIONS && !bits::meet(&instants(state), &truth.no) && bits::meet(&instants(state), &truth.yes)
+            state.visits >= OCCASIONS
+                && !bits::meet(&instants(state), &truth.no)
+                && bits::meet(&instants(state), &truth.yes)
         });
         let flawless = flawless.collect_vec();
         flawless.first()?;
@@ -199,7 +228,8 @@ impl<'a> Register<'a> {
         let mut news = bits::flips(inside.iter().copied()).collect_vec();
         bits::include(&mut news, &net.changes);
         let [kept, ruled_out, failures] =
-            [&bits::both(&truth.yes, &inside), &bits::without(&truth.yes, &inside), &truth.no].map(|set| count_occasions(set, &news));
+            [&bits::both(&truth.yes, &inside), &bits::without(&truth.yes, &inside), &truth.no]
+                .map(|set| count_occasions(set, &news));
         let is_surprising = surprise(kept, ruled_out, failures) >= SURPRISE + self.states.len() as f64;
         is_surprising.then(|| (flawless, (kept * failures / (kept + ruled_out + failures)).max(SURPRISE)))
     }

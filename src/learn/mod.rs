@@ -58,7 +58,12 @@ impl Learning<'_> {
         for instance in &mut instances {
             instance.retain(|(class, _)| class.varies() && class.kind != Kind::Real);
         }
-        let studied = instances.iter().flatten().map(|&(class, _)| class).unique_by(|class| class.leader()).collect_vec();
+        let studied = instances
+            .iter()
+            .flatten()
+            .map(|&(class, _)| class)
+            .unique_by(|class| class.leader())
+            .collect_vec();
         if self.learners.is_empty() || studied.is_empty() || self.instants < FEWEST_INSTANTS {
             return Ok(Vec::new());
         }
@@ -72,11 +77,18 @@ impl Learning<'_> {
         let (proposals, questions): (Vec<Vec<Proposal>>, Vec<Vec<Question>>) = found.unzip();
 
         let mut proposals = proposals.concat();
-        proposals.extend(timing::answers(self.recording, &study, &questions.into_iter().flatten().collect_vec())?);
+        proposals.extend(timing::answers(
+            self.recording,
+            &study,
+            &questions.into_iter().flatten().collect_vec(),
+        )?);
         proposals.extend(self.always_known().map(reset::always_known));
         // A port is named on both sides, so the same rule may have been found on each. The first topic stays.
         proposals.sort_by_key(|proposal| proposal.topic);
-        Ok(proposals.into_iter().unique_by(|proposal| (Pattern::of(&proposal.expr), proposal.signals.clone())).collect())
+        Ok(proposals
+            .into_iter()
+            .unique_by(|proposal| (Pattern::of(&proposal.expr), proposal.signals.clone()))
+            .collect())
     }
 
     fn has(&self, learner: Learner) -> bool {
@@ -92,12 +104,15 @@ impl Learning<'_> {
 
         let machines = machines::machines(explainer);
         let registers = machines.iter().map(|machine| machine.register).collect_vec();
-        let mut foretold: HashMap<SignalId, f64> = registers.iter().map(|&register| (register, 1.0)).collect();
+        let mut foretold: HashMap<SignalId, f64> =
+            registers.iter().map(|&register| (register, 1.0)).collect();
         if self.has(Learner::Machines) {
             proposals.extend(machines.into_iter().flat_map(|machine| machine.proposals));
         }
         if self.has(Learner::Guards) || self.has(Learner::Reset) {
-            for (signal, explanation) in explainer.all(|net| !registers.contains(&net.id) || !self.has(Learner::Machines)) {
+            for (signal, explanation) in
+                explainer.all(|net| !registers.contains(&net.id) || !self.has(Learner::Machines))
+            {
                 foretold.entry(signal).or_insert(explanation.foretold);
                 proposals.extend(explanation.proposals.into_iter().filter(|_| self.has(Learner::Guards)));
             }
@@ -125,8 +140,10 @@ impl Learning<'_> {
                     let key = |period: &Period, leader: usize, follower: usize| {
                         [leader, follower].map(|event| period.events[event].tree.variables().collect_vec())
                     };
-                    let said = always.balances().iter().map(|it| key(&always, it.leader, it.follower)).collect_vec();
-                    balances.retain(|it| !said.contains(&key(&period, it.leader, it.follower)) && it.most > 1);
+                    let said =
+                        always.balances().iter().map(|it| key(&always, it.leader, it.follower)).collect_vec();
+                    balances
+                        .retain(|it| !said.contains(&key(&period, it.leader, it.follower)) && it.most > 1);
                 }
                 if flush.is_none() || !balances.is_empty() {
                     proposals.extend(counts::counts(scope, &period, &balances));
@@ -145,9 +162,13 @@ impl Learning<'_> {
     fn always_known(&self) -> impl Iterator<Item = SignalId> {
         let Recording { schema, conditions, .. } = self.recording;
         let has_four_states = schema.shape == Shape::Waveform && schema.verilator_top.is_none();
-        let applies = self.has(Learner::Reset) && conditions.reset.is_some() && has_four_states && !self.recording.reads_unknown_as_zero();
+        let applies = self.has(Learner::Reset)
+            && conditions.reset.is_some()
+            && has_four_states
+            && !self.recording.reads_unknown_as_zero();
         let classes = self.classes.iter().map(|(_, class)| class);
-        let known = classes.filter(move |class| applies && class.is_mined && class.summary.known == self.instants);
+        let known =
+            classes.filter(move |class| applies && class.is_mined && class.summary.known == self.instants);
         known.flat_map(|class| class.members.iter().copied())
     }
 }
@@ -157,8 +178,14 @@ fn flushes<'a>(scope: &'a Scope<'a>) -> Vec<&'a Flag> {
     let clears = |flag: &Flag| {
         let after = || bits::ones(flag.before.yes.iter().copied());
         let counters = scope.numbers.iter().filter(|number| number.is_counter);
-        counters.filter(|counter| after().all(|at| counter.at(at, 0) == Some(0)) && after().any(|at| bits::get(&counter.net.changes, at))).count()
+        counters
+            .filter(|counter| {
+                after().all(|at| counter.at(at, 0) == Some(0))
+                    && after().any(|at| bits::get(&counter.net.changes, at))
+            })
+            .count()
     };
-    let is_rare = |flag: &&Flag| (OCCASIONS / 2..scope.study.len as u64 / 32).contains(&bits::count(&flag.now.yes));
+    let is_rare =
+        |flag: &&Flag| (OCCASIONS / 2..scope.study.len as u64 / 32).contains(&bits::count(&flag.now.yes));
     scope.flags.iter().filter(is_rare).filter(|flag| clears(flag) >= 2).take(MOST_FLUSHES).collect()
 }

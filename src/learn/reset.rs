@@ -36,7 +36,8 @@ pub fn values(scope: &Scope<'_>, foretold: &HashMap<SignalId, f64>) -> Vec<Propo
         let luck = share.powi((firsts.len() - usize::from(!is_usual)).min(1000) as i32);
         let is_register = foretold.get(&net.id).is_some_and(|&share| share >= 0.5);
         let rule = build::infix(build::call(Function::AfterReset, []), Infix::Implies, body);
-        (is_register || luck < LUCK_AT_RESET).then(|| Proposal::over_signals("after_reset", Topic::Reset, &rule, firsts.len() as f64))
+        (is_register || luck < LUCK_AT_RESET)
+            .then(|| Proposal::over_signals("after_reset", Topic::Reset, &rule, firsts.len() as f64))
     };
     flags.chain(numbers).filter_map(propose).collect()
 }

@@ -72,12 +72,16 @@ impl Searcher<'_> {
         if totals[0] < OCCASIONS as f64 || totals[1] == 0.0 {
             return None;
         }
-        let mut beam = vec![Node { conditions: SmallVec::new(), wanted: wanted.to_vec(), fails: fails.to_vec() }];
+        let mut beam =
+            vec![Node { conditions: SmallVec::new(), wanted: wanted.to_vec(), fails: fails.to_vec() }];
         let mut best: Option<Guard> = None;
         for depth in 0..most_conditions {
             let is_last = depth + 1 == most_conditions;
-            let children = beam.iter().enumerate().flat_map(|(parent, node)| self.children(parent, node, is_last));
-            let ids = |child: &Child| beam[child.parent].conditions.iter().copied().chain([child.condition]).sorted().collect();
+            let children =
+                beam.iter().enumerate().flat_map(|(parent, node)| self.children(parent, node, is_last));
+            let ids = |child: &Child| {
+                beam[child.parent].conditions.iter().copied().chain([child.condition]).sorted().collect()
+            };
             let (flawless, mut flawed): (Vec<Child>, Vec<Child>) =
                 children.unique_by::<SmallVec<[ConditionId; 4]>, _>(ids).partition(|child| child.fails == 0);
 
@@ -92,12 +96,18 @@ impl Searcher<'_> {
 
             let to_beat = best.as_ref().map_or(0.0, |best| best.merit);
             flawed.retain(|child| !is_last && merit(child) * thrift > to_beat);
-            let gain = |child: &Child| gain([child.wanted as f64, child.fails as f64], totals) * self.weight(&ids(child));
+            let gain = |child: &Child| {
+                gain([child.wanted as f64, child.fails as f64], totals) * self.weight(&ids(child))
+            };
             flawed.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
             let grown = |child: &Child| {
                 let holds = &self.conditions.get(child.condition).holds;
                 let Node { wanted, fails, .. } = &beam[child.parent];
-                Node { conditions: ids(child), wanted: bits::both(wanted, holds), fails: bits::both(fails, holds) }
+                Node {
+                    conditions: ids(child),
+                    wanted: bits::both(wanted, holds),
+                    fails: bits::both(fails, holds),
+                }
             };
             beam = flawed.iter().take(BEAM).map(grown).collect();
         }
@@ -127,8 +137,13 @@ impl Searcher<'_> {
             return Vec::new();
         }
         let of_wanted = Tally::of(self.conditions, &samples[0], words.clone());
-        let flawless = bits::ones(flawless).map(|id| (Reverse(of_wanted.get(id)), self.conditions.get(id).has_unknowns, id));
-        let mut promising = flawless.k_smallest(FLAWLESS).filter(|(Reverse(count), ..)| *count > 0).map(|(.., id)| id).collect_vec();
+        let flawless = bits::ones(flawless)
+            .map(|id| (Reverse(of_wanted.get(id)), self.conditions.get(id).has_unknowns, id));
+        let mut promising = flawless
+            .k_smallest(FLAWLESS)
+            .filter(|(Reverse(count), ..)| *count > 0)
+            .map(|(.., id)| id)
+            .collect_vec();
         if !is_last {
             let of_fails = Tally::of(self.conditions, &samples[1], words);
             let scales = [0, 1].map(|side| totals[side] / samples[side].len() as f64);
@@ -144,7 +159,12 @@ impl Searcher<'_> {
 
         let child = |condition: ConditionId| {
             let holds = &self.conditions.get(condition).holds;
-            Child { parent, condition, wanted: bits::count_both(&node.wanted, holds), fails: bits::count_both(&node.fails, holds) }
+            Child {
+                parent,
+                condition,
+                wanted: bits::count_both(&node.wanted, holds),
+                fails: bits::count_both(&node.fails, holds),
+            }
         };
         promising.into_iter().map(child).filter(|child| child.wanted >= OCCASIONS).collect()
     }
@@ -166,7 +186,9 @@ impl Searcher<'_> {
 
         let mut news = self.problem.news.to_vec();
         for &id in &ids {
-            news.iter_mut().zip(bits::flips(self.conditions.get(id).holds.iter().copied())).for_each(|(news, flips)| *news |= flips);
+            news.iter_mut()
+                .zip(bits::flips(self.conditions.get(id).holds.iter().copied()))
+                .for_each(|(news, flips)| *news |= flips);
         }
         let occasions = |instants: &[u64]| count_occasions(instants, &news);
         let fires = under(holds, &ids, None);
@@ -202,7 +224,9 @@ pub fn surprise(kept: f64, ruled_out: f64, failures: f64) -> f64 {
     let ln_factorial = |n: f64| {
         if n < 1.0 { 0.0 } else { n * n.ln() - n + 0.5 * (std::f64::consts::TAU * n).ln() + 1.0 / (12.0 * n) }
     };
-    ln_factorial(kept + ruled_out + failures) - ln_factorial(kept + ruled_out) - ln_factorial(ruled_out + failures)
+    ln_factorial(kept + ruled_out + failures)
+        - ln_factorial(kept + ruled_out)
+        - ln_factorial(ruled_out + failures)
         + ln_factorial(ruled_out)
 }
 

@@ -62,7 +62,8 @@ impl<'a> Scope<'a> {
     /// `classes` come with their names in the instance.
     pub fn new(study: &'a Study<'a>, classes: &[(&Class, Vec<SignalId>)]) -> Self {
         let net = |(class, names): &(&Class, Vec<SignalId>)| {
-            let changes = study.truth(&build::call(Function::Stable, [build::variable(class.leader().index())])).no;
+            let changes =
+                study.truth(&build::call(Function::Stable, [build::variable(class.leader().index())])).no;
             Net { id: class.leader(), names: names.clone(), changes }
         };
         let of_kind = |kind: Kind| classes.par_iter().filter(move |(class, _)| class.kind == kind).map(net);
@@ -120,8 +121,12 @@ impl Number {
             net,
         };
         let mut arrivals: HashMap<u64, u64> = HashMap::default();
-        let known_since = number.columns[0].known().map(|known| bits::flips(known.iter().copied()).collect_vec());
-        let news = bits::union(study.len, [&number.columns[0].changes()].into_iter().chain(&known_since).map(|set| &set[..]));
+        let known_since =
+            number.columns[0].known().map(|known| bits::flips(known.iter().copied()).collect_vec());
+        let news = bits::union(
+            study.len,
+            [&number.columns[0].changes()].into_iter().chain(&known_since).map(|set| &set[..]),
+        );
         for value in bits::ones(news).take_while(|&at| at < study.len).filter_map(|at| number.at(at, 0)) {
             *arrivals.entry(value).or_default() += 1;
             if arrivals.len() > COUNTED_VALUES {
@@ -129,7 +134,8 @@ impl Number {
                 break;
             }
         }
-        number.values = arrivals.into_iter().sorted_by_key(|&(value, count)| (Reverse(count), value)).collect();
+        number.values =
+            arrivals.into_iter().sorted_by_key(|&(value, count)| (Reverse(count), value)).collect();
 
         let sample = spread(&number.net.changes, 64);
         let units = [1, -1].map(|unit| sample.iter().filter(|&&at| number.step(at) == Some(unit)).count());
@@ -171,7 +177,11 @@ impl Number {
     /// Whether its bits may each mean something, as those of a byte mask or a request vector do.
     pub fn is_packed(&self) -> bool {
         let is_noise = self.width > 5 && self.values.len() > FEW_VALUES;
-        (2..=NARROW_BITS).contains(&self.width) && !self.is_counter && !self.is_signed && !self.values.is_empty() && !is_noise
+        (2..=NARROW_BITS).contains(&self.width)
+            && !self.is_counter
+            && !self.is_signed
+            && !self.values.is_empty()
+            && !is_noise
     }
 
     pub fn known(&self) -> Option<&[u64]> {
@@ -192,7 +202,10 @@ impl Number {
 
     /// `value` as its register would hold it.
     pub fn wrapped(&self, value: Tree) -> Tree {
-        build::call(if self.is_signed { Function::Signed } else { Function::Wrap }, [value, build::int(self.width)])
+        build::call(
+            if self.is_signed { Function::Signed } else { Function::Wrap },
+            [value, build::int(self.width)],
+        )
     }
 
     pub fn slice(&self, high: u32, low: u32) -> Tree {
@@ -204,7 +217,9 @@ impl Number {
     pub fn stays_in_range(&self) -> bool {
         let Some((low, high)) = self.columns[0].summary().integer_range() else { return false };
         let is_far_from_end = self.width >= 32 && low.abs().max(high) < 1 << (self.width - 2);
-        let arrivals = |end: i128| self.values.iter().find(|(value, _)| *value == end as u64 & self.mask()).map(|it| it.1);
+        let arrivals = |end: i128| {
+            self.values.iter().find(|(value, _)| *value == end as u64 & self.mask()).map(|it| it.1)
+        };
         is_far_from_end || [low, high].into_iter().all(|end| arrivals(end) >= Some(5))
     }
 }
@@ -220,7 +235,9 @@ pub fn offset(base: Tree, amount: i64) -> Tree {
 
 /// The formula with `past` around each signal, as in `past(a) + past(b)`.
 pub fn of_past(tree: &Tree, delay: usize) -> Tree {
-    tree.substitute(|node| matches!(node.head, Head::Variable(_)).then(|| build::past(Arc::new(node.clone()), delay)))
+    tree.substitute(|node| {
+        matches!(node.head, Head::Variable(_)).then(|| build::past(Arc::new(node.clone()), delay))
+    })
 }
 
 /// Up to `most` of some instants, from all over.

@@ -18,8 +18,8 @@ use crate::policy::learn::{STUDIED_INSTANTS, STUDIED_SEGMENTS, STUDIED_VALUES};
 use crate::round::Tables;
 use crate::schema::{Formula, Schema, SignalId, Source};
 use crate::space::Class;
-use crate::template::syntax::{Expr, Function, build};
 use crate::template::Template;
+use crate::template::syntax::{Expr, Function, build};
 use crate::trace::{Column, ColumnId};
 use crate::traces::Recording;
 
@@ -65,7 +65,9 @@ impl<'a> Study<'a> {
                 let worth = if is_kept_start { f64::INFINITY } else { worth(&segment, classes) };
                 let Segment { start, len, columns, .. } = segment;
                 pieces.push(Piece { trace, start, len, worth, columns });
-                while pieces.len() > STUDIED_SEGMENTS || pieces.iter().map(|piece| piece.len).sum::<usize>() > room {
+                while pieces.len() > STUDIED_SEGMENTS
+                    || pieces.iter().map(|piece| piece.len).sum::<usize>() > room
+                {
                     let least = pieces.iter().rev().position_min_by(|a, b| a.worth.total_cmp(&b.worth));
                     pieces.remove(pieces.len() - 1 - least.unwrap_or(0));
                 }
@@ -85,8 +87,16 @@ impl<'a> Study<'a> {
         let joined: Vec<Arc<Column>> = by_column.into_par_iter().map(join).collect();
         let firsts = joined[sources.len() - 1].words().to_vec();
         // Under `--when` there are instants between these, which monitors see and the study does not.
-        let histories = if recording.conditions.when.is_some() { Vec::new() } else { histories(&pieces, &firsts) };
-        Ok(Self { schema, tolerance, len, firsts, histories, columns: sources.into_iter().zip(joined).collect() })
+        let histories =
+            if recording.conditions.when.is_some() { Vec::new() } else { histories(&pieces, &firsts) };
+        Ok(Self {
+            schema,
+            tolerance,
+            len,
+            firsts,
+            histories,
+            columns: sources.into_iter().zip(joined).collect(),
+        })
     }
 
     /// `delay` is 0 or 1.

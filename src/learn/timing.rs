@@ -33,7 +33,8 @@ enum Form {
 pub fn stays(scope: &Scope<'_>, registers: &[SignalId]) -> Vec<Question> {
     let flags = scope.flags.iter().filter(|flag| flag.net.change_count() >= 2 * OCCASIONS);
     let levels = flags.flat_map(|flag| [true, false].map(|level| flag.literal(level)));
-    let states = registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));
+    let states =
+        registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));
     let stay = |trigger: Tree| Question { response: build::not(trigger.clone()), trigger, form: Form::Stay };
     levels.chain(states).map(stay).collect()
 }
@@ -41,12 +42,17 @@ pub fn stays(scope: &Scope<'_>, registers: &[SignalId]) -> Vec<Question> {
 /// For events that keep in step, how long the second takes.
 pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
     let question = |balance: &Balance, form: Form| {
-        let [trigger, response] = [balance.leader, balance.follower].map(|event| period.events[event].tree.clone());
+        let [trigger, response] =
+            [balance.leader, balance.follower].map(|event| period.events[event].tree.clone());
         Question { trigger, response, form }
     };
     let latency = |balance: &Balance| {
         let [leads, follows] = [balance.leader, balance.follower].map(|event| &period.events[event].instants);
-        let mut lags = leads.iter().zip(follows).flat_map(|(a, b)| a.iter().zip(b)).map(|(earlier, later)| later - earlier);
+        let mut lags = leads
+            .iter()
+            .zip(follows)
+            .flat_map(|(a, b)| a.iter().zip(b))
+            .map(|(earlier, later)| later - earlier);
         let first = lags.next()?;
         lags.all(|lag| lag == first).then_some(first)
     };
@@ -57,7 +63,8 @@ pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
     // A chain of fixed latencies is also stated from end to end.
     for of_follower in balances.chunk_by(|a, b| a.follower == b.follower) {
         let fixed = of_follower.iter().filter_map(|balance| Some((latency(balance)?, balance)));
-        let longest = fixed.filter(|(latency, _)| *latency > 2).min_by_key(|(latency, _)| std::cmp::Reverse(*latency));
+        let longest =
+            fixed.filter(|(latency, _)| *latency > 2).min_by_key(|(latency, _)| std::cmp::Reverse(*latency));
         questions.extend(longest.map(|(latency, balance)| question(balance, Form::Latency(latency))));
     }
     questions
@@ -66,7 +73,12 @@ pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
 pub fn answers(recording: Recording<'_>, study: &Study<'_>, questions: &[Question]) -> Result<Vec<Proposal>> {
     let awaited = |question: &Question| {
         let first = if let Form::Latency(latency) = question.form { latency } else { 1 };
-        Ok(Awaited { trigger: study.formula(&question.trigger)?, response: study.formula(&question.response)?, first, wants_latencies: false })
+        Ok(Awaited {
+            trigger: study.formula(&question.trigger)?,
+            response: study.formula(&question.response)?,
+            first,
+            wants_latencies: false,
+        })
     };
     let awaited: Vec<Awaited> = questions.iter().map(awaited).collect::<Result<_>>()?;
     let answers = questions.iter().zip(waits(recording, &awaited)?);
@@ -83,7 +95,8 @@ fn answer(question: &Question, waits: &Waits) -> Option<Proposal> {
         Form::Response => ("response", 1.max(waits.shortest? / 2), with_margin(waits)?),
     };
     let rule = build::window(question.trigger.clone(), first, last, question.response.clone());
-    (last <= LONGEST_MINED).then(|| Proposal::over_signals(template, Topic::Timing, &rule, waits.episodes as f64))
+    (last <= LONGEST_MINED)
+        .then(|| Proposal::over_signals(template, Topic::Timing, &rule, waits.episodes as f64))
 }
 
 /// A length that a later run is unlikely to pass. A limit that the design sets is reached again and again, and
@@ -92,7 +105,8 @@ fn with_margin(waits: &Waits) -> Option<usize> {
     let is_usual = waits.traces_without == 0 && waits.fewest_in_a_trace >= EPISODES_IN_EACH_TRACE;
     (is_usual && waits.episodes >= 2 * OCCASIONS).then_some(())?;
     let (&longest, &threshold) = waits.longest.first().zip(waits.longest.last())?;
-    let excess = waits.longest.iter().map(|wait| wait - threshold).sum::<usize>() as f64 / waits.longest.len() as f64;
+    let excess =
+        waits.longest.iter().map(|wait| wait - threshold).sum::<usize>() as f64 / waits.longest.len() as f64;
     let spread = (longest - waits.longest_in_every_trace) as f64;
     Some(longest + (TAIL_MARGIN * excess).max(SPREAD_MARGIN * spread).ceil() as usize)
 }

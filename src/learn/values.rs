@@ -76,7 +76,13 @@ pub fn assignments(scope: &Scope<'_>, target: &Number, delay: usize) -> Vec<Assi
     let mut found = Vec::new();
     if delay == 1 {
         let body = build::call(Function::Stable, [target.net.tree()]);
-        found.push(Assignment { value: target.net.tree(), delay, form: Form::Hold, truth: study.truth(&body), body });
+        found.push(Assignment {
+            value: target.net.tree(),
+            delay,
+            form: Form::Hold,
+            truth: study.truth(&body),
+            body,
+        });
     }
     let mut unexplained = target.net.changes.clone();
     for _ in 0..ROUNDS {
@@ -118,8 +124,13 @@ impl Guesser<'_> {
         for constant in self.frequent(|place| Some(self.results[place])) {
             self.add(Form::Constant, false, |_| Some(constant), || target.literal(constant, scope.study));
         }
-        let others = scope.numbers.iter().filter(|other| other.net.id != target.net.id && other.is_text == target.is_text);
-        for other in others.clone().filter(|other| other.width <= target.width && other.is_signed == target.is_signed) {
+        let others = scope
+            .numbers
+            .iter()
+            .filter(|other| other.net.id != target.net.id && other.is_text == target.is_text);
+        for other in
+            others.clone().filter(|other| other.width <= target.width && other.is_signed == target.is_signed)
+        {
             self.add(Form::Data, false, |at| other.at(at, delay), || other.net.tree());
         }
         if target.is_text {
@@ -144,11 +155,18 @@ impl Guesser<'_> {
 
     fn guess_offsets(&mut self, base: &Number, form: Form) {
         let Self { target, delay, .. } = *self;
-        let difference = |place: usize| Some(self.results[place].wrapping_sub(base.at(self.instants[place], delay)?) & target.mask());
+        let difference = |place: usize| {
+            Some(self.results[place].wrapping_sub(base.at(self.instants[place], delay)?) & target.mask())
+        };
         for amount in self.frequent(difference) {
             let step = target.as_signed(amount);
             if step != 0 && (step.unsigned_abs() <= 8 || form == Form::Step && !target.has_few_values()) {
-                self.add(form, true, |at| Some(base.at(at, delay)?.wrapping_add(amount)), || offset(base.net.tree(), step));
+                self.add(
+                    form,
+                    true,
+                    |at| Some(base.at(at, delay)?.wrapping_add(amount)),
+                    || offset(base.net.tree(), step),
+                );
             }
         }
     }
@@ -166,21 +184,41 @@ impl Guesser<'_> {
         let left = |at: usize| Some(target.at(at, 1)? << 1);
         self.add(Form::Data, false, right, || shifted(Infix::ShiftRight));
         self.add(Form::Data, true, left, || shifted(Infix::ShiftLeft));
-        self.add(Form::Data, false, |at| Some(right(at)? | 1 << top), || or(shifted(Infix::ShiftRight), build::int(1u64 << top)));
+        self.add(
+            Form::Data,
+            false,
+            |at| Some(right(at)? | 1 << top),
+            || or(shifted(Infix::ShiftRight), build::int(1u64 << top)),
+        );
         self.add(Form::Data, true, |at| Some(left(at)? | 1), || or(shifted(Infix::ShiftLeft), build::int(1)));
         let shifts = |shift: &dyn Fn(usize) -> Option<u64>, free: u64| {
             let pairs = self.instants.iter().zip(&self.results);
-            pairs.filter(|&(&at, result)| shift(at).is_some_and(|value| (value ^ result) & target.mask() & !free == 0)).count()
+            pairs
+                .filter(|&(&at, result)| {
+                    shift(at).is_some_and(|value| (value ^ result) & target.mask() & !free == 0)
+                })
+                .count()
         };
-        let [goes_right, goes_left] = [shifts(&right, 1 << top), shifts(&left, 1)].map(|count| 2 * count > self.instants.len());
+        let [goes_right, goes_left] =
+            [shifts(&right, 1 << top), shifts(&left, 1)].map(|count| 2 * count > self.instants.len());
         for flag in &scope.flags {
             let bit = |at: usize| flag.before.at(at).map(u64::from);
             if goes_right {
                 let fed = || build::infix(flag.net.tree(), Infix::ShiftLeft, build::int(top));
-                self.add(Form::Data, false, |at| Some(right(at)? | bit(at)? << top), || or(shifted(Infix::ShiftRight), fed()));
+                self.add(
+                    Form::Data,
+                    false,
+                    |at| Some(right(at)? | bit(at)? << top),
+                    || or(shifted(Infix::ShiftRight), fed()),
+                );
             }
             if goes_left {
-                self.add(Form::Data, true, |at| Some(left(at)? | bit(at)?), || or(shifted(Infix::ShiftLeft), flag.net.tree()));
+                self.add(
+                    Form::Data,
+                    true,
+                    |at| Some(left(at)? | bit(at)?),
+                    || or(shifted(Infix::ShiftLeft), flag.net.tree()),
+                );
             }
         }
     }
@@ -190,18 +228,28 @@ impl Guesser<'_> {
         let words = self.instants.iter().map(|&at| word.at(at, delay)).collect_vec();
         let matches = |&low: &u32| {
             let pairs = words.iter().zip(&self.results);
-            pairs.filter(|&(word, &result)| word.is_some_and(|word| word >> low & target.mask() == result)).count()
+            pairs
+                .filter(|&(word, &result)| word.is_some_and(|word| word >> low & target.mask() == result))
+                .count()
         };
         // The lowest of equals is the likeliest.
         if let Some(low) = (0..=word.width - target.width).rev().max_by_key(matches) {
-            self.add(Form::Data, false, |at| Some(word.at(at, delay)? >> low), || word.slice(low + target.width - 1, low));
+            self.add(
+                Form::Data,
+                false,
+                |at| Some(word.at(at, delay)? >> low),
+                || word.slice(low + target.width - 1, low),
+            );
         }
     }
 
     fn guess_accumulations(&mut self, other: &Number) {
         let target = self.target;
-        let operations: [(Infix, fn(u64, u64) -> u64); 3] =
-            [(Infix::Add, u64::wrapping_add), (Infix::Subtract, u64::wrapping_sub), (Infix::BitXor, |a, b| a ^ b)];
+        let operations: [(Infix, fn(u64, u64) -> u64); 3] = [
+            (Infix::Add, u64::wrapping_add),
+            (Infix::Subtract, u64::wrapping_sub),
+            (Infix::BitXor, |a, b| a ^ b),
+        ];
         for (op, apply) in operations {
             let value = |at: usize| Some(apply(target.at(at, 1)?, other.at(at, 1)?));
             self.add(Form::Data, true, value, || build::infix(target.net.tree(), op, other.net.tree()));
@@ -212,7 +260,11 @@ impl Guesser<'_> {
     fn frequent(&self, value: impl Fn(usize) -> Option<u64>) -> Vec<u64> {
         let mut values = (0..self.instants.len()).filter_map(value).collect_vec();
         values.sort_unstable();
-        values.chunk_by(|a, b| a == b).filter(|equal| equal.len() >= self.least()).map(|equal| equal[0]).collect()
+        values
+            .chunk_by(|a, b| a == b)
+            .filter(|equal| equal.len() >= self.least())
+            .map(|equal| equal[0])
+            .collect()
     }
 
     /// The instants of the sample that a guess must explain.
@@ -220,17 +272,35 @@ impl Guesser<'_> {
         OCCASIONS as usize / 2
     }
 
-    fn add(&mut self, form: Form, may_wrap: bool, value: impl Fn(usize) -> Option<u64>, tree: impl FnOnce() -> Tree) {
+    fn add(
+        &mut self,
+        form: Form,
+        may_wrap: bool,
+        value: impl Fn(usize) -> Option<u64>,
+        tree: impl FnOnce() -> Tree,
+    ) {
         let mask = self.target.mask();
-        let hits = self.instants.iter().zip(&self.results).map(|(&at, &result)| value(at).is_some_and(|value| value & mask == result));
-        let explains = hits.enumerate().fold(0, |explains, (place, is_hit)| explains | u64::from(is_hit) << place);
+        let hits = self
+            .instants
+            .iter()
+            .zip(&self.results)
+            .map(|(&at, &result)| value(at).is_some_and(|value| value & mask == result));
+        let explains =
+            hits.enumerate().fold(0, |explains, (place, is_hit)| explains | u64::from(is_hit) << place);
         let count = explains.count_ones() as usize;
         // Two signals of few values are often equal by accident, and any two are where both are 0.
         let is_likely = match form {
             _ if count < self.least() => false,
             Form::Constant => true,
-            _ if self.target.values.len().wrapping_sub(1) < FEW_VALUES / 4 && 2 * count <= self.instants.len() => false,
-            _ => bits::ones([explains]).map(|place| self.results[place]).unique().count() >= self.target.values.len().clamp(2, 3),
+            _ if self.target.values.len().wrapping_sub(1) < FEW_VALUES / 4
+                && 2 * count <= self.instants.len() =>
+            {
+                false
+            }
+            _ => {
+                bits::ones([explains]).map(|place| self.results[place]).unique().count()
+                    >= self.target.values.len().clamp(2, 3)
+            }
         };
         if is_likely {
             self.guesses.push(Guess { value: tree(), may_wrap, form, explains });

@@ -70,7 +70,9 @@ impl<'a> Context<'a> {
         }
         let wires = match source.stream.monitor() {
             Some(monitor) if let Some(bit) = self.defined(monitor, source.delay) => self.blaster.flag(bit),
-            Some(monitor) if monitor.watch == Watch::Times => self.blaster.input(Kind::Integer, COUNT_BITS, false),
+            Some(monitor) if monitor.watch == Watch::Times => {
+                self.blaster.input(Kind::Integer, COUNT_BITS, false)
+            }
             _ => self.any_value(&source.stream),
         };
         self.sources.entry(source.clone()).or_insert(wires).clone()
@@ -80,7 +82,9 @@ impl<'a> Context<'a> {
     fn defined(&mut self, monitor: &Monitor, delay: usize) -> Option<Bit> {
         let args = &monitor.args;
         match monitor.watch {
-            Watch::Within(span) if span > LONGEST_SPELLED => Some(self.long_window(&args[0], [delay, delay + span])),
+            Watch::Within(span) if span > LONGEST_SPELLED => {
+                Some(self.long_window(&args[0], [delay, delay + span]))
+            }
             Watch::Within(span) => {
                 let misses = (delay..=delay + span).map(|shift| !self.holds(&args[0], shift)).collect_vec();
                 Some(!self.blaster.circuit.all(misses))
@@ -90,7 +94,8 @@ impl<'a> Context<'a> {
                 Some(self.blaster.circuit.or(!gate, body))
             }
             Watch::Known => {
-                let masks = args[0].sources.iter().map(|source| self.unknowns.own_mask(&source.earlier(delay)));
+                let masks =
+                    args[0].sources.iter().map(|source| self.unknowns.own_mask(&source.earlier(delay)));
                 let circuit = &mut self.blaster.circuit;
                 let known = masks.map(|mask| *self.knowns.entry(mask).or_insert_with(|| circuit.input()));
                 let known = known.collect_vec();

@@ -104,7 +104,8 @@ impl<'a> Theory<'a> {
     }
 
     fn goal<'g>(&self, formula: &'g Formula) -> Goal<'g> {
-        let mut goal = Goal { formula, twins: Twins::default(), grounds: Vec::new(), masks: HashSet::default() };
+        let mut goal =
+            Goal { formula, twins: Twins::default(), grounds: Vec::new(), masks: HashSet::default() };
         let own_monitors = opaque_monitors(formula);
         // A monitor takes in every instant, even those that `--when` passes over.
         for own in own_monitors.iter().filter(|_| !self.hides_instants) {
@@ -121,7 +122,9 @@ impl<'a> Theory<'a> {
 
     /// The premises that make two monitors' arguments equal, and unknown at the same instants.
     fn have_equal_arguments(&self, a: &Monitor, b: &Monitor, twins: &Twins) -> Option<Vec<Premise>> {
-        let types = |monitor: &Monitor| (monitor.watch, monitor.kind, monitor.args.iter().map(Formula::depth).collect_vec());
+        let types = |monitor: &Monitor| {
+            (monitor.watch, monitor.kind, monitor.args.iter().map(Formula::depth).collect_vec())
+        };
         (types(a) == types(b)).then_some(())?;
         let [near_a, near_b] = [a, b].map(|monitor| self.premises.neighbours(&monitor.signals));
         near_a.iter().any(|signal| near_b.binary_search(signal).is_ok()).then_some(())?;
@@ -133,7 +136,8 @@ impl<'a> Theory<'a> {
             let masks = self.unknowns.of_goal(own, twins);
             let all_masks = [own, other].map(|arg| self.unknowns.of_premise(arg, 0, twins));
             all_masks.iter().all(|all| *all == masks).then_some(())?;
-            let premises = self.among(&signals, &Goal { formula: own, twins: twins.clone(), grounds: Vec::new(), masks });
+            let premises = self
+                .among(&signals, &Goal { formula: own, twins: twins.clone(), grounds: Vec::new(), masks });
             let differ = search.context.differ(own, other);
             grounds.extend(search.prove(self, differ, &premises, CONFLICTS_IN_PASSING, false)?);
         }
@@ -153,12 +157,21 @@ impl<'a> Theory<'a> {
     fn tested_with(&self, goal: &Goal<'_>, mut premises: Vec<Premise>) -> Vec<Premise> {
         premises.retain(|&Premise { formula, shift }| {
             (shift == 0 || !self.hides_instants)
-                && self.unknowns.of_premise(&self.formulas()[formula], shift, &goal.twins).is_subset(&goal.masks)
+                && self
+                    .unknowns
+                    .of_premise(&self.formulas()[formula], shift, &goal.twins)
+                    .is_subset(&goal.masks)
         });
         premises
     }
 
-    fn prove_alone(&self, goal: &Goal<'_>, premises: &[Premise], conflicts: u32, trims: bool) -> Option<Vec<Premise>> {
+    fn prove_alone(
+        &self,
+        goal: &Goal<'_>,
+        premises: &[Premise],
+        conflicts: u32,
+        trims: bool,
+    ) -> Option<Vec<Premise>> {
         let mut search = self.search(goal.twins.clone());
         let fails = !search.context.holds(goal.formula, 0);
         let proof = search.prove(self, fails, premises, conflicts, trims)?;
@@ -187,7 +200,10 @@ impl Prover<'_> {
         let mut tried = None;
         for signals in [goal.formula.signals().to_vec(), theory.neighbours(goal)] {
             let is_inside = |premise: &&Premise| {
-                theory.formulas()[premise.formula].signals().iter().all(|signal| signals.binary_search(signal).is_ok())
+                theory.formulas()[premise.formula]
+                    .signals()
+                    .iter()
+                    .all(|signal| signals.binary_search(signal).is_ok())
             };
             let nearby = premises.iter().filter(is_inside).copied().collect_vec();
             if tried.replace(nearby.len()) != tried

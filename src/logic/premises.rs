@@ -87,9 +87,10 @@ impl Premises {
         let mut premises = self.among(&signals, goal);
         let mut seen_signals: HashSet<SignalId> = signals.iter().copied().collect();
         let mut seen_formulas: HashSet<usize> = premises.iter().map(|premise| premise.formula).collect();
-        let deep = self.deep.iter().filter(|&&formula| {
-            self.signals[formula].iter().any(|signal| seen_signals.contains(signal))
-        });
+        let deep = self
+            .deep
+            .iter()
+            .filter(|&&formula| self.signals[formula].iter().any(|signal| seen_signals.contains(signal)));
         let mut formulas = deep.copied().collect_vec();
         let mut next = 0;
         while premises.len() < MOST_PREMISES {
@@ -110,7 +111,8 @@ impl Premises {
     fn with_links(&self, mut signals: Vec<SignalId>) -> Vec<SignalId> {
         let mut seen: HashSet<SignalId> = signals.iter().copied().collect();
         while let Some(signal) = signals.pop() {
-            signals.extend(self.links.get(&signal).into_iter().flatten().filter(|&&other| seen.insert(other)));
+            signals
+                .extend(self.links.get(&signal).into_iter().flatten().filter(|&&other| seen.insert(other)));
         }
         seen.into_iter().sorted().collect()
     }
@@ -169,7 +171,9 @@ fn defined_signals(formula: &Formula) -> impl Iterator<Item = SignalId> {
         _ => formula.program.root(),
     };
     let sides = match nodes[root].op {
-        Op::Binary(Binary::Xor | Binary::Compare(Comparison::Equal), a, b) if formula.depth() == 0 => vec![a, b],
+        Op::Binary(Binary::Xor | Binary::Compare(Comparison::Equal), a, b) if formula.depth() == 0 => {
+            vec![a, b]
+        }
         _ => Vec::new(),
     };
     sides.into_iter().filter_map(|side| match nodes[side].op {

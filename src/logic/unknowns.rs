@@ -63,7 +63,8 @@ impl Unknowns {
             return;
         };
         let monitor = twins.get(monitor).unwrap_or(monitor);
-        let of_args = |shift: usize| monitor.args.iter().flat_map(move |arg| self.of_premise(arg, shift, twins));
+        let of_args =
+            |shift: usize| monitor.args.iter().flat_map(move |arg| self.of_premise(arg, shift, twins));
         let can_be_unknown = || of_args(0).next().is_some();
         match monitor.watch {
             Watch::Known | Watch::AfterReset => {}
@@ -74,7 +75,10 @@ impl Unknowns {
             Watch::Within(_) => {}
             Watch::Times if !can_be_unknown() => {}
             Watch::Times | Watch::Last | Watch::Oldest => {
-                masks.insert(Mask::Of(Source { stream: Stream::Monitor(monitor.clone()), delay: source.delay }));
+                masks.insert(Mask::Of(Source {
+                    stream: Stream::Monitor(monitor.clone()),
+                    delay: source.delay,
+                }));
             }
         }
     }

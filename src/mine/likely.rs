@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::{Miner, Plan, Surveyed};
 use crate::error::Result;
 use crate::infer::Overview;
-use crate::ledger::Ledger;
 use crate::learn::{Instance, Learning};
+use crate::ledger::Ledger;
 use crate::logic::Unknowns;
 use crate::naming::by_preference;
 use crate::policy::Policy;
@@ -18,7 +18,9 @@ use crate::propose::Confirmed;
 use crate::schema::{Formula, SignalId, pinned_signals};
 use crate::score::{Prospects, Score, Scorer, Shortfall, weigh_proposals};
 use crate::select::{Selection, Weighed};
-use crate::space::{Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary};
+use crate::space::{
+    Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary,
+};
 use crate::template::Interval;
 
 /// Each may need a few columns of its own.
@@ -60,9 +62,14 @@ impl Regions {
     /// The classes of each region, with their names there.
     fn instances<'s>(&self, space: &'s Space, hierarchy: &Hierarchy) -> Vec<Instance<'s>> {
         let named = |region: &Region, instance: Option<InstanceId>| {
-            let classes = region.classes.iter().map(|&class| &space.classes[class]).filter(|class| class.is_mined);
+            let classes =
+                region.classes.iter().map(|&class| &space.classes[class]).filter(|class| class.is_mined);
             let with_names = classes.map(|class| {
-                let own = class.members.iter().copied().filter(|&name| instance.is_none() || hierarchy.instance(name) == instance);
+                let own = class
+                    .members
+                    .iter()
+                    .copied()
+                    .filter(|&name| instance.is_none() || hierarchy.instance(name) == instance);
                 (class, by_preference(&space.schema, own))
             });
             with_names.collect()
@@ -202,7 +209,8 @@ impl Miner<'_> {
         );
 
         let instances = regions.instances(&space, &hierarchy);
-        let (mut confirmed, weak_instances) = self.weighed_one_by_one(surveyed, &space, &instances, policy)?;
+        let (mut confirmed, weak_instances) =
+            self.weighed_one_by_one(surveyed, &space, &instances, policy)?;
         weak += weak_instances.len() as u64;
         let learning = Learning {
             recording: *recording,
@@ -220,7 +228,17 @@ impl Miner<'_> {
         let started = Instant::now();
         let ledger = selection.ledger(tables, weighed, confirmed)?;
         self.stats.seconds.reduce += weighing + started.elapsed().as_secs_f64();
-        Ok(Likely { ranges: overview.ranges, space, vocabulary, policy, regions, ledger, unknowns, weak_instances, weak })
+        Ok(Likely {
+            ranges: overview.ranges,
+            space,
+            vocabulary,
+            policy,
+            regions,
+            ledger,
+            unknowns,
+            weak_instances,
+            weak,
+        })
     }
 
     /// The instances that hold of the templates that are tried one by one: those with evidence, and the rest.
@@ -242,7 +260,9 @@ impl Miner<'_> {
             for (mut held, score) in batch.into_iter().zip(scores) {
                 held.proposal.evidence = Some(score.evidence);
                 match score.shortfall {
-                    Some(shortfall) => weak.extend(held.members.into_iter().map(|member| (member, shortfall))),
+                    Some(shortfall) => {
+                        weak.extend(held.members.into_iter().map(|member| (member, shortfall)))
+                    }
                     None => strong.push(held),
                 }
             }

@@ -109,9 +109,13 @@ impl<'a> Miner<'a> {
 
     pub fn mine(mut self, traces: &Traces<'_>, keep: Keep) -> Result<(List, Stats)> {
         traces.require_signals()?;
-        let named = self.learners.first().filter(|_| keep != Keep::Likely && !self.options.templates.is_empty());
+        let named =
+            self.learners.first().filter(|_| keep != Keep::Likely && !self.options.templates.is_empty());
         if let Some(learner) = named {
-            bail!("-t {}: a learner chooses among true formulas by their evidence, so it needs --keep likely", learner.name());
+            bail!(
+                "-t {}: a learner chooses among true formulas by their evidence, so it needs --keep likely",
+                learner.name()
+            );
         }
         let started = Instant::now();
         let mut list = List {
@@ -126,8 +130,12 @@ impl<'a> Miner<'a> {
             let surveyed = self.survey(traces, recording, keep)?;
             let invariants = match (&surveyed, keep) {
                 (None, _) => Invariants::Listed(Vec::new()),
-                (Some(surveyed), Keep::All) => Invariants::Every(self.all(surveyed)?, self.every_one_by_one(surveyed)?),
-                (Some(surveyed), Keep::Minimal) => Invariants::Listed([self.minimal(surveyed)?, self.every_one_by_one(surveyed)?].concat()),
+                (Some(surveyed), Keep::All) => {
+                    Invariants::Every(self.all(surveyed)?, self.every_one_by_one(surveyed)?)
+                }
+                (Some(surveyed), Keep::Minimal) => {
+                    Invariants::Listed([self.minimal(surveyed)?, self.every_one_by_one(surveyed)?].concat())
+                }
                 (Some(surveyed), Keep::Likely) => {
                     let likely = self.likely(surveyed)?;
                     list.left_out += likely.weak;
@@ -167,7 +175,8 @@ impl<'a> Miner<'a> {
         recording: Recording<'t>,
         keep: Keep,
     ) -> Result<Option<Surveyed<'t>>> {
-        let (one_by_one, sieved) = self.templates(traces, recording)?.into_iter().partition(Template::is_tried_one_by_one);
+        let (one_by_one, sieved) =
+            self.templates(traces, recording)?.into_iter().partition(Template::is_tried_one_by_one);
         let catalog = Arc::new(Catalog::new(sieved, recording.schema));
         self.stats.candidates = self.stats.candidates.saturating_add(catalog.candidates(recording.schema));
         let questions = Questions { delays: &catalog.delays(), counts_changes: keep == Keep::Likely };

@@ -18,13 +18,19 @@ const BATCH: usize = 2048;
 impl Miner<'_> {
     /// The instances that hold, of the templates that are tried one by one. The signals of each come from one of
     /// the `pools`.
-    pub(super) fn one_by_one(&mut self, surveyed: &Surveyed<'_>, pools: &[Vec<SignalId>]) -> Result<Vec<Confirmed>> {
+    pub(super) fn one_by_one(
+        &mut self,
+        surveyed: &Surveyed<'_>,
+        pools: &[Vec<SignalId>],
+    ) -> Result<Vec<Confirmed>> {
         let recording = surveyed.recording;
         let limit = self.options.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES);
         let mut confirmed = Vec::new();
         for template in &surveyed.one_by_one {
             let instances = Instances { recording, template };
-            let of_pool = |pool: &Vec<SignalId>| instances.choices(pool).iter().map(|choices| choices.len() as f64).product::<f64>();
+            let of_pool = |pool: &Vec<SignalId>| {
+                instances.choices(pool).iter().map(|choices| choices.len() as f64).product::<f64>()
+            };
             let candidates: f64 = pools.iter().map(of_pool).sum();
             if candidates * WORK_PER_CANDIDATE > limit as f64 {
                 bail!(
@@ -38,7 +44,9 @@ impl Miner<'_> {
 
             let mut seen: HashSet<Signals> = HashSet::default();
             let bindings = pools.iter().flat_map(|pool| instances.bindings(pool));
-            for batch in &bindings.filter(|binding| pools.len() == 1 || seen.insert(binding.clone())).chunks(BATCH) {
+            for batch in
+                &bindings.filter(|binding| pools.len() == 1 || seen.insert(binding.clone())).chunks(BATCH)
+            {
                 confirmed.extend(self.confirm(surveyed, instances.proposals(batch)?)?);
             }
         }
@@ -51,10 +59,16 @@ impl Miner<'_> {
         let mined = schema.signals.indices().filter(|&signal| schema.signals[signal].mined).collect();
         let confirmed = self.one_by_one(surveyed, &[mined])?;
         let invariants = confirmed.into_iter().map(|it| Invariant::proposed(schema, it.proposal, it.support));
-        Ok(invariants.unique_by(|invariant| (invariant.wording.pattern.clone(), invariant.signals.clone())).collect())
+        Ok(invariants
+            .unique_by(|invariant| (invariant.wording.pattern.clone(), invariant.signals.clone()))
+            .collect())
     }
 
-    pub(super) fn confirm(&mut self, surveyed: &Surveyed<'_>, proposals: Vec<Proposal>) -> Result<Vec<Confirmed>> {
+    pub(super) fn confirm(
+        &mut self,
+        surveyed: &Surveyed<'_>,
+        proposals: Vec<Proposal>,
+    ) -> Result<Vec<Confirmed>> {
         let Some(chosen) = &mut self.engine else { return Ok(Vec::new()) };
         let mut scanner = Scanner::new(&mut *chosen.engine, self.job.progress.clone());
         self.job.progress.begin("confirming", None);

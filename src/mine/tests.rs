@@ -10,9 +10,8 @@ use super::*;
 use crate::explain::{Explanation, Standing, explain};
 use crate::job::{Processor, Resources};
 use crate::list::ListFile;
-use crate::logic::Formula;
 use crate::progress::Progress;
-use crate::schema::{Schema, SignalId, Speller};
+use crate::schema::{Formula, Schema, SignalId, Source, Speller};
 use crate::template::DEFAULT_TOLERANCE;
 use crate::testing;
 use crate::value::{Kind, Value};
@@ -164,27 +163,26 @@ impl Outcome {
     }
 
     fn members(&self, invariant: &Invariant) -> Vec<Formula> {
-        Formula::members(&invariant.template(&self.schema, DEFAULT_TOLERANCE)).unwrap()
+        Formula::members(&invariant.template(&self.schema, DEFAULT_TOLERANCE), &self.schema).unwrap()
     }
 
     fn parse(&self, text: &str) -> Vec<Formula> {
         let definition = Definition::parse_one("test", text, &mut Functions::default()).unwrap();
-        Formula::members(&definition.resolve(&self.schema.names(), DEFAULT_TOLERANCE).unwrap()).unwrap()
+        Formula::members(&definition.resolve(&self.schema.names(), DEFAULT_TOLERANCE).unwrap(), &self.schema)
+            .unwrap()
     }
 
     /// The instants of `traces` at which a formula is tested, or `None` if it fails at one.
     fn support(&self, traces: &[Vec<Row>], formula: &Formula) -> Option<u64> {
-        let parameters =
-            formula.lowered.arguments(&[], |variable| self.schema.widths[formula.signals[variable]]);
         let inputs = |rows: &[Row], at: usize| -> Option<Vec<Value>> {
-            formula
-                .operands(0)
-                .map(|(signal, delay)| rows[at.checked_sub(delay)?][signal.index()].clone())
-                .collect()
+            let value = |Source { stream, delay }: &Source| {
+                rows[at.checked_sub(*delay)?][stream.signals()[0].index()].clone()
+            };
+            formula.sources.iter().map(value).collect()
         };
         let mut tested = traces.iter().flat_map(|rows| (0..rows.len()).filter_map(|at| inputs(rows, at)));
         tested.try_fold(0, |count, inputs| {
-            formula.lowered.program.holds(&inputs, &parameters).then_some(count + 1)
+            formula.program.holds(&inputs, &formula.parameters).then_some(count + 1)
         })
     }
 
@@ -260,8 +258,7 @@ fn all_is_exactly_what_brute_force_finds() {
             };
             let order = (0..dictionary.typed.kinds.len()).collect_vec();
             for signals in dictionary.typed.kinds.iter().map(of_kind).multi_cartesian_product() {
-                let formula =
-                    Formula { lowered: dictionary.typed.formula.clone(), signals: signals[..].into() };
+                let formula = Formula::bind(&dictionary.typed.formula, &signals, &[], schema);
                 if signals.iter().all_unique() && dictionary.comes_first(&signals, &order) {
                     let support = outcome.support(&outcome.rows, &formula).filter(|&support| support > 0);
                     expected.extend(support.map(|support| {

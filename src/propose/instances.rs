@@ -46,7 +46,9 @@ impl Instances<'_> {
         let choices = |variable: &Variable| match *variable {
             Variable::Pinned { signal, .. } => vec![SignalId::new(signal)],
             _ => {
-                let suits = |&signal: &SignalId| (signals[signal].kind == Kind::Boolean) == (*variable == Variable::Boolean);
+                let suits = |&signal: &SignalId| {
+                    (signals[signal].kind == Kind::Boolean) == (*variable == Variable::Boolean)
+                };
                 pool.iter().copied().filter(suits).collect()
             }
         };
@@ -61,7 +63,9 @@ impl Instances<'_> {
         let suitable = bindings.filter(move |binding| {
             let is_text = binding.iter().map(|&signal| signals[signal].is_text()).collect_vec();
             let mut groups = binding.iter().filter_map(|&signal| signals[signal].comparability);
-            binding.iter().all_unique() && rules.admit(&is_text) && (is_text.contains(&true) || groups.all_equal())
+            binding.iter().all_unique()
+                && rules.admit(&is_text)
+                && (is_text.contains(&true) || groups.all_equal())
         });
         suitable.map(Signals::from_vec)
     }
@@ -105,7 +109,9 @@ impl Instances<'_> {
         for (instance, constant, term) in cases.iter().filter(|(.., term)| values[term].len() <= MOST_CASES) {
             for value in values[term].iter().cloned().sorted_by(Value::compare) {
                 let template = instance.template.chosen(&[(*constant, value)]);
-                chosen.extend(template.map(|template| Instance { template, signals: instance.signals.clone() }));
+                chosen.extend(
+                    template.map(|template| Instance { template, signals: instance.signals.clone() }),
+                );
             }
         }
         Ok(chosen)
@@ -124,15 +130,18 @@ impl Instances<'_> {
             Some(((instance.clone(), window), awaited))
         };
         let (open, awaited): (Vec<_>, Vec<_>) = instances.iter().filter_map(request).unzip();
-        let closed = open.into_iter().zip(waits(self.recording, &awaited)?).filter_map(|((instance, window), waits)| {
-            Some(Instance { template: instance.template.chosen(&ends(&window, &waits)?)?, ..instance })
-        });
+        let closed = open.into_iter().zip(waits(self.recording, &awaited)?).filter_map(
+            |((instance, window), waits)| {
+                Some(Instance { template: instance.template.chosen(&ends(&window, &waits)?)?, ..instance })
+            },
+        );
         Ok(closed.collect())
     }
 
     fn fitted(&self, instances: Vec<Instance>) -> Result<Vec<Proposal>> {
         let schema = self.recording.schema;
-        let typed = |instance: Instance| Some((instance.template.typed(&self.kinds(&instance))?.fit, instance));
+        let typed =
+            |instance: Instance| Some((instance.template.typed(&self.kinds(&instance))?.fit, instance));
         let instances = instances.into_iter().filter_map(typed).collect_vec();
         let fits = instances.iter().filter_map(|(fit, instance)| {
             fit.as_ref().map(|fit| (fit, Formula::bind(&fit.lowered, &instance.signals, &[], schema)))
@@ -140,7 +149,8 @@ impl Instances<'_> {
         let fits = fits.collect_vec();
         let columns = Columns::of_formulas(fits.iter().map(|(_, formula)| formula));
         let problems = fits.iter().map(|(fit, formula)| Problem { fit, binding: columns.bind(formula) });
-        let mut fitted = fit_constants(&self.recording.tables(columns.wanted()), &problems.collect_vec())?.into_iter();
+        let mut fitted =
+            fit_constants(&self.recording.tables(columns.wanted()), &problems.collect_vec())?.into_iter();
 
         let proposals = instances.iter().filter_map(|(fit, Instance { template, signals })| {
             let constants = if fit.is_some() { fitted.next()?? } else { Box::default() };
@@ -160,7 +170,9 @@ impl Instances<'_> {
 fn ends(window: &OpenWindow, waits: &Waits) -> Option<Vec<(usize, Value)>> {
     let longest = waits.longest.first().copied().filter(|&longest| longest <= LONGEST_MINED);
     let ends = match [&window.ends[0].head, &window.ends[1].head] {
-        [&Head::Constant(first), &Head::Constant(last)] if first == last => vec![(first, waits.latencies().next()?)],
+        [&Head::Constant(first), &Head::Constant(last)] if first == last => {
+            vec![(first, waits.latencies().next()?)]
+        }
         [&Head::Constant(first), &Head::Constant(last)] => vec![(first, waits.shortest?), (last, longest?)],
         [&Head::Constant(first), _] => vec![(first, waits.shortest?)],
         [_, &Head::Constant(last)] => vec![(last, waits.shortest.and(longest)?)],
@@ -178,13 +190,16 @@ fn add_values(term: &Formula, columns: &Columns, table: &Table, values: &mut Has
         bits::set(&mut changes, 0);
         for operand in &operands {
             bits::include(&mut changes, &operand.changes());
-            operand.known().into_iter().for_each(|known| bits::include(&mut changes, &bits::flips(known.iter().copied()).collect_vec()));
+            operand.known().into_iter().for_each(|known| {
+                bits::include(&mut changes, &bits::flips(known.iter().copied()).collect_vec())
+            });
         }
         for at in bits::ones(changes).take_while(|&at| at < block.len) {
             if values.len() > MOST_CASES {
                 return Ok(());
             }
-            let inputs = operands.iter().zip(&term.program.inputs).map(|(operand, &kind)| operand.value(at, kind));
+            let inputs =
+                operands.iter().zip(&term.program.inputs).map(|(operand, &kind)| operand.value(at, kind));
             let Some(inputs) = inputs.collect::<Option<Vec<Value>>>() else { continue };
             values.extend(term.program.evaluate(&inputs, &term.parameters).pop().flatten());
         }

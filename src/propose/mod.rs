@@ -36,7 +36,7 @@ pub struct Proposal {
 }
 
 /// What a formula is about. Within a scope, lines come in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Topic {
     /// A rule of a handshake. It is stated on the handshake's own names, even if other lines imply it.
     Interface,

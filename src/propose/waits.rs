@@ -47,7 +47,8 @@ pub struct Waits {
 impl Waits {
     /// The delays, from 1, at which every trigger has a response.
     pub fn latencies(&self) -> impl Iterator<Item = usize> {
-        (1..=LONGEST_MINED).filter(|&delay| !self.missed_delays.is_empty() && !bits::get(&self.missed_delays, delay))
+        (1..=LONGEST_MINED)
+            .filter(|&delay| !self.missed_delays.is_empty() && !bits::get(&self.missed_delays, delay))
     }
 
     fn of_trace(awaited: &Awaited, timing: &Timing, trigger: &Truth, response: &Truth) -> Self {
@@ -143,7 +144,9 @@ pub fn waits(recording: Recording<'_>, awaited: &[Awaited]) -> Result<Vec<Waits>
         recording.each(|_, view| {
             let timing = view.truths(&formulas)?;
             let pairs = batch.par_iter().zip(timing.truths.par_chunks(2));
-            total.merge(pairs.map(|(pair, truths)| Waits::of_trace(pair, &timing, &truths[0], &truths[1])).collect());
+            total.merge(
+                pairs.map(|(pair, truths)| Waits::of_trace(pair, &timing, &truths[0], &truths[1])).collect(),
+            );
             Ok(())
         })?;
         all.append(&mut total);

@@ -34,7 +34,7 @@ pub enum Stream {
     Monitor(Arc<Monitor>),
 }
 
-/// A [`crate::template::Monitor`] over signals.
+/// One of a formula's monitors, over signals.
 #[derive(Debug)]
 pub struct Monitor {
     pub watch: Watch,

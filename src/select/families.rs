@@ -7,9 +7,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::naming::words;
-use super::{Line};
+use super::Line;
 use crate::list::{Invariant, Wording};
+use crate::naming::words;
 use crate::policy::{FAMILY_MEMBERS, Policy, WEAK_PAIRS_TOGETHER};
 use crate::propose::Topic;
 use crate::schema::{Schema, SignalId, Signals};
@@ -137,7 +137,8 @@ fn guard_of_stability(Invariant { wording, signals, .. }: &Invariant) -> Option<
     let (guard, body) = guard_and_body(&wording.expr);
     let is_member = matches!(body.head, Head::Call(Function::Stable | Function::Known));
     let is_of_last = matches!(&body.args[..], [only] if only.head == last);
-    let applies = is_member && is_of_last && guard.is_none_or(|guard| guard.walk().all(|node| node.head != last));
+    let applies =
+        is_member && is_of_last && guard.is_none_or(|guard| guard.walk().all(|node| node.head != last));
     applies.then(|| (wording.pattern.clone(), guards.into()))
 }
 

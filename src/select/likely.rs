@@ -12,16 +12,16 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::naming::{by_preference, likeness, words};
 use super::thin::thin;
 use super::{Line, families, forms, rank};
 use crate::error::Result;
 use crate::ledger::{Entry, EntryId, Fate, Ledger};
 use crate::list::{Invariant, Wording};
 use crate::logic::{Effort, Unknowns, Weakness};
+use crate::naming::{by_preference, likeness, words};
 use crate::policy::Policy;
-use crate::round::Tables;
 use crate::propose::{Confirmed, Topic};
+use crate::round::Tables;
 use crate::schema::SignalId;
 use crate::score::Score;
 use crate::space::{
@@ -29,8 +29,8 @@ use crate::space::{
     Vocabulary,
 };
 use crate::template::syntax::{Function, Head, Pattern};
-use crate::trace::Shape;
 use crate::template::{Binary, Comparison, Op};
+use crate::trace::Shape;
 
 /// The steps in which shares are told apart, where they decide an order.
 const STEPS: f64 = 1e9;
@@ -80,7 +80,12 @@ impl Selection<'_> {
 
     /// `weighed` are the candidates with evidence, and those that may join a family. `confirmed` were proposed
     /// one by one, and have evidence too.
-    pub fn ledger(&self, tables: &dyn Tables, mut weighed: Vec<Weighed>, confirmed: Vec<Confirmed>) -> Result<Ledger> {
+    pub fn ledger(
+        &self,
+        tables: &dyn Tables,
+        mut weighed: Vec<Weighed>,
+        confirmed: Vec<Confirmed>,
+    ) -> Result<Ledger> {
         let catalog = &self.space.catalog;
         weighed.sort_unstable_by(|a, b| catalog.order(&a.candidate).cmp(&catalog.order(&b.candidate)));
         let weighed: IndexVec<EntryId, Weighed> = weighed.into();
@@ -90,21 +95,25 @@ impl Selection<'_> {
             |id: EntryId| covers.support(covers.id(self.space.bind(&weighed[id].candidate).columns));
 
         let home = |&id: &EntryId| self.home(&weighed[id].candidate.variables);
-        let by_home: BTreeMap<Home, Vec<EntryId>> = weighed.indices().into_group_map_by(home).into_iter().collect();
+        let by_home: BTreeMap<Home, Vec<EntryId>> =
+            weighed.indices().into_group_map_by(home).into_iter().collect();
         let mut fates = self.reduce(&weighed, &by_home, &covers);
 
         let mut drafts: BTreeMap<Home, Draft> = BTreeMap::new();
         for (&home, ids) in &by_home {
             let draft = drafts.entry(home).or_insert_with(|| self.draft(home));
             let line = |&id: &EntryId| self.line(id, &weighed[id], support(id), &draft.names);
-            draft.lines = ids.iter().filter(|&&id| matches!(fates[id], Fate::Reported { .. })).map(line).collect();
+            draft.lines =
+                ids.iter().filter(|&&id| matches!(fates[id], Fate::Reported { .. })).map(line).collect();
             // A family also takes in the exclusions that are weak, or that follow from other lines.
-            draft.exclusions = ids.iter().filter(|&&id| self.may_join_family(&weighed[id].candidate)).map(line).collect();
+            draft.exclusions =
+                ids.iter().filter(|&&id| self.may_join_family(&weighed[id].candidate)).map(line).collect();
         }
         let mut unguarded = Vec::new();
         for held in confirmed {
             let id = fates.push(Fate::Reported { line: 0 });
-            let classes = held.proposal.signals.iter().map(|&signal| self.space.classes.of(signal)).collect_vec();
+            let classes =
+                held.proposal.signals.iter().map(|&signal| self.space.classes.of(signal)).collect_vec();
             let home = self.home(&classes);
             let draft = drafts.entry(home).or_insert_with(|| self.draft(home));
             // That one name is known says nothing of another, so each has a line and none follows from others.
@@ -114,7 +123,10 @@ impl Selection<'_> {
         }
 
         let drafts = drafts.into_values().collect_vec();
-        let thinned = drafts.par_iter().with_max_len(1).map(|draft| thin(self.space, self.unknowns, self.tolerance, &draft.lines));
+        let thinned = drafts
+            .par_iter()
+            .with_max_len(1)
+            .map(|draft| thin(self.space, self.unknowns, self.tolerance, &draft.lines));
         let thinned: Vec<_> = thinned.collect::<Result<_>>()?;
         let mut lines = self.definitions();
         lines.extend(families::merge(&self.space.schema, self.policy, unguarded, &[]));
@@ -122,7 +134,10 @@ impl Selection<'_> {
             let mut kept = Vec::new();
             for (line, grounds) in draft.lines.iter().zip(grounds) {
                 match grounds {
-                    Some(by) => fates[line.entries[0]] = Fate::Implied { by: by.iter().map(|&at| draft.lines[at].entries[0]).collect() },
+                    Some(by) => {
+                        fates[line.entries[0]] =
+                            Fate::Implied { by: by.iter().map(|&at| draft.lines[at].entries[0]).collect() }
+                    }
                     None => kept.push(line.clone()),
                 }
             }
@@ -135,7 +150,10 @@ impl Selection<'_> {
         }
         let mut candidates = weighed.into_iter().map(|weighed| weighed.candidate);
         let entries = fates.into_iter().map(|fate| Entry { candidate: candidates.next(), fate });
-        Ok(Ledger::new(entries.collect(), lines.into_iter().map(|line| self.finished(line.invariant)).collect()))
+        Ok(Ledger::new(
+            entries.collect(),
+            lines.into_iter().map(|line| self.finished(line.invariant)).collect(),
+        ))
     }
 
     fn home(&self, classes: &[ClassId]) -> Home {
@@ -150,22 +168,38 @@ impl Selection<'_> {
         names.get(&class).copied().unwrap_or_else(|| self.best_name(class))
     }
 
-    fn line(&self, id: EntryId, Weighed { candidate, score, .. }: &Weighed, support: u64, names: &Names) -> Line {
+    fn line(
+        &self,
+        id: EntryId,
+        Weighed { candidate, score, .. }: &Weighed,
+        support: u64,
+        names: &Names,
+    ) -> Line {
         let Space { catalog, schema, .. } = self.space;
         let named = catalog.canonical(candidate.map(|_, class| self.name(class, names)));
         let Invariant { wording, signals, support, .. } = Invariant::of(catalog, schema, named, support);
-        let wording = Arc::new(Wording::new(&wording.template, forms::plainest(&wording.expr, schema, &signals)));
+        let wording =
+            Arc::new(Wording::new(&wording.template, forms::plainest(&wording.expr, schema, &signals)));
         let invariant = Invariant { wording, signals, support, evidence: Some(score.evidence) };
         Line { invariant, entries: [id].into(), topic: self.topic(candidate) }
     }
 
     /// With no `names`, or for the rule of an interface, its signals stay as they were proposed.
-    fn proposed_line(&self, id: EntryId, Confirmed { mut proposal, support, .. }: Confirmed, names: Option<&Names>) -> Line {
+    fn proposed_line(
+        &self,
+        id: EntryId,
+        Confirmed { mut proposal, support, .. }: Confirmed,
+        names: Option<&Names>,
+    ) -> Line {
         let Space { schema, classes, .. } = self.space;
         let topic = proposal.topic;
         if let Some(names) = names.filter(|_| topic != Topic::Interface) {
             let is_leader = |signal: &&mut SignalId| classes[classes.of(**signal)].leader() == **signal;
-            proposal.signals.iter_mut().filter(is_leader).for_each(|signal| *signal = self.name(classes.of(*signal), names));
+            proposal
+                .signals
+                .iter_mut()
+                .filter(is_leader)
+                .for_each(|signal| *signal = self.name(classes.of(*signal), names));
         }
         proposal.expr = forms::plainest(&proposal.expr, schema, &proposal.signals);
         Line { invariant: Invariant::proposed(schema, proposal, support), entries: [id].into(), topic }
@@ -175,7 +209,10 @@ impl Selection<'_> {
     fn finished(&self, mut invariant: Invariant) -> Invariant {
         if self.space.schema.shape == Shape::Waveform {
             let Wording { template, expr, .. } = &*invariant.wording;
-            invariant.wording = Arc::new(Wording { pattern: Pattern::in_hexadecimal(expr), ..Wording::new(template, expr.clone()) });
+            invariant.wording = Arc::new(Wording {
+                pattern: Pattern::in_hexadecimal(expr),
+                ..Wording::new(template, expr.clone())
+            });
         }
         invariant
     }

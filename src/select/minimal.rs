@@ -3,10 +3,10 @@
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use crate::naming::by_preference;
 use crate::error::Result;
 use crate::list::Invariant;
 use crate::logic::{Effort, Meaning};
+use crate::naming::by_preference;
 use crate::round::Tables;
 use crate::schema::SignalId;
 use crate::space::{Candidate, ClassId, Covers, Meanings, Reducer, Space, Vocabulary};

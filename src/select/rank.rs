@@ -9,9 +9,9 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::naming::{likeness, words};
-use super::{Line};
+use super::Line;
 use crate::list::Invariant;
+use crate::naming::{likeness, words};
 use crate::policy::rank::*;
 use crate::propose::Topic;
 use crate::schema::SignalId;
@@ -25,7 +25,8 @@ pub fn rank(space: &Space, hierarchy: &Hierarchy, lines: Vec<Line>) -> Vec<Line>
     let by_scope =
         lines.into_iter().into_group_map_by(|line| space.schema.common_instance(&line.invariant.signals));
     let ranked = by_scope.into_iter().map(|(scope, lines)| {
-        let (mut lines, mut rest): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| line.topic < Topic::Wiring);
+        let (mut lines, mut rest): (Vec<_>, Vec<_>) =
+            lines.into_iter().partition(|line| line.topic < Topic::Wiring);
         let merits = lines.iter().map(|line| merit(space, hierarchy, &line.invariant)).collect_vec();
         let picks = in_turn(&lines, &merits);
         let telling = picks.iter().filter(|&&(index, _)| lines[index].topic <= Topic::Behaviour);
@@ -45,7 +46,8 @@ fn in_turn(lines: &[Line], merits: &[f64]) -> Vec<(usize, i64)> {
     let mut mentions: HashMap<SignalId, f64> = HashMap::default();
     let in_steps = |merit: f64| (merit * STEPS) as i64;
     // Merits only fall, so a stale one is an upper bound, and is refreshed when it reaches the top.
-    let entry = |(index, &merit): (usize, &f64)| (Reverse(lines[index].topic), in_steps(merit), Reverse(index));
+    let entry =
+        |(index, &merit): (usize, &f64)| (Reverse(lines[index].topic), in_steps(merit), Reverse(index));
     let mut queue: BinaryHeap<_> = merits.iter().enumerate().map(entry).collect();
     let mut picks = Vec::new();
     while let Some((topic, stale, Reverse(index))) = queue.pop() {

@@ -20,7 +20,12 @@ use crate::template::syntax::{Head, Infix};
 const WAVE: usize = 64;
 
 /// For each of one instance's lines, the positions of the kept lines that it follows from, unless it is kept.
-pub fn thin(space: &Space, unknowns: &Unknowns, tolerance: f64, lines: &[Line]) -> Result<Vec<Option<Vec<usize>>>> {
+pub fn thin(
+    space: &Space,
+    unknowns: &Unknowns,
+    tolerance: f64,
+    lines: &[Line],
+) -> Result<Vec<Option<Vec<usize>>>> {
     let schema = &space.schema;
     let leader = |signal| space.classes[space.classes.of(signal)].leader();
     let members = |line: &Line| {
@@ -33,18 +38,31 @@ pub fn thin(space: &Space, unknowns: &Unknowns, tolerance: f64, lines: &[Line]) 
     // For each of the theory's formulas, its line.
     let mut origins: Vec<usize> = Vec::new();
     let mut grounds = vec![None; lines.len()];
-    let order = (0..lines.len()).sorted_by_cached_key(|&line| priority(&lines[line], &formulas[line])).collect_vec();
+    let order =
+        (0..lines.len()).sorted_by_cached_key(|&line| priority(&lines[line], &formulas[line])).collect_vec();
     for wave in order.chunks(WAVE) {
         let prove = |theory: &Theory<'_>, line: usize| -> Option<Vec<usize>> {
-            let proofs = formulas[line].iter().map(|member| theory.quick_proof(member).filter(|_| lines[line].topic != Topic::Interface));
-            Some(proofs.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(|premise| premise.formula).collect())
+            let proofs = formulas[line]
+                .iter()
+                .map(|member| theory.quick_proof(member).filter(|_| lines[line].topic != Topic::Interface));
+            Some(
+                proofs
+                    .collect::<Option<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .map(|premise| premise.formula)
+                    .collect(),
+            )
         };
         let proofs: Vec<_> = wave.par_iter().map(|&line| prove(&theory, line)).collect();
         let before = theory.formulas().len();
         for (&line, proof) in wave.iter().zip(proofs) {
             let has_news = || formulas[line].iter().any(|member| theory.has_premise_since(before, member));
             match proof.or_else(|| has_news().then(|| prove(&theory, line))?) {
-                Some(premises) => grounds[line] = Some(premises.into_iter().map(|formula| origins[formula]).unique().collect()),
+                Some(premises) => {
+                    grounds[line] =
+                        Some(premises.into_iter().map(|formula| origins[formula]).unique().collect())
+                }
                 None => {
                     formulas[line].iter().for_each(|member| theory.push(member.clone()));
                     origins.resize(theory.formulas().len(), line);

@@ -52,7 +52,8 @@ pub fn window(formula: &Expr) -> Option<OpenWindow> {
         return None;
     }
     let guard = super::windows::sequence(guard).ok()?;
-    let trigger = if op == Infix::ImpliesNext { guard.with(Head::Call(Past), vec![guard.clone()]) } else { guard };
+    let trigger =
+        if op == Infix::ImpliesNext { guard.with(Head::Call(Past), vec![guard.clone()]) } else { guard };
     Some(OpenWindow { trigger, ends: [first.clone(), last.clone()], response: response.clone() })
 }
 
@@ -76,7 +77,8 @@ pub fn with_any_choice(formula: &Arc<Expr>) -> Arc<Expr> {
         return with_any_choice(&chosen(formula, &[(constant, Value::int(0))]));
     }
     let Some(OpenWindow { ends, .. }) = window(formula) else { return formula.clone() };
-    let fixed = ends.iter().find_map(|end| if let Head::Literal(value) = &end.head { Some(value) } else { None });
+    let fixed =
+        ends.iter().find_map(|end| if let Head::Literal(value) = &end.head { Some(value) } else { None });
     let value = fixed.cloned().unwrap_or(Value::int(1));
     chosen(formula, &constants(formula).map(|constant| (constant, value.clone())).collect_vec())
 }

@@ -474,7 +474,8 @@ impl<'a> Lowering<'a> {
         let mut delay = self.delay;
         for (call, outer_delay) in self.captures.iter().rev() {
             let conditions = call.args[1..].iter().cloned();
-            read = call.with(call.head.clone(), [build::past(read, delay)].into_iter().chain(conditions).collect());
+            read = call
+                .with(call.head.clone(), [build::past(read, delay)].into_iter().chain(conditions).collect());
             delay = *outer_delay;
         }
         let variable = match read.head {
@@ -490,7 +491,8 @@ impl<'a> Lowering<'a> {
 
     fn monitor(&mut self, call: &Expr) -> Result<Monitor, Fault> {
         if self.nesting == MAX_NESTED_MONITORS {
-            return call.fault("too deep: `times`, `last` and their kin may be nested 8 deep, and `inorder` 4");
+            return call
+                .fault("too deep: `times`, `last` and their kin may be nested 8 deep, and `inorder` 4");
         }
         let (call, variables) = call.renumbered();
         let (watch, values) = match call.head {
@@ -523,7 +525,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn kind_of(&self, variable: usize) -> Kind {
-        variable.checked_sub(FIRST_MONITOR).map_or_else(|| self.kinds[variable], |index| self.monitors[index].kind)
+        variable
+            .checked_sub(FIRST_MONITOR)
+            .map_or_else(|| self.kinds[variable], |index| self.monitors[index].kind)
     }
 
     fn parameter(&mut self, parameter: Parameter, kind: Kind) -> NodeId {

@@ -97,7 +97,7 @@ impl Template {
     /// The program of a part of the formula, which may be a number, for signals of these kinds.
     pub fn part(&self, expr: &Arc<Expr>, kinds: &[Kind]) -> Option<Lowered> {
         let mut lowering = Lowering::new(kinds, Kind::Integer, self.tolerance);
-        let root = lowering.value(&windows::rewritten(expr).ok()?).ok()?;
+        let root = lowering.value(&*windows::rewritten(expr).ok()?).ok()?;
         Some(lowering.finish(&[root]).0)
     }
 

@@ -65,7 +65,8 @@ fn ends(first: &Expr, last: &Expr) -> Result<(usize, usize), Fault> {
 
 /// The number at one end of a window.
 pub fn count(expr: &Expr) -> Result<usize, Fault> {
-    let count = if let Head::Literal(Value::Int(int)) = &expr.head { usize::try_from(int).ok() } else { None };
+    let count =
+        if let Head::Literal(Value::Int(int)) = &expr.head { usize::try_from(int).ok() } else { None };
     let count = count.filter(|&count| count <= MAX_WINDOW);
     count.map_or_else(|| expr.fault(format!("expected a number of instants, {MAX_WINDOW} at most")), Ok)
 }

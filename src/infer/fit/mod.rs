@@ -41,7 +41,9 @@ pub fn fit(
     };
     let (problems, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().filter_map(problem).unzip();
     let fitted = candidates.into_iter().zip(fit_constants(tables, &problems)?);
-    Ok(fitted.filter_map(|(candidate, constants)| Some(Candidate { constants: constants?, ..candidate })).collect())
+    Ok(fitted
+        .filter_map(|(candidate, constants)| Some(Candidate { constants: constants?, ..candidate }))
+        .collect())
 }
 
 /// For each problem, the constants that all the traces fix, if they fix any.

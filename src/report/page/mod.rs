@@ -101,8 +101,7 @@ pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> 
     for (violation, lanes) in checked.violations.iter().zip(lanes) {
         let first = &violation.first;
         let names = &names[violation.place.recording];
-        let values =
-            first.values.iter().map(|read| reading(read, &names.of(&read.stream))).join(", ");
+        let values = first.values.iter().map(|read| reading(read, &names.of(&read.stream))).join(", ");
         page.add(Row {
             formula: names.shorten(checked, violation).unwrap_or_else(|| violation.formula.clone()),
             group: violation.trace.clone(),
@@ -132,7 +131,8 @@ fn lanes_of_violations(shared: &mut Shared, checked: &Checked<'_>) -> Result<Vec
                 let start = first.instant.saturating_sub(AROUND.0);
                 let instants = start..view.recorded().instants().min(start + AROUND.0 + AROUND.1);
                 let stretch = Stretch { trace: place.trace, table: view.recorded(), instants };
-                let signals = first.values.iter().flat_map(|read| read.stream.signals()).unique().collect_vec();
+                let signals =
+                    first.values.iter().flat_map(|read| read.stream.signals()).unique().collect_vec();
                 lanes[position] =
                     shared.lanes((place.recording, recording.schema), &signals, Some(&stretch))?;
             }

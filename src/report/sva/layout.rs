@@ -66,12 +66,22 @@ impl<'a> Line<'a> {
     fn declare(&self, out: &mut dyn Write) -> io::Result<()> {
         let Self { taps, kind, .. } = self;
         let Some(width) = self.shifted_width() else {
-            return writeln!(out, "  {kind} {};", (0..=self.depth()).map(|delay| taps.name(delay)).join(", "));
+            return writeln!(
+                out,
+                "  {kind} {};",
+                (0..=self.depth()).map(|delay| taps.name(delay)).join(", ")
+            );
         };
         writeln!(out, "  {kind} {};", taps.delays.iter().map(|&delay| taps.name(delay)).join(", "))?;
         writeln!(out, "  logic [{}:0] {}__pasts;", self.depth() * width - 1, taps.stem)?;
         taps.delays.range(1..).try_for_each(|&delay| {
-            writeln!(out, "  assign {} = {}__pasts[{} +: {width}];", taps.name(delay), taps.stem, (delay - 1) * width)
+            writeln!(
+                out,
+                "  assign {} = {}__pasts[{} +: {width}];",
+                taps.name(delay),
+                taps.stem,
+                (delay - 1) * width
+            )
         })
     }
 
@@ -89,7 +99,9 @@ impl<'a> Line<'a> {
         if self.shifted_width().is_some() {
             return writeln!(out, "    {0}__pasts <= {{{0}__pasts, {1}}};", self.taps.stem, self.sampled(0));
         }
-        (0..self.depth()).try_for_each(|delay| writeln!(out, "    {} <= {};", self.taps.name(delay + 1), self.sampled(delay)))
+        (0..self.depth()).try_for_each(|delay| {
+            writeln!(out, "    {} <= {};", self.taps.name(delay + 1), self.sampled(delay))
+        })
     }
 }
 
@@ -189,7 +201,9 @@ fn instants(out: &mut dyn Write, module: &Module<'_>, signals: &[Held<'_>]) -> i
     if let Some((live, _)) = &module.live_between_edges {
         writeln!(out, "\n  // A reset may come and go between two edges.\n  logic [15:0] {RESETS} = 0;")?;
         writeln!(out, "`ifdef YOSYS\n`elsif FORMAL\n`else")?;
-        for Held { stem, line: Line { kind, .. }, source, .. } in signals.iter().filter(|signal| signal.is_raw) {
+        for Held { stem, line: Line { kind, .. }, source, .. } in
+            signals.iter().filter(|signal| signal.is_raw)
+        {
             writeln!(out, "  {kind} {stem}__raw;\n  assign {stem}__raw = {source};")?;
         }
         writeln!(out, "  wire mangrove_live_now = {live};")?;

@@ -174,13 +174,16 @@ impl Module<'_> {
         let schema = &self.translator.section.schema;
         let formula = Formula::of(condition, schema)?;
         let signals = formula.signals();
-        if let Some(text) = signals.iter().map(|&signal| &schema.signals[signal]).find(|signal| signal.is_text()) {
+        if let Some(text) =
+            signals.iter().map(|&signal| &schema.signals[signal]).find(|signal| signal.is_text())
+        {
             bail!("`{}` is text, and the dump does not tell how the design encodes it", text.name);
         }
         let Some(translation) = self.translator.translate(&formula, reading) else {
             bail!("SystemVerilog cannot say `{}` exactly", condition.name)
         };
-        let value = format!("{}({})", if reading == Reading::When { "" } else { "!" }, translation.ways.join(" || "));
+        let value =
+            format!("{}({})", if reading == Reading::When { "" } else { "!" }, translation.ways.join(" || "));
         Ok((translation.skips().map(|skip| format!("!({skip})")).chain([value]).join(" && "), signals))
     }
 
@@ -199,7 +202,10 @@ impl Module<'_> {
             ways,
             message: harmless(&message),
             needs_four_states: !self.assumes_known
-                && invariant.signals.iter().any(|&signal| is_unknown_in_mid_run(self.translator.section, signal)),
+                && invariant
+                    .signals
+                    .iter()
+                    .any(|&signal| is_unknown_in_mid_run(self.translator.section, signal)),
         })
     }
 
@@ -215,7 +221,8 @@ impl Module<'_> {
         };
         let flags: Vec<SignalId> = flags.iter().map(signal).collect::<Option<_>>()?;
         let mut highs = flags.into_iter().map(|flag| {
-            let written = self.translator.unwritten(flag, 0).map(|test| format!(" && !{test}")).unwrap_or_default();
+            let written =
+                self.translator.unwritten(flag, 0).map(|test| format!(" && !{test}")).unwrap_or_default();
             format!("({} === 1'b1{written})", self.translator.copy(flag, 0))
         });
         Some(format!("{} <= 1", highs.join("\n        + ")))
@@ -225,15 +232,17 @@ impl Module<'_> {
     fn ways(&mut self, invariant: &Invariant) -> Option<Vec<String>> {
         let schema = &self.translator.section.schema;
         let formula = invariant.template(schema, self.tolerance);
-        let mut translate =
-            |formula: &Template| self.translator.translate(&Formula::of(formula, schema).ok()?, Reading::Invariant);
+        let mut translate = |formula: &Template| {
+            self.translator.translate(&Formula::of(formula, schema).ok()?, Reading::Invariant)
+        };
         let whole = translate(&formula)?;
         let members = formula.members();
         let otherwise = if members.len() == 1 {
             whole.skips().join(" || ")
         } else {
             let members: Vec<Translation> = members.iter().map(translate).collect::<Option<_>>()?;
-            let passes = |member: &Translation| format!("({})", member.ways.iter().chain(member.skips()).join(" || "));
+            let passes =
+                |member: &Translation| format!("({})", member.ways.iter().chain(member.skips()).join(" || "));
             members.iter().map(passes).join("\n        && ")
         };
         Some(whole.ways.into_iter().chain(Some(otherwise).filter(|way| !way.is_empty())).collect())

@@ -131,7 +131,9 @@ impl Argument {
     /// Declares the wires `@_name`, for where it is known to be true, and `@_name_unknown`.
     fn condition(&self, name: &str) -> String {
         let Self { value, early, unknown } = self;
-        format!("\n  wire @_{name} = !{early} && !{unknown} && {value};\n  wire @_{name}_unknown = !{early} && {unknown};")
+        format!(
+            "\n  wire @_{name} = !{early} && !{unknown} && {value};\n  wire @_{name}_unknown = !{early} && {unknown};"
+        )
     }
 
     fn is_known(&self) -> String {
@@ -141,7 +143,11 @@ impl Argument {
     /// Declares the wires `@_input` and `@_input_known`.
     fn input(&self, bits: &Bits) -> String {
         let packed = if bits.is_real { format!("$realtobits({})", self.value) } else { self.value.clone() };
-        format!("\n  wire [{}:0] @_input = {packed};\n  wire @_input_known = {};", bits.width - 1, self.is_known())
+        format!(
+            "\n  wire [{}:0] @_input = {packed};\n  wire @_input_known = {};",
+            bits.width - 1,
+            self.is_known()
+        )
     }
 }
 

@@ -154,7 +154,8 @@ impl<'a> Translator<'a> {
 
     /// The variables that a formula reads, and where it is skipped.
     fn operands(&mut self, formula: &Formula, reading: Reading) -> Option<(Vec<Operand>, Translation)> {
-        let mut translation = Translation { ways: Vec::new(), early: None, unknown: Vec::new(), unwritten: Vec::new() };
+        let mut translation =
+            Translation { ways: Vec::new(), early: None, unknown: Vec::new(), unwritten: Vec::new() };
         let depth = formula.depth();
         self.depth = self.depth.max(depth);
         if depth > 0 && reading != Reading::BetweenEdges {
@@ -207,7 +208,8 @@ impl<'a> Translator<'a> {
 
     fn monitor(&mut self, monitor: &Arc<Monitor>) -> Option<&mut HeldMonitor> {
         if !self.positions.contains_key(monitor) {
-            let args = monitor.args.iter().enumerate().map(|(place, arg)| self.argument(monitor.watch, place, arg));
+            let args =
+                monitor.args.iter().enumerate().map(|(place, arg)| self.argument(monitor.watch, place, arg));
             let args: Vec<Argument> = args.collect::<Option<_>>()?;
             let stem = format!("mangrove_monitor{}", self.monitors.len() + 1);
             let (width, _) = self.type_of(&Stream::Monitor(monitor.clone()));

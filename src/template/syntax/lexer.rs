@@ -10,8 +10,8 @@ const MAX_NAME_BYTES: usize = 64 << 10;
 
 /// Longer ones first, so that the first match is the right one.
 const SYMBOLS: [&str; 34] = [
-    "|=>", "##", "->", "||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "|", "^", "&", "<", ">", "+", "-", "*", "/",
-    "%", "!", "~", "?", ":", ",", "(", ")", "[", "]", "{", "}", "=", ";",
+    "|=>", "##", "->", "||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "|", "^", "&", "<", ">", "+", "-",
+    "*", "/", "%", "!", "~", "?", ":", ",", "(", ")", "[", "]", "{", "}", "=", ";",
 ];
 
 /// Other spellings: the paper's, and SystemVerilog's for an implication.
@@ -100,7 +100,8 @@ impl<'a> Lexer<'a> {
         loop {
             self.take_while(|character| character.is_whitespace() && (inside || character != '\n'));
             let after_hashes = self.rest().strip_prefix("##").filter(|_| self.is_in_expression);
-            let is_delay = after_hashes.is_some_and(|rest| rest.starts_with(|next| matches!(next, '0'..='9' | '[')));
+            let is_delay =
+                after_hashes.is_some_and(|rest| rest.starts_with(|next| matches!(next, '0'..='9' | '[')));
             if is_delay || !self.take("#") {
                 return;
             }

@@ -7,7 +7,7 @@ mod print;
 mod source;
 
 pub use parser::{Functions, Line, parse};
-pub use print::{MOST_IN_DECIMAL, Pattern, quote, quote_text};
+pub use print::{Pattern, quote, quote_text};
 pub use source::{Fault, Source, Span};
 
 use std::sync::Arc;
@@ -157,7 +157,7 @@ impl Function {
         !matches!(self, Self::Ago | Self::Within | Self::Oldest | Self::Gated)
     }
 
-    /// Whether it takes a [monitor](super::Monitor) to work out.
+    /// Whether it takes a monitor to work out.
     pub fn is_monitor(self) -> bool {
         use Function::*;
         matches!(self, Times | Last | Inorder | Known | AfterReset | Within | Oldest | Gated)
