@@ -39,6 +39,12 @@ pub fn likeness(names: &[&[String]]) -> f64 {
     (0..names.len()).map(closest).sum::<f64>() / names.len() as f64
 }
 
+/// Whether a name is that of a register's input, by the usual conventions, as `count_next` is. What holds of
+/// such a wire is said better of the register.
+pub fn is_next_state(name: &str) -> bool {
+    matches!(&words(name).collect_vec()[..], [_, .., last] if matches!(&**last, "next" | "nxt" | "nx" | "new"))
+}
+
 /// The words of a name: `mem_rdata` and `memRdata` are `mem`, `rdata`.
 pub fn words(name: &str) -> impl Iterator<Item = String> {
     let parts = name.split(|character: char| !character.is_alphabetic());

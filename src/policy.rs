@@ -72,6 +72,7 @@ pub mod learn {
     /// The conditions in the whole formula of a flag, and in all the branches of a number. More would not be read.
     pub const CONDITIONS_OF_A_FLAG: usize = 4;
     pub const CONDITIONS_OF_A_LIST: usize = 8;
+    pub const BRANCHES: usize = 6;
     /// What an instant is worth to a guard for each condition past the first. A list should be as short as
     /// the design's own, so there a condition costs more.
     pub const THRIFT: f64 = 0.8;
@@ -124,6 +125,16 @@ pub mod rank {
     pub const SELDOM_KNOWN: f64 = 2.5;
     /// For a bare comparison of signals of different widths, which is most often an accident of their ranges.
     pub const UNEQUAL_WIDTHS: f64 = 3.0;
+    /// For a formula that reads a register's input, and so repeats what is said of the register.
+    pub const NEXT_STATE: f64 = 6.0;
+    /// For an equation that gives a signal at every instant. Chance seldom gets one right.
+    pub const DEFINITION: f64 = 4.0;
+    /// For each condition of a guard past the first.
+    pub const CONDITION: f64 = 1.0;
+    /// For a rule that only says that signals rest, as they do under many guards that have no hold on them.
+    pub const ONLY_HOLDS: f64 = 3.0;
+    /// For one that only compares counts of events, which is true of many that are loosely related.
+    pub const ONLY_COUNTS: f64 = 4.0;
     /// For each doubling of the better lines of its template, and of those on its signals, so that the top
     /// of a list covers the design.
     pub const REPEATED_TEMPLATE: f64 = 1.2;

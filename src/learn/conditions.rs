@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::signals::{Number, Scope, spread};
+use super::signals::{Number, Scope, of_past, offset, spread};
 use crate::bits;
 use crate::derive::Truth;
 use crate::policy::learn::{CONDITIONS, FEW_VALUES, NARROW_BITS, OCCASIONS, VALUES_OF_A_WORD};
@@ -34,6 +34,13 @@ pub struct Condition {
     pub has_unknowns: bool,
 }
 
+impl Condition {
+    /// Whether it is a flag or a bit of a bus, or the opposite of one.
+    pub fn is_bit(&self) -> bool {
+        !matches!(self.tree.head, Head::Infix(_))
+    }
+}
+
 pub struct Conditions {
     /// Those of the present, and those of the instant before.
     tenses: [Vec<Condition>; 2],
@@ -48,26 +55,32 @@ pub struct Conditions {
 impl Conditions {
     pub fn of(scope: &Scope<'_>) -> Self {
         let study = scope.study;
-        let flags = scope.flags.iter().map(|flag| flag.net.tree());
-        let tests = scope.numbers.par_iter().flat_map_iter(|number| tests(scope, number)).collect::<Vec<_>>();
+        let causes = scope.causes().collect_vec();
+        let flags = causes.iter().map(|flag| flag.net.tree());
+        let tests = scope
+            .numbers
+            .par_iter()
+            .filter(|number| !number.net.is_next_state)
+            .flat_map_iter(|number| tests(scope, number))
+            .collect::<Vec<_>>();
         let trees = flags.chain(tests).chain(comparisons(scope)).collect_vec();
         let truths: Vec<Truth> = trees.par_iter().map(|tree| study.truth(tree)).collect();
 
         // Of equal or opposite conditions the first stays, which is the simplest.
         let mut firsts: HashMap<&[u64], (usize, bool)> = HashMap::default();
-        let mut decoded = vec![false; scope.flags.len()];
+        let mut decoded = vec![false; causes.len()];
         let mut decodings = Vec::new();
         let mut kept = Vec::new();
         for (index, Truth { yes, no }) in truths.iter().enumerate() {
             if bits::first(yes).is_none() || bits::first(no).is_none() {
                 continue;
             }
-            let Some(&(first, is_same)) = firsts.get(&yes[..]).filter(|_| index >= scope.flags.len()) else {
+            let Some(&(first, is_same)) = firsts.get(&yes[..]).filter(|_| index >= causes.len()) else {
                 firsts.extend([(&no[..], (index, false)), (&yes[..], (index, true))]);
                 kept.push(index);
                 continue;
             };
-            let changes = scope.flags.get(first).map_or(0, |flag| flag.net.change_count());
+            let changes = causes.get(first).map_or(0, |flag| flag.net.change_count());
             if changes >= OCCASIONS && !std::mem::replace(&mut decoded[first], true) {
                 let test = if is_same { trees[index].clone() } else { build::not(trees[index].clone()) };
                 let decoding = build::equal(trees[first].clone(), test);
@@ -131,19 +144,24 @@ impl Conditions {
         chosen
     }
 
+    /// The rarest first, as a designer names the event before its provisos.
+    fn in_order(&self, ids: &[ConditionId]) -> impl Iterator<Item = &Condition> + Clone {
+        ids.iter().map(|&id| self.get(id)).sorted_by_cached_key(|condition| bits::count(&condition.holds))
+    }
+
     /// The conditions joined by `&&`, all as of the present.
     pub fn conjunction(&self, ids: &[ConditionId]) -> Option<Tree> {
-        build::chain(Infix::And, ids.iter().map(|&id| self.get(id).tree.clone()))
+        build::chain(Infix::And, self.in_order(ids).map(|condition| condition.tree.clone()))
     }
 
     /// `guard -> body` or `guard |=> body`. The `context` comes first, and is of the past.
     pub fn rule(&self, context: Option<Tree>, ids: &[ConditionId], body: Tree) -> Tree {
-        let conditions = ids.iter().map(|&id| self.get(id));
+        let conditions = self.in_order(ids);
         let is_next = conditions.clone().all(|condition| condition.delay == 1);
         let in_tense = |tree: Tree, delay: usize| match (&tree.head, delay) {
             _ if is_next || delay == 0 => tree,
             (Head::Prefix(_), _) => build::not(build::past(tree.args[0].clone(), 1)),
-            _ => super::signals::of_past(&tree, 1),
+            _ => of_past(&tree, 1),
         };
         let conditions = conditions.map(|condition| in_tense(condition.tree.clone(), condition.delay));
         match build::chain(Infix::And, context.map(|tree| in_tense(tree, 1)).into_iter().chain(conditions)) {
@@ -234,11 +252,10 @@ fn comparisons(scope: &Scope<'_>) -> Vec<Tree> {
         let jumps = jumps(counter);
         let steps = spread(&counter.net.changes, 256);
         let mut trees = Vec::new();
-        for (other_place, other) in scope
-            .numbers
-            .iter()
-            .enumerate()
-            .filter(|(_, other)| !other.is_text && other.net.id != counter.net.id)
+        for (other_place, other) in
+            scope.numbers.iter().enumerate().filter(|(_, other)| {
+                !other.is_text && !other.net.is_next_state && other.net.id != counter.net.id
+            })
         {
             // The values of the other at those instants where the two are this close.
             let meetings = |instants: &[usize], delay: usize, within: u64| {
@@ -259,11 +276,21 @@ fn comparisons(scope: &Scope<'_>) -> Vec<Tree> {
                 && is_enough(meetings(&steps, 0, 0), steps.len(), 16)
             {
                 trees.push(compared(Infix::Equal));
+                // The pointers of a full queue differ in just their top bit, or are one apart.
+                let flipped = build::infix(counter.net.tree(), Infix::BitXor, other.net.tree());
+                trees.push(build::equal(flipped, build::int(1u64 << (counter.width - 1))));
+                for (behind, ahead) in [(counter, other), (other, counter)] {
+                    trees.push(build::equal(behind.wrapped(offset(behind.net.tree(), 1)), ahead.net.tree()));
+                }
             }
         }
         trees
     };
-    let counters = scope.numbers.par_iter().enumerate().filter(|(_, number)| number.is_counter);
+    let counters = scope
+        .numbers
+        .par_iter()
+        .enumerate()
+        .filter(|(_, number)| number.is_counter && !number.net.is_next_state);
     counters.flat_map_iter(of_counter).collect()
 }
 

@@ -21,7 +21,7 @@ pub fn nearest<'b>(period: &Period, balances: &'b [Balance]) -> Vec<&'b Balance>
         leader.iter().any(|signal| follower.contains(signal))
     };
     let of_follower = |balances: &'b [Balance]| {
-        let distinct = balances.iter().filter(|balance| !shares_signal(balance));
+        let distinct = balances.iter().filter(|balance| !shares_signal(balance) && (balance.lag > 0.0));
         let closest = |is_transfer: bool| {
             let own =
                 distinct.clone().filter(|balance| !is_transfer || events[balance.leader].offer.is_some());
@@ -69,19 +69,15 @@ fn counter(period: &Period, balances: &[Balance], number: &Number) -> Option<Pro
 
 fn outstanding(scope: &Scope<'_>, period: &Period, balance: &Balance) -> Vec<Proposal> {
     let [leader, follower] = [balance.leader, balance.follower].map(|event| &period.events[event]);
-    // One that always comes in the very next cycle is a delayed copy, which says more.
-    if balance.lag <= 1.0
-        && follower.offer.is_none()
-        && balance.most <= 1
-        && balance.times_at_most as usize >= follower.count()
-    {
+    // One that comes in the very next cycle is a delayed copy, which says more.
+    if balance.lag <= 1.0 && follower.offer.is_none() {
         return Vec::new();
     }
     let counts = period.outstanding(balance.leader, Some(balance.follower)).collect_vec();
     let most = balance.most as u64;
     let mut rules = Vec::new();
     let is_count = |count: u64| build::equal(difference(period, balance), build::int(count));
-    for (flag, count) in scope.flags.iter().cartesian_product([0, most]).filter(|_| most > 1) {
+    for (flag, count) in scope.causes().cartesian_product([0, most]).filter(|_| most > 1) {
         for level in [true, false] {
             if counts.iter().all(|&(at, own)| flag.now.at(at) == Some((own == count) == level)) {
                 rules.push(build::equal(
@@ -116,7 +112,9 @@ fn outstanding(scope: &Scope<'_>, period: &Period, balance: &Balance) -> Vec<Pro
             .filter(|_| is_later)
             .map(|offer| build::infix(offer.clone(), Infix::Implies, asked.clone())),
     );
-    if balance.times_at_most >= OCCASIONS && most <= 2 {
+    if most <= 1 && is_later && follower.offer.is_none() {
+        // That each response finds one request waiting says nearly all.
+    } else if balance.times_at_most >= OCCASIONS && most <= 2 {
         rules.push(build::one_of(difference(period, balance), (0..=most).map(build::int)));
     } else {
         rules.extend((!is_later).then_some(asked));

@@ -63,9 +63,8 @@ impl Period {
             |flush: &Flag| build::equal(build::call(Function::Times, [flush.net.tree()]), build::int(0));
 
         let transfers = handshakes.iter().map(|it| (it.transfer(), Some(it.offer.net.tree()), false));
-        let levels = scope.flags.iter().map(|flag| (flag.net.tree(), None, false));
-        let edges =
-            scope.flags.iter().map(|flag| (build::call(Function::Rose, [flag.net.tree()]), None, true));
+        let levels = scope.causes().map(|flag| (flag.net.tree(), None, false));
+        let edges = scope.causes().map(|flag| (build::call(Function::Rose, [flag.net.tree()]), None, true));
         let event = |(tree, offer, is_edge): (Tree, Option<Tree>, bool)| {
             let truth = study.truth(&tree);
             // One unknown would leave its count unknown for good. An edge is false at the first instant.
@@ -109,29 +108,39 @@ impl Period {
         (leader != follower && pairs().all(is_close)).then_some(())?;
 
         let mut balance = Balance { leader, follower, most: 0, times_at_most: 0, lag: 0.0 };
-        let mut times_drained = 0;
+        // For each stretch with enough events: the most that the leader was ahead, and whether the follower
+        // still caught up in its later half.
+        let mut stretches = Vec::new();
         for (leads, follows) in pairs() {
             let mut followed = 0;
+            let mut most = 0;
+            let mut catches_up = false;
             for (place, &at) in leads.iter().enumerate() {
                 if let Some(&later) = follows.get(place) {
                     balance.lag += later.checked_sub(at)? as f64;
-                    times_drained += u64::from(leads.get(place + 1).is_none_or(|&next| next >= later));
+                    catches_up |=
+                        2 * place >= leads.len() && leads.get(place + 1).is_some_and(|&next| next >= later);
                 }
                 followed += follows[followed..].iter().take_while(|&&other| other <= at).count();
                 let ahead = (place + 1).checked_sub(followed)?;
+                most = most.max(ahead);
                 if ahead > balance.most {
                     balance.most = ahead;
                     balance.times_at_most = 0;
                 }
                 balance.times_at_most += u64::from(ahead == balance.most);
             }
+            stretches.extend((leads.len() >= 2 * OCCASIONS as usize).then_some((most, catches_up)));
         }
         let count = self.events[follower].count();
         balance.lag /= count as f64;
-        // Two rates may be alike by accident. Then the difference drifts, and does not come back to its floor.
-        let is_bound = balance.most <= MOST_OUTSTANDING && count >= 4 * balance.most * balance.most.min(4);
-        (is_bound && (times_drained >= OCCASIONS || balance.times_at_most >= 4 * OCCASIONS))
-            .then_some(balance)
+
+        // Two rates may be alike by accident, or events may get lost. Then the difference drifts: it does not
+        // come back to its floor, and has another ceiling in each stretch.
+        let has_ceiling = stretches.len() > 1 && stretches.iter().all(|&(most, _)| most == balance.most);
+        let has_floor = stretches.iter().all(|&(_, catches_up)| catches_up);
+        let is_small = balance.most <= MOST_OUTSTANDING && count >= 4 * balance.most * balance.most.min(4);
+        (is_small && (has_floor || has_ceiling && balance.times_at_most >= 4 * OCCASIONS)).then_some(balance)
     }
 
     /// The leader's count less the follower's, at each instant of the period.

@@ -6,13 +6,15 @@ use rayon::prelude::*;
 
 use super::conditions::{Condition, ConditionId, Conditions, Tense};
 use super::search::{Guard, Problem, Searcher, count_occasions};
-use super::signals::{Flag, Net, Number, Scope, spread};
+use super::signals::{Flag, Net, Number, Scope, of_past, spread};
 use super::values::{Assignment, Form, assignments};
 use crate::bits;
 use crate::derive::Truth;
+use crate::naming::is_next_state;
 use crate::policy::learn::*;
 use crate::propose::{Proposal, Topic};
 use crate::schema::SignalId;
+use crate::template::MAX_MEMBERS;
 use crate::template::syntax::build::{self, Tree};
 use crate::template::syntax::{Function, Head, Infix};
 use crate::value::Value;
@@ -89,6 +91,9 @@ impl Explainer<'_> {
         let mut explanation =
             self.explain(&flag.net, None, [0, 1].map(|delay| vec![level(true, delay), level(false, delay)]));
 
+        if flag.net.is_next_state {
+            return explanation;
+        }
         // One rule that it holds its value says as much as two for its two levels.
         let body = build::call(Function::Stable, [flag.net.tree()]);
         let truth = self.scope.study.truth(&body);
@@ -112,10 +117,28 @@ impl Explainer<'_> {
             Some(number),
             [0, 1].map(|delay| assignments(self.scope, number, delay)),
         );
+        explanation.proposals.extend(self.legal_values(number));
         if number.is_packed() && !self.scope.is_named(&number.net, super::machines::HINTS) {
             explanation.proposals.extend((0..number.width).flat_map(|bit| self.bit(number, bit)));
         }
         explanation
+    }
+
+    /// A set that is too large for a template, and is no mere range.
+    fn legal_values(&self, number: &Number) -> Option<Proposal> {
+        let rarest = number
+            .values
+            .last()
+            .map(|&(_, arrivals)| arrivals)
+            .filter(|&arrivals| arrivals >= 2 * OCCASIONS)?;
+        let values = number.values.iter().map(|&(value, _)| value).sorted().collect_vec();
+        let has_gaps = values[values.len() - 1] - values[0] >= values.len() as u64;
+        let set = build::one_of(
+            number.net.tree(),
+            values.iter().map(|&value| number.literal(value, self.scope.study)),
+        );
+        (has_gaps && (MAX_MEMBERS + 1..=FEW_VALUES / 2).contains(&values.len()))
+            .then(|| Proposal::over_signals("legal_values", Topic::Behaviour, &set, rarest as f64))
     }
 
     /// The rules for the two levels of one bit of a packed bus.
@@ -126,11 +149,19 @@ impl Explainer<'_> {
         let opposite = Truth { yes: truth.no.clone(), no: truth.yes.clone() };
         let mut proposals = Vec::new();
         for (body, truth) in [(body.clone(), &truth), (build::not(body), &opposite)] {
-            for tense in [Tense::Present, Tense::Past] {
+            for tense in
+                [Tense::Present, Tense::Past].into_iter().take(if number.net.is_next_state { 1 } else { 2 })
+            {
                 let mut target = Target { truth, wanted: truth.yes.clone(), news: &changes };
                 // A guard that fixes the whole bus has a rule that says so.
                 let guards = self.cover(&mut target, &self.allowed(tense, &number.net), 2);
-                let own = guards.iter().filter(|guard| variety(number, &guard.fires) > 2).take(2);
+                let is_of_flags =
+                    |guard: &&Guard| guard.conditions.iter().all(|&id| self.conditions.get(id).is_bit());
+                let own = guards
+                    .iter()
+                    .filter(is_of_flags)
+                    .filter(|guard| variety(number, &guard.fires) > 2)
+                    .take(2);
                 proposals.extend(own.map(|guard| self.rule("bit_when", guard, body.clone())));
             }
         }
@@ -142,6 +173,9 @@ impl Explainer<'_> {
         let mut explanation = Explanation::default();
         let mut unexplained = net.changes.clone();
         for (tense, assignments) in [Tense::Past, Tense::Present].into_iter().zip(assignments.iter().rev()) {
+            if tense == Tense::Past && net.is_next_state {
+                continue;
+            }
             let allowed = self.allowed(tense, net);
             let mut left = net.changes.clone();
             if let Some(list) = self.decision_list(net, assignments, &allowed) {
@@ -163,6 +197,14 @@ impl Explainer<'_> {
                 explanation.foretold = 1.0 - bits::count(&left) as f64 / net.change_count().max(1) as f64;
             }
             bits::retain(&mut unexplained, &left);
+            // A register that only takes its input has its rules on that wire.
+            if tense == Tense::Past && explanation.proposals.iter().any(|proposal| self.only_delays(proposal))
+            {
+                return explanation;
+            }
+        }
+        if net.is_next_state {
+            return explanation;
         }
 
         // What neither instant explains alone, the two may together.
@@ -180,6 +222,11 @@ impl Explainer<'_> {
             );
         }
         explanation
+    }
+
+    fn only_delays(&self, proposal: &Proposal) -> bool {
+        let is_input = |signal: SignalId| is_next_state(self.scope.study.schema.signals[signal].leaf());
+        proposal.expr.size() <= 4 && matches!(proposal.signals[..], [_, input] if is_input(input))
     }
 
     fn guards(
@@ -241,29 +288,32 @@ impl Explainer<'_> {
             if let Some(default) = assignments.iter().find(|each| !bits::meet(&left, &each.truth.no)) {
                 break default;
             }
-            let branch = |assignment: &Assignment| {
-                let truth = &assignment.truth;
+            // A branch is for the instants that no other value explains. It is worth the share of those that
+            // it takes, so that a rare value such as that of a clear can lead.
+            let branch = |place: usize| {
+                let Assignment { truth, form, .. } = &assignments[place];
                 let [holds, fails] = [&truth.yes, &truth.no].map(|instants| bits::both(instants, &left));
-                let most_conditions = room.min(CONDITIONS_OF_A_GUARD);
+                let others = assignments.iter().enumerate().filter(|&(other, _)| other != place);
+                let wanted =
+                    others.fold(holds.clone(), |wanted, (_, other)| bits::without(&wanted, &other.truth.yes));
                 let problem = Problem {
                     holds: &holds,
                     fails: &fails,
-                    wanted: &holds,
+                    wanted: &wanted,
                     news: &net.changes,
                     allowed,
-                    most_conditions,
+                    most_conditions: room.min(CONDITIONS_OF_A_GUARD),
                     thrift: THRIFT_IN_A_LIST,
                 };
-                Searcher { conditions: self.conditions, problem }.best()
+                let guard = Searcher { conditions: self.conditions, problem }.best()?;
+                // To hold its value is what a register does when no branch applies.
+                let worth = guard.merit / bits::count(&wanted) as f64
+                    * if *form == Form::Hold { THRIFT } else { 1.0 };
+                Some((worth, guard, &assignments[place]))
             };
-            // A branch is worth the share that it takes of its own value's instants, so that a rare one can lead.
-            let worth = |(guard, assignment): &(Guard, &Assignment)| {
-                guard.merit / bits::count_both(&assignment.truth.yes, &left) as f64
-            };
-            let (guard, assignment) = assignments
-                .iter()
-                .filter_map(|each| Some((branch(each)?, each)))
-                .max_by(|a, b| worth(a).total_cmp(&worth(b)))?;
+            (branches.len() < BRANCHES).then_some(())?;
+            let (_, guard, assignment) =
+                (0..assignments.len()).rev().filter_map(branch).max_by(|a, b| a.0.total_cmp(&b.0))?;
             room -= guard.conditions.len();
             left = bits::without(&left, &guard.fires);
             guard.conditions.iter().for_each(|&id| self.retain_known(&mut left, id));
@@ -276,11 +326,8 @@ impl Explainer<'_> {
             value = choice(self.conditions.conjunction(&guard.conditions)?, assignment.value.clone(), value);
         }
         value.variables().next()?;
-        let value = if branches.is_empty() {
-            super::signals::of_past(&value, first.delay)
-        } else {
-            build::past(value, first.delay)
-        };
+        let value =
+            if branches.is_empty() { of_past(&value, first.delay) } else { build::past(value, first.delay) };
         let formula = build::equal(net.tree(), value);
         // With its signals seldom all known, it would say less than rules do.
         (10 * bits::count(&study.truth(&formula).yes) >= 9 * bits::count(&known)).then_some(())?;

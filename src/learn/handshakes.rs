@@ -15,7 +15,7 @@ use crate::schema::SignalId;
 use crate::template::syntax::build::{self, Tree};
 use crate::template::syntax::{Function, Infix};
 
-const OFFERS: &[&str] = &["valid", "vld", "req", "request", "stb", "strobe", "cyc", "sel"];
+const OFFERS: &[&str] = &["valid", "vld", "req", "request", "stb", "strobe", "cyc", "sel", "we", "en"];
 const ANSWERS: &[&str] = &["ready", "rdy", "ack", "gnt", "grant", "accept", "done"];
 const REFUSALS: &[&str] = &["stall", "wait", "waitrequest", "busy", "full"];
 
@@ -34,11 +34,8 @@ pub struct Handshake<'a> {
 
 pub fn handshakes<'a>(scope: &'a Scope<'a>) -> Vec<Handshake<'a>> {
     let of_offer = |offer: &'a Flag| {
-        let answers = scope
-            .flags
-            .iter()
-            .filter(|answer| answer.net.id != offer.net.id)
-            .cartesian_product([true, false]);
+        let answers =
+            scope.causes().filter(|answer| answer.net.id != offer.net.id).cartesian_product([true, false]);
         let (named, unnamed): (Vec<_>, Vec<_>) = answers
             .filter_map(|(answer, takes)| Handshake::new(scope, offer, answer, takes))
             .partition(|it| it.is_named);
@@ -50,9 +47,9 @@ pub fn handshakes<'a>(scope: &'a Scope<'a>) -> Vec<Handshake<'a>> {
             });
             ranked.take(1).map(|handshake| handshake.with_payload(scope)).next()
         };
-        best(named).or_else(|| best(unnamed).filter(|it| it.has_data(scope)))
+        best(named).or_else(|| best(unnamed).filter(|it| it.carries_data(scope)))
     };
-    scope.flags.par_iter().filter_map(of_offer).collect()
+    scope.flags.par_iter().filter(|flag| !flag.net.is_next_state).filter_map(of_offer).collect()
 }
 
 /// The words that both names have, less those that say which is the offer: `s_axi_aw` of `s_axi_awvalid`.
@@ -104,7 +101,9 @@ impl<'a> Handshake<'a> {
         let stalls = count_occasions(&self.stalled, &starts);
         let nets =
             scope.numbers.iter().map(|number| &number.net).chain(scope.flags.iter().map(|flag| &flag.net));
-        for net in nets.filter(|net| net.id != self.offer.net.id && net.id != self.answer.net.id) {
+        for net in nets
+            .filter(|net| !net.is_next_state && net.id != self.offer.net.id && net.id != self.answer.net.id)
+        {
             if bits::meet(&net.changes, &self.stalled) {
                 continue;
             }
@@ -129,15 +128,21 @@ impl<'a> Handshake<'a> {
         self
     }
 
-    /// Whether it carries a word, and not only flags and states that wait with it.
-    fn has_data(&self, scope: &Scope<'_>) -> bool {
+    /// Whether it carries a word, and not only flags and states that wait with it, and most transfers end that
+    /// word's offer.
+    fn carries_data(&self, scope: &Scope<'_>) -> bool {
         let is_data = |net: &Net| {
             scope
                 .numbers
                 .iter()
                 .any(|number| number.net.id == net.id && !number.has_few_values() && !number.is_counter)
         };
-        self.payload.iter().any(|(net, _)| is_data(net))
+        let transfers = bits::without(&self.offer.before.yes, &self.stalled);
+        let ends_offers = |net: &Net| {
+            let ended = bits::union(scope.study.len, [&net.changes[..], &self.offer.now.no].into_iter());
+            4 * bits::count_both(&transfers, &ended) >= 3 * bits::count(&transfers)
+        };
+        self.payload.iter().any(|(net, _)| is_data(net) && ends_offers(net))
     }
 
     /// True where an offer is taken.

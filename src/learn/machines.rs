@@ -41,7 +41,9 @@ struct Register<'a> {
 pub fn machines(explainer: Explainer<'_>) -> Vec<Machine> {
     let scope = explainer.scope;
     let candidates = scope.numbers.iter().filter(|number| {
-        (2..=MOST_STATES).contains(&number.values.len()) && number.net.change_count() >= OCCASIONS
+        !number.net.is_next_state
+            && (2..=MOST_STATES).contains(&number.values.len())
+            && number.net.change_count() >= OCCASIONS
     });
     let candidates = candidates.collect_vec();
     // The input of a register, and a copy that lags behind it, go through the same states.
@@ -89,7 +91,12 @@ impl<'a> Register<'a> {
         let is_named = is_named(scope, self.number);
         let dwells = 4 * self.number.net.change_count() < 3 * scope.study.len as u64;
         let counts_far = self.number.is_counter && count > 4;
-        (is_named || is_sparse && dwells && !counts_far && self.number.width <= count.max(8) as u32)
+        (is_named
+            || is_sparse
+                && dwells
+                && !counts_far
+                && count <= FEW_VALUES / 2
+                && self.number.width <= count.max(4) as u32)
             .then_some(())?;
 
         let mut unexplained = self.number.net.changes.clone();
@@ -142,18 +149,18 @@ impl<'a> Register<'a> {
         for to in successors.iter().sorted_by_key(|to| to.code == from.code) {
             let truth = Truth { yes: bits::both(&taken, &to.now), no: bits::without(&taken, &to.now) };
             let mut target = Target { truth: &truth, wanted: truth.yes.clone(), news: &number.net.changes };
-            for guard in explainer.cover(&mut target, &allowed, CONDITIONS_OF_A_GUARD + 1) {
+            let guards = explainer.cover(&mut target, &allowed, CONDITIONS_OF_A_GUARD + 1);
+            // Guards that leave some of the edge unexplained may be no more than symptoms of its real condition.
+            let is_whole = 50 * bits::count(&target.wanted) <= bits::count(&truth.yes) && guards.len() <= 2;
+            let topic = if is_whole && to.code != from.code { Topic::Machine } else { Topic::Behaviour };
+            for guard in guards {
                 *unexplained = bits::without(unexplained, &guard.fires);
                 let rule = explainer.conditions.rule(
                     Some(context.clone()),
                     &guard.conditions,
                     self.is_in([*to].into_iter()),
                 );
-                let (template, topic) = if to.code == from.code {
-                    ("stays", Topic::Behaviour)
-                } else {
-                    ("transition", Topic::Machine)
-                };
+                let template = if to.code == from.code { "stays" } else { "transition" };
                 proposals.push(Proposal::over_signals(template, topic, &rule, guard.evidence));
             }
         }
@@ -167,7 +174,7 @@ impl<'a> Register<'a> {
         let mut add = |rule: Tree, evidence: f64| {
             proposals.push(Proposal::over_signals("state_output", Topic::Behaviour, &rule, evidence))
         };
-        for flag in &scope.flags {
+        for flag in scope.causes() {
             let opposite = Truth { yes: flag.now.no.clone(), no: flag.now.yes.clone() };
             let [high, low] = [&flag.now, &opposite].map(|truth| self.fixing(&flag.net, truth, 0));
             if let (Some((high, evidence)), Some((low, _))) = (&high, &low)
@@ -194,7 +201,11 @@ impl<'a> Register<'a> {
                 add(rule, evidence);
             }
         }
-        for other in scope.numbers.iter().filter(|other| other.net.id != self.number.net.id) {
+        for other in scope
+            .numbers
+            .iter()
+            .filter(|other| other.net.id != self.number.net.id && !other.net.is_next_state)
+        {
             let firsts =
                 self.states.iter().filter_map(|state| other.at(bits::first(&state.now)?, 0)).unique();
             let mut fixed = Vec::new();
@@ -222,7 +233,7 @@ impl<'a> Register<'a> {
                 && bits::meet(&instants(state), &truth.yes)
         });
         let flawless = flawless.collect_vec();
-        flawless.first()?;
+        (1..self.states.len()).contains(&flawless.len()).then_some(())?;
         let sets = flawless.iter().map(|state| instants(state)).collect_vec();
         let inside = bits::union(len, sets.iter().map(Vec::as_slice));
         let mut news = bits::flips(inside.iter().copied()).collect_vec();

@@ -22,11 +22,11 @@ use crate::template::syntax::{Function, Infix};
 pub fn values(scope: &Scope<'_>, foretold: &HashMap<SignalId, f64>) -> Vec<Proposal> {
     let study = scope.study;
     let firsts = bits::ones(study.firsts.iter().copied()).collect_vec();
-    let flags = scope.flags.iter().filter_map(|flag| {
+    let flags = scope.causes().filter_map(|flag| {
         let level = firsts.iter().map(|&at| flag.now.at(at)).all_equal_value().ok()??;
         Some((&flag.net, flag.literal(level), true))
     });
-    let numbers = scope.numbers.iter().filter_map(|number| {
+    let numbers = scope.numbers.iter().filter(|number| !number.net.is_next_state).filter_map(|number| {
         let value = firsts.iter().map(|&at| number.at(at, 0)).all_equal_value().ok()??;
         Some((&number.net, number.is(value, study), value == 0 || value == number.mask()))
     });

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::study::Study;
 use crate::bits;
 use crate::derive::Truth;
-use crate::naming::words;
+use crate::naming::{is_next_state, words};
 use crate::policy::learn::{FEW_VALUES, NARROW_BITS};
 use crate::schema::SignalId;
 use crate::space::Class;
@@ -37,6 +37,8 @@ pub struct Net {
     pub names: Vec<SignalId>,
     /// The instants at which it differs from the one before, both being known.
     pub changes: Vec<u64>,
+    /// Whether it is named as a register's input. It then foretells that register, and explains nothing.
+    pub is_next_state: bool,
 }
 
 pub struct Flag {
@@ -64,7 +66,8 @@ impl<'a> Scope<'a> {
         let net = |(class, names): &(&Class, Vec<SignalId>)| {
             let changes =
                 study.truth(&build::call(Function::Stable, [build::variable(class.leader().index())])).no;
-            Net { id: class.leader(), names: names.clone(), changes }
+            let is_next_state = names.iter().all(|&name| is_next_state(study.schema.signals[name].leaf()));
+            Net { id: class.leader(), names: names.clone(), changes, is_next_state }
         };
         let of_kind = |kind: Kind| classes.par_iter().filter(move |(class, _)| class.kind == kind).map(net);
         let flag = |net: Net| {
@@ -74,6 +77,11 @@ impl<'a> Scope<'a> {
         let flags = of_kind(Kind::Boolean).map(flag).collect();
         let numbers = of_kind(Kind::Integer).map(|net| Number::new(study, net)).collect();
         Self { study, flags, numbers }
+    }
+
+    /// The flags that may explain others.
+    pub fn causes(&self) -> impl Iterator<Item = &Flag> + Clone {
+        self.flags.iter().filter(|flag| !flag.net.is_next_state)
     }
 
     /// The words of the name of a signal.

@@ -31,7 +31,7 @@ enum Form {
 
 /// For each flag and state register, how long it stays as it is.
 pub fn stays(scope: &Scope<'_>, registers: &[SignalId]) -> Vec<Question> {
-    let flags = scope.flags.iter().filter(|flag| flag.net.change_count() >= 2 * OCCASIONS);
+    let flags = scope.causes().filter(|flag| flag.net.change_count() >= 2 * OCCASIONS);
     let levels = flags.flat_map(|flag| [true, false].map(|level| flag.literal(level)));
     let states =
         registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::events::{Balance, Period};
-use super::signals::{Number, Scope};
+use super::signals::{Number, Scope, spread};
 use crate::propose::{Proposal, Topic};
 use crate::template::syntax::build::{self, Tree};
 use crate::template::syntax::{Function, Infix};
@@ -55,7 +55,7 @@ pub fn transfers(scope: &Scope<'_>, period: &Period, balances: &[Balance]) -> Ve
                 instants.iter().map(|&at| Number::at(number, at, 0)).collect::<Option<_>>()?;
             (values.iter().unique().count() >= VARIETY).then_some((number, values))
         };
-        scope.numbers.iter().filter_map(sequence).collect_vec()
+        scope.numbers.iter().filter(|number| !number.net.is_next_state).filter_map(sequence).collect_vec()
     };
     let follower =
         Follower { period, sequences: (0..period.events.len()).into_par_iter().map(of_event).collect() };
@@ -70,9 +70,7 @@ pub fn transfers(scope: &Scope<'_>, period: &Period, balances: &[Balance]) -> Ve
     let results: Vec<_> = plainest.par_iter().flat_map_iter(|balance| follower.results(balance)).collect();
 
     // In a pipeline each stage gets the values of all before it, and the nearest says it all.
-    let queues = queues
-        .into_iter()
-        .unique_by(|(balance, input, output)| (input.net.id, output.net.id, balance.lag < 0.0));
+    let queues = queues.into_iter().unique_by(|(_, input, output)| (input.net.id, output.net.id));
     let queues = queues
         .into_group_map_by(|(_, _, output)| output.net.id)
         .into_iter()
@@ -106,7 +104,10 @@ impl<'a> Follower<'a> {
                 self.pairs(balance)
                     .all(|(put, get)| input.at(put, 0).zip(output.at(get, 0)).is_none_or(|(a, b)| a == b))
             };
-            if same.iter().all(|input| input.net.id != output.net.id) {
+            // A register that takes its input at every cycle has a rule that says more.
+            let changes = || spread(&output.net.changes, 64).into_iter();
+            let only_delays = |input: &&Number| changes().all(|at| output.at(at, 0) == input.at(at, 1));
+            if same.iter().all(|input| input.net.id != output.net.id && !only_delays(input)) {
                 queues.extend(same.into_iter().find(carries).map(|input| (balance, input, output)));
             }
         }

@@ -124,10 +124,12 @@ impl Guesser<'_> {
         for constant in self.frequent(|place| Some(self.results[place])) {
             self.add(Form::Constant, false, |_| Some(constant), || target.literal(constant, scope.study));
         }
-        let others = scope
-            .numbers
-            .iter()
-            .filter(|other| other.net.id != target.net.id && other.is_text == target.is_text);
+        let others = scope.numbers.iter().filter(|other| {
+            // A register's input may be the value of that register, an instant later.
+            other.net.id != target.net.id
+                && other.is_text == target.is_text
+                && (delay == 1 || !other.net.is_next_state)
+        });
         for other in
             others.clone().filter(|other| other.width <= target.width && other.is_signed == target.is_signed)
         {
@@ -201,7 +203,7 @@ impl Guesser<'_> {
         };
         let [goes_right, goes_left] =
             [shifts(&right, 1 << top), shifts(&left, 1)].map(|count| 2 * count > self.instants.len());
-        for flag in &scope.flags {
+        for flag in scope.causes() {
             let bit = |at: usize| flag.before.at(at).map(u64::from);
             if goes_right {
                 let fed = || build::infix(flag.net.tree(), Infix::ShiftLeft, build::int(top));

@@ -7,12 +7,15 @@ use super::circuit::Bit;
 use super::context::{Context, Twins};
 use super::premises::{MOST_PREMISES, Premise, Premises, opaque_monitors};
 use super::unknowns::{Mask, Unknowns};
-use crate::schema::{Formula, Monitor, Schema, SignalId};
+use crate::schema::{Formula, Monitor, Schema, SignalId, Source, Stream};
 
 /// The conflicts that a search may take: in thinning a list, among few premises, and among all.
 const CONFLICTS_IN_PASSING: u32 = 300;
 const CONFLICTS_NEARBY: u32 = 30_000;
 const CONFLICTS: u32 = 3_000;
+/// A short search takes in this many signals besides the goal's own, of up to this many bits.
+const CONE: usize = 8;
+const NARROW_BITS: u32 = 8;
 /// A proof with more premises than this is not trimmed, which takes a search for each.
 const MOST_TRIMMED: usize = 64;
 
@@ -71,18 +74,26 @@ impl<'a> Theory<'a> {
         Prover { theory: self, shared: self.search(Twins::default()) }
     }
 
-    /// Premises that `goal` follows from, if a short search among those on its neighbours finds any.
-    pub fn quick_proof(&self, goal: &Formula) -> Option<Vec<Premise>> {
+    /// Premises that `goal` follows from, if a short search finds any. That is spared if all that it could use
+    /// come before the formula at `first_new`, as an earlier search has then tried them.
+    pub fn quick_proof(&self, goal: &Formula, first_new: usize) -> Option<Vec<Premise>> {
+        // Words cost a solver most of its time, and seldom serve a goal that does not read them.
+        let is_narrow = |signal: SignalId| self.schema.widths[signal] <= NARROW_BITS;
+        let mut signals = self.premises.cone(goal, CONE, is_narrow);
         let goal = self.goal(goal);
-        let premises = self.among(&self.neighbours(&goal), &goal);
+        signals.extend(goal.twins.keys().flat_map(|twin| twin.signals.iter().copied()));
+        let signals = signals.into_iter().sorted().dedup().collect_vec();
+        let is_cheap = |source: &Source| match source.stream {
+            Stream::Signal(signal) => is_narrow(signal) || goal.formula.sources.contains(source),
+            Stream::Monitor(_) => goal.formula.monitors().next().is_some(),
+        };
+        let mut premises = self.premises.among(&signals, goal.formula);
+        premises.retain(|&Premise { formula, shift }| {
+            self.formulas()[formula].sources.iter().all(|source| is_cheap(&source.earlier(shift)))
+        });
+        let premises = self.tested_with(&goal, premises);
+        premises.iter().any(|premise| premise.formula >= first_new).then_some(())?;
         self.prove_alone(&goal, &premises, CONFLICTS_IN_PASSING, false)
-    }
-
-    /// Whether any formula from the `first` on is one that [`Theory::quick_proof`] would use for `goal`.
-    pub fn has_premise_since(&self, first: usize, goal: &Formula) -> bool {
-        let signals = self.premises.neighbours(&goal.signals());
-        let is_nearby = |signal: &SignalId| signals.binary_search(signal).is_ok();
-        self.formulas()[first..].iter().any(|formula| formula.signals().iter().all(is_nearby))
     }
 
     /// Whether two formulas are true of just the same values.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::schema::{Formula, Monitor, SignalId, Signals, Stream};
+use crate::schema::{Formula, Monitor, SignalId, Signals, Source, Stream};
 use crate::template::{Binary, Comparison, Op, Unary, Watch};
 
 /// The premises that one search is given, about.
@@ -31,6 +31,8 @@ pub struct Premises {
     /// For each signal, those that it equals or is the opposite of, and those that it is a function of.
     links: HashMap<SignalId, Vec<SignalId>>,
     arguments: HashMap<SignalId, Vec<SignalId>>,
+    /// For each signal, those that its next value is a function of.
+    inputs: HashMap<SignalId, Vec<SignalId>>,
     /// The formulas that look far back.
     deep: Vec<usize>,
     /// The monitors that a solver can say nothing of, but that they are equal for equal arguments.
@@ -43,8 +45,11 @@ impl Premises {
         let signals = formula.signals();
         signals.iter().for_each(|&signal| self.readers.entry(signal).or_default().push(position));
         for defined in defined_signals(&formula).filter(|_| signals.len() <= DEFINING_SIGNALS) {
-            let is_link = signals.len() == 2 && formula.program.nodes.len() <= 4;
-            let others = if is_link { &mut self.links } else { &mut self.arguments };
+            let others = match formula.depth() {
+                0 if signals.len() == 2 && formula.program.nodes.len() <= 4 => &mut self.links,
+                0 => &mut self.arguments,
+                _ => &mut self.inputs,
+            };
             others.entry(defined).or_default().extend(signals.iter().filter(|&&other| other != defined));
         }
         if formula.depth() > NEAR_AN_END {
@@ -64,6 +69,25 @@ impl Premises {
         let own = self.with_links(signals.to_vec());
         let arguments = own.iter().filter_map(|signal| self.arguments.get(signal)).flatten();
         self.with_links(arguments.chain(&own).copied().collect())
+    }
+
+    /// The goal's signals, and up to `most` more that `is_cheap` accepts: those that they are functions of, and
+    /// so on. Rising.
+    pub fn cone(&self, goal: &Formula, most: usize, is_cheap: impl Fn(SignalId) -> bool) -> Vec<SignalId> {
+        let mut signals = goal.signals().to_vec();
+        let limit = signals.len() + most;
+        let tables = [Some(&self.links), Some(&self.arguments), (goal.depth() > 0).then_some(&self.inputs)];
+        let mut next = 0;
+        while let Some(&signal) = signals.get(next) {
+            next += 1;
+            for &other in tables.iter().flatten().filter_map(|table| table.get(&signal)).flatten() {
+                if signals.len() < limit && is_cheap(other) && !signals.contains(&other) {
+                    signals.push(other);
+                }
+            }
+        }
+        signals.sort_unstable();
+        signals
     }
 
     /// The premises for `goal` that read nothing but these signals, which are rising.
@@ -163,7 +187,7 @@ pub fn opaque_monitors(formula: &Formula) -> Vec<Arc<Monitor>> {
     found
 }
 
-/// The signals that stand alone on a side of the formula, if it is an equation of the present.
+/// The signals that stand alone on a side of the formula, if it is an equation that gives their present values.
 fn defined_signals(formula: &Formula) -> impl Iterator<Item = SignalId> {
     let nodes = &formula.program.nodes;
     let root = match nodes[formula.program.root()].op {
@@ -171,13 +195,17 @@ fn defined_signals(formula: &Formula) -> impl Iterator<Item = SignalId> {
         _ => formula.program.root(),
     };
     let sides = match nodes[root].op {
-        Op::Binary(Binary::Xor | Binary::Compare(Comparison::Equal), a, b) if formula.depth() == 0 => {
+        Op::Binary(Binary::Xor | Binary::Compare(Comparison::Equal), a, b) if formula.depth() <= 1 => {
             vec![a, b]
         }
         _ => Vec::new(),
     };
     sides.into_iter().filter_map(|side| match nodes[side].op {
-        Op::Input(input) if let Stream::Signal(signal) = formula.sources[input].stream => Some(signal),
+        Op::Input(input)
+            if let Source { stream: Stream::Signal(signal), delay: 0 } = formula.sources[input] =>
+        {
+            Some(signal)
+        }
         _ => None,
     })
 }

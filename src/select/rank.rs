@@ -10,12 +10,13 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Line;
-use crate::list::Invariant;
-use crate::naming::{likeness, words};
+use crate::list::{Invariant, Wording};
+use crate::naming::{is_next_state, likeness, words};
 use crate::policy::rank::*;
 use crate::propose::Topic;
 use crate::schema::SignalId;
 use crate::space::{Hierarchy, Space};
+use crate::template::syntax::{Expr, Function, Head, Infix};
 
 /// Merits are compared in steps of one over this, so that the last bits of a logarithm decide nothing.
 const STEPS: f64 = 16.0;
@@ -86,7 +87,30 @@ fn merit(space: &Space, hierarchy: &Hierarchy, invariant: &Invariant) -> f64 {
         - WORD * mean(names.iter().map(|words| words.len().min(MOST_WORDS) as f64))
         - OPERATOR * operators.min(MOST_OPERATORS) as f64
         - SELDOM_KNOWN * (1.0 - tested_share)
+        - NEXT_STATE * f64::from(signals.iter().any(|signal| is_next_state(signal.leaf())))
+        + shape(&invariant.wording)
         - UNEQUAL_WIDTHS * f64::from(has_unequal_widths && operators <= 1)
+}
+
+/// What the form of a formula says of its chances of being a designer's rule.
+fn shape(wording: &Wording) -> f64 {
+    let expr = &*wording.expr;
+    let (guard, body) = match (&expr.head, &expr.args[..]) {
+        (Head::Infix(op), [guard, body]) if op.is_implication() => (Some(guard), &**body),
+        _ => (None, expr),
+    };
+    let calls = |expr: &Expr, function: Function| expr.walk().any(|node| node.head == Head::Call(function));
+    let conditions =
+        guard.map_or(0, |guard| 1 + guard.walk().filter(|node| node.head == Head::Infix(Infix::And)).count());
+    let defines = guard.is_none() && body.head == Head::Infix(Infix::Equal) && body.variables().count() > 1;
+    let holds = body.head == Head::Call(Function::Stable);
+    let spans_two_instants =
+        expr.head == Head::Infix(Infix::Implies) && guard.is_some_and(|guard| calls(guard, Function::Past));
+    DEFINITION * f64::from(defines || calls(body, Function::Inorder))
+        - CONDITION * conditions.saturating_sub(1) as f64
+        - ONLY_HOLDS * f64::from(holds)
+        - ONLY_COUNTS * f64::from(!defines && calls(body, Function::Times))
+        - CONDITION * f64::from(spans_two_instants)
 }
 
 /// A dump that starts at an instance shows nothing outside it. There a second name is the best sign of a

@@ -17,7 +17,7 @@ use crate::space::Space;
 use crate::template::syntax::{Head, Infix};
 
 /// The lines that are tried side by side. A fixed number, so that the result does not depend on the threads.
-const WAVE: usize = 64;
+const WAVE: usize = 32;
 
 /// For each of one instance's lines, the positions of the kept lines that it follows from, unless it is kept.
 pub fn thin(
@@ -41,24 +41,16 @@ pub fn thin(
     let order =
         (0..lines.len()).sorted_by_cached_key(|&line| priority(&lines[line], &formulas[line])).collect_vec();
     for wave in order.chunks(WAVE) {
-        let prove = |theory: &Theory<'_>, line: usize| -> Option<Vec<usize>> {
-            let proofs = formulas[line]
-                .iter()
-                .map(|member| theory.quick_proof(member).filter(|_| lines[line].topic != Topic::Interface));
-            Some(
-                proofs
-                    .collect::<Option<Vec<_>>>()?
-                    .into_iter()
-                    .flatten()
-                    .map(|premise| premise.formula)
-                    .collect(),
-            )
+        let prove = |theory: &Theory<'_>, line: usize, first_new: usize| -> Option<Vec<usize>> {
+            let [formula] = &formulas[line][..] else { return None };
+            let premises =
+                (lines[line].topic != Topic::Interface).then(|| theory.quick_proof(formula, first_new))??;
+            Some(premises.into_iter().map(|premise| premise.formula).collect())
         };
-        let proofs: Vec<_> = wave.par_iter().map(|&line| prove(&theory, line)).collect();
-        let before = theory.formulas().len();
+        let proofs: Vec<_> = wave.par_iter().map(|&line| prove(&theory, line, 0)).collect();
+        let first_new = theory.formulas().len();
         for (&line, proof) in wave.iter().zip(proofs) {
-            let has_news = || formulas[line].iter().any(|member| theory.has_premise_since(before, member));
-            match proof.or_else(|| has_news().then(|| prove(&theory, line))?) {
+            match proof.or_else(|| prove(&theory, line, first_new)) {
                 Some(premises) => {
                     grounds[line] =
                         Some(premises.into_iter().map(|formula| origins[formula]).unique().collect())

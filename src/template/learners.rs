@@ -34,6 +34,7 @@ impl Learner {
         match self {
             Self::Guards => &[
                 ("decoded", "full == (count == 8)"),
+                ("legal_values", "pointer in {0, 1, 2, 3, 4, 8, 9, 10, 11, 12}"),
                 ("formula", "push == (valid && !full && !flush)"),
                 ("multiplexer", "y == (select ? a : b)"),
                 ("next_value_of", "count == past(clear ? 0 : enable ? count + 1 : count)"),

@@ -69,7 +69,11 @@ pub fn past(operand: Tree, delay: usize) -> Tree {
 /// `value == member` if there is just one.
 pub fn one_of(value: Tree, members: impl IntoIterator<Item = Tree>) -> Tree {
     let args: Vec<Tree> = std::iter::once(value).chain(members).collect();
-    node(if args.len() == 2 { Head::Infix(Infix::Equal) } else { Head::In }, args)
+    match args.len() {
+        1 => literal(Value::Bool(false)),
+        2 => node(Head::Infix(Infix::Equal), args),
+        _ => node(Head::In, args),
+    }
 }
 
 /// `trigger |-> ##[first:last] response`.
