@@ -69,6 +69,8 @@ pub mod learn {
     /// The partial guards that a search keeps at each step.
     pub const BEAM: usize = 4;
     pub const CONDITIONS_OF_A_GUARD: usize = 3;
+    /// The least that a guard of so many conditions must cover, of all that its body is to be explained for.
+    pub const SHARE_OF_A_LONG_GUARD: f64 = 0.15;
     /// The conditions in the whole formula of a flag, and in all the branches of a number. More would not be read.
     pub const CONDITIONS_OF_A_FLAG: usize = 4;
     pub const CONDITIONS_OF_A_LIST: usize = 8;
@@ -92,6 +94,8 @@ pub mod learn {
     /// In one sum, or one `^` of words.
     pub const MOST_OPERANDS: usize = 7;
 
+    /// A flag with a smaller share of its changes explained is taken for an input. Its waits are the testbench's.
+    pub const EXPLAINED_OF_AN_INPUT: f64 = 0.05;
     /// A wait is bounded only if every trace has this many, or a run with another stimulus may have far longer ones.
     pub const EPISODES_IN_EACH_TRACE: u64 = 5;
     /// The margin on a longest wait: this many times the mean excess of the longest few, each of which makes a
@@ -120,7 +124,7 @@ pub mod rank {
     pub const MOST_WORDS: usize = 5;
     /// For each operator, up to a limit. Simple formulas are recognised at a glance.
     pub const OPERATOR: f64 = 0.15;
-    pub const MOST_OPERATORS: usize = 6;
+    pub const MOST_OPERATORS: usize = 30;
     /// For a formula that is hardly ever tested, as its signals are unknown.
     pub const SELDOM_KNOWN: f64 = 2.5;
     /// For a bare comparison of signals of different widths, which is most often an accident of their ranges.

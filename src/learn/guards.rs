@@ -25,6 +25,8 @@ pub struct Explanation {
     pub proposals: Vec<Proposal>,
     /// The share of its changes that follow from the instant before, as a register's do.
     pub foretold: f64,
+    /// The share that follow from that or from the present. Next to none do, of an input that is driven at random.
+    pub explained: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +55,8 @@ impl Explainer<'_> {
     /// Guards that together cover as much as they can of what the target wants, which they leave uncovered.
     pub fn cover(&self, target: &mut Target<'_>, allowed: &[u64], most_conditions: usize) -> Vec<Guard> {
         let mut guards = Vec::new();
-        while guards.len() < RULES_OF_A_BODY {
+let total = bits::count(&target.wanted) as f64;
+while guards.len() < RULES_OF_A_BODY {
             let Target { truth, wanted, news } = &*target;
             let problem = Problem {
                 holds: &truth.yes,
@@ -65,6 +68,11 @@ impl Explainer<'_> {
                 thrift: THRIFT,
             };
             let Some(guard) = (Searcher { conditions: self.conditions, problem }).best() else { break };
+            // A long guard for a small share is most often one case of a rule that the conditions cannot say.
+            let is_long = guard.conditions.len() >= CONDITIONS_OF_A_GUARD;
+            if is_long && (bits::count_both(wanted, &guard.fires) as f64) < SHARE_OF_A_LONG_GUARD * total {
+                break;
+            }
             target.wanted = bits::without(&target.wanted, &guard.fires);
             guards.push(guard);
         }
@@ -117,7 +125,7 @@ impl Explainer<'_> {
             Some(number),
             [0, 1].map(|delay| assignments(self.scope, number, delay)),
         );
-        explanation.proposals.extend(self.legal_values(number));
+        explanation.proposals.extend(self.legal_values(number).filter(|_| !number.net.is_next_state));
         if number.is_packed() && !self.scope.is_named(&number.net, super::machines::HINTS) {
             explanation.proposals.extend((0..number.width).flat_map(|bit| self.bit(number, bit)));
         }
@@ -197,6 +205,7 @@ impl Explainer<'_> {
                 explanation.foretold = 1.0 - bits::count(&left) as f64 / net.change_count().max(1) as f64;
             }
             bits::retain(&mut unexplained, &left);
+            explanation.explained = 1.0 - bits::count(&unexplained) as f64 / net.change_count().max(1) as f64;
             // A register that only takes its input has its rules on that wire.
             if tense == Tense::Past && explanation.proposals.iter().any(|proposal| self.only_delays(proposal))
             {
@@ -215,8 +224,10 @@ impl Explainer<'_> {
                 wanted: bits::both(&unexplained, &assignment.truth.yes),
                 news: &net.changes,
             };
+            let changes = bits::count_both(&net.changes, &assignment.truth.yes);
             let guards = self.cover(&mut target, &allowed, CONDITIONS_OF_A_GUARD);
-            let telling = guards.iter().filter(|guard| is_telling(number, assignment, guard)).take(2);
+            let is_major = |guard: &&Guard| 2 * bits::count_both(&guard.fires, &unexplained) > changes;
+            let telling = guards.iter().filter(is_major).filter(|guard| is_telling(number, assignment, guard));
             explanation.proposals.extend(
                 telling.map(|guard| self.rule(assignment.form.template(), guard, assignment.body.clone())),
             );
@@ -322,10 +333,13 @@ impl Explainer<'_> {
         (count_occasions(&left, &net.changes) >= OCCASIONS as f64).then_some(())?;
 
         let mut value = default.value.clone();
-        for (guard, assignment) in branches.iter().rev() {
-            value = choice(self.conditions.conjunction(&guard.conditions)?, assignment.value.clone(), value);
+        for alike in branches.chunk_by(|a, b| !is_flag && std::ptr::eq(a.1, b.1)).rev() {
+            let guards = alike.iter().filter_map(|(guard, _)| self.conditions.conjunction(&guard.conditions));
+            value = choice(build::chain(Infix::Or, guards)?, alike[0].1.value.clone(), value);
         }
-        value.variables().next()?;
+        // Templates find a plain copy, and a constant.
+        (!value.args.is_empty() || first.delay > 0 && value.variables().next().is_some()).then_some(())?;
+        let topic = if branches.is_empty() && first.delay == 0 && value.head == Head::Bits { Topic::Wiring } else { Topic::Behaviour };
         let value =
             if branches.is_empty() { of_past(&value, first.delay) } else { build::past(value, first.delay) };
         let formula = build::equal(net.tree(), value);
@@ -337,7 +351,7 @@ impl Explainer<'_> {
             _ => "next_value_of",
         };
         (net.change_count() >= OCCASIONS)
-            .then(|| Proposal::over_signals(template, Topic::Behaviour, &formula, net.change_count() as f64))
+            .then(|| Proposal::over_signals(template, topic, &formula, net.change_count() as f64))
     }
 
     fn retain_known(&self, instants: &mut [u64], id: ConditionId) {
@@ -373,10 +387,18 @@ fn choice(condition: Tree, a: Tree, b: Tree) -> Tree {
     };
     match (level(&a), level(&b)) {
         (Some(true), Some(false)) => condition,
-        (Some(false), Some(true)) => build::not(condition),
+        (Some(false), Some(true)) => unless(&condition),
         (Some(_), Some(_)) => a,
         (Some(true), None) => joined(Infix::Or, condition, &b),
-        (Some(false), None) => joined(Infix::And, build::not(condition), &b),
+        (Some(false), None) => joined(Infix::And, unless(&condition), &b),
         _ => build::node(Head::Conditional, [condition, a, b]),
+    }
+}
+
+/// The opposite of a conjunction, as the alternatives that it leaves.
+fn unless(condition: &Tree) -> Tree {
+    match (&condition.head, &condition.args[..]) {
+        (Head::Infix(Infix::And), [a, b]) => build::infix(unless(a), Infix::Or, unless(b)),
+        _ => build::not(condition.clone()),
     }
 }

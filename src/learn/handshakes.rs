@@ -108,7 +108,10 @@ impl<'a> Handshake<'a> {
                 continue;
             }
             let is_of_interface =
-                |&&name: &&SignalId| !stem.is_empty() && scope.words(name).join("").starts_with(&stem);
+                |&&name: &&SignalId| {
+                let words = scope.words(name);
+                !stem.is_empty() && words.join("").starts_with(&stem) && words.len() <= scope.words(self.names[0]).len()
+            };
             let own_name = net.names.iter().find(is_of_interface).filter(|_| self.is_named);
             // It is the payload if it takes a new value for an offer, and not merely at some other time.
             let changes = net.change_count();

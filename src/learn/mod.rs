@@ -25,7 +25,7 @@ use rayon::prelude::*;
 
 use crate::bits;
 use crate::error::Result;
-use crate::policy::learn::{FEWEST_INSTANTS, MOST_FLUSHES, OCCASIONS};
+use crate::policy::learn::{EXPLAINED_OF_AN_INPUT, FEWEST_INSTANTS, MOST_FLUSHES, OCCASIONS};
 use crate::progress::Progress;
 use crate::propose::Proposal;
 use crate::schema::SignalId;
@@ -109,11 +109,13 @@ impl Learning<'_> {
         if self.has(Learner::Machines) {
             proposals.extend(machines.into_iter().flat_map(|machine| machine.proposals));
         }
-        if self.has(Learner::Guards) || self.has(Learner::Reset) {
+        let mut inputs = Vec::new();
+if self.has(Learner::Guards) || self.has(Learner::Reset) {
             for (signal, explanation) in
                 explainer.all(|net| !registers.contains(&net.id) || !self.has(Learner::Machines))
             {
                 foretold.entry(signal).or_insert(explanation.foretold);
+inputs.extend((explanation.explained < EXPLAINED_OF_AN_INPUT).then_some(signal));
                 proposals.extend(explanation.proposals.into_iter().filter(|_| self.has(Learner::Guards)));
             }
             proposals.extend(decodings.into_iter().filter(|_| self.has(Learner::Guards)));
@@ -128,7 +130,7 @@ impl Learning<'_> {
         let handshakes = handshakes::handshakes(scope);
         if self.has(Learner::Protocols) {
             proposals.extend(handshakes.iter().flat_map(|handshake| handshake.rules(scope)));
-            questions.extend(timing::stays(scope, &registers));
+            questions.extend(timing::stays(scope, &registers, &inputs));
             for flush in std::iter::once(None).chain(flushes(scope).into_iter().map(Some)) {
                 let period = Period::new(scope, &handshakes, flush);
                 let mut balances = period.balances();

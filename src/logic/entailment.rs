@@ -16,6 +16,8 @@ const CONFLICTS: u32 = 3_000;
 /// A short search takes in this many signals besides the goal's own, of up to this many bits.
 const CONE: usize = 8;
 const NARROW_BITS: u32 = 8;
+/// A formula that looks back further than this is taken for a window.
+const DEEP: usize = 2;
 /// A proof with more premises than this is not trimmed, which takes a search for each.
 const MOST_TRIMMED: usize = 64;
 
@@ -79,10 +81,11 @@ impl<'a> Theory<'a> {
     pub fn quick_proof(&self, goal: &Formula, first_new: usize) -> Option<Vec<Premise>> {
         // Words cost a solver most of its time, and seldom serve a goal that does not read them.
         let is_narrow = |signal: SignalId| self.schema.widths[signal] <= NARROW_BITS;
-        let mut signals = self.premises.cone(goal, CONE, is_narrow);
-        let goal = self.goal(goal);
-        signals.extend(goal.twins.keys().flat_map(|twin| twin.signals.iter().copied()));
-        let signals = signals.into_iter().sorted().dedup().collect_vec();
+        // A window is spelled out instant by instant, which is too slow for any but other windows on its signals.
+        let is_deep = |formula: &Formula| formula.depth() > DEEP;
+        let signals = self.premises.cone(goal, if is_deep(goal) { 0 } else { CONE }, is_narrow);
+        let twins = Twins::default();
+        let goal = Goal { formula: goal, masks: self.unknowns.of_goal(goal, &twins), twins, grounds: Vec::new() };
         let is_cheap = |source: &Source| match source.stream {
             Stream::Signal(signal) => is_narrow(signal) || goal.formula.sources.contains(source),
             Stream::Monitor(_) => goal.formula.monitors().next().is_some(),
@@ -91,8 +94,9 @@ impl<'a> Theory<'a> {
         premises.retain(|&Premise { formula, shift }| {
             self.formulas()[formula].sources.iter().all(|source| is_cheap(&source.earlier(shift)))
         });
-        let premises = self.tested_with(&goal, premises);
-        premises.iter().any(|premise| premise.formula >= first_new).then_some(())?;
+        premises.retain(|premise| is_deep(&self.formulas()[premise.formula]) == is_deep(goal.formula));
+let premises = self.tested_with(&goal, premises);
+premises.iter().any(|premise| premise.formula >= first_new).then_some(())?;
         self.prove_alone(&goal, &premises, CONFLICTS_IN_PASSING, false)
     }
 

@@ -43,10 +43,10 @@ pub enum Topic {
     /// The states of a state machine, and its transitions.
     Machine,
     Behaviour,
-    /// How long something takes.
-    Timing,
     /// A value after reset, or that a signal is known.
     Reset,
+    /// How long something may take.
+    Timing,
     /// One signal is a copy, the opposite or a slice of another.
     Wiring,
     Constant,

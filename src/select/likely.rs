@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::ledger::{Entry, EntryId, Fate, Ledger};
 use crate::list::{Invariant, Wording};
 use crate::logic::{Effort, Unknowns, Weakness};
-use crate::naming::{by_preference, likeness, words};
+use crate::naming::{by_preference, is_next_state, likeness, words};
 use crate::policy::Policy;
 use crate::propose::{Confirmed, Topic};
 use crate::round::Tables;
@@ -28,7 +28,7 @@ use crate::space::{
     Candidate, Class, ClassId, Covers, Hierarchy, Homes, InstanceId, Meanings, Reducer, Space, Stated,
     Vocabulary,
 };
-use crate::template::syntax::{Function, Head, Pattern};
+use crate::template::syntax::{Function, Head, Infix, Pattern};
 use crate::template::{Binary, Comparison, Op};
 use crate::trace::Shape;
 
@@ -181,7 +181,7 @@ impl Selection<'_> {
         let wording =
             Arc::new(Wording::new(&wording.template, forms::plainest(&wording.expr, schema, &signals)));
         let invariant = Invariant { wording, signals, support, evidence: Some(score.evidence) };
-        Line { invariant, entries: [id].into(), topic: self.topic(candidate) }
+        self.new_line(id, invariant, self.topic(candidate))
     }
 
     /// With no `names`, or for the rule of an interface, its signals stay as they were proposed.
@@ -202,7 +202,14 @@ impl Selection<'_> {
                 .for_each(|signal| *signal = self.name(classes.of(*signal), names));
         }
         proposal.expr = forms::plainest(&proposal.expr, schema, &proposal.signals);
-        Line { invariant: Invariant::proposed(schema, proposal, support), entries: [id].into(), topic }
+        self.new_line(id, Invariant::proposed(schema, proposal, support), topic)
+    }
+
+    fn new_line(&self, id: EntryId, invariant: Invariant, topic: Topic) -> Line {
+        let expr = &invariant.wording.expr;
+        let is_delay = expr.size() == 4 && expr.head == Head::Infix(Infix::Equal) && expr.args[1].head == Head::Call(Function::Past);
+        let takes_input = is_delay && invariant.signals.iter().any(|&signal| is_next_state(self.space.schema.signals[signal].leaf()));
+        Line { invariant, entries: [id].into(), topic: if takes_input { Topic::Wiring } else { topic } }
     }
 
     /// A design's wide constants read best in hexadecimal.

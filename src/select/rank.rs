@@ -88,12 +88,12 @@ fn merit(space: &Space, hierarchy: &Hierarchy, invariant: &Invariant) -> f64 {
         - OPERATOR * operators.min(MOST_OPERATORS) as f64
         - SELDOM_KNOWN * (1.0 - tested_share)
         - NEXT_STATE * f64::from(signals.iter().any(|signal| is_next_state(signal.leaf())))
-        + shape(&invariant.wording)
+        + shape(&invariant.wording, signals.iter().any(|signal| signal.width > Some(16)))
         - UNEQUAL_WIDTHS * f64::from(has_unequal_widths && operators <= 1)
 }
 
 /// What the form of a formula says of its chances of being a designer's rule.
-fn shape(wording: &Wording) -> f64 {
+fn shape(wording: &Wording, has_words: bool) -> f64 {
     let expr = &*wording.expr;
     let (guard, body) = match (&expr.head, &expr.args[..]) {
         (Head::Infix(op), [guard, body]) if op.is_implication() => (Some(guard), &**body),
@@ -106,7 +106,9 @@ fn shape(wording: &Wording) -> f64 {
     let holds = body.head == Head::Call(Function::Stable);
     let spans_two_instants =
         expr.head == Head::Infix(Infix::Implies) && guard.is_some_and(|guard| calls(guard, Function::Past));
-    DEFINITION * f64::from(defines || calls(body, Function::Inorder))
+    // Random words differ whenever either has just been loaded, so any flag for a load seems to compare them.
+    let compares_words = has_words && body.args.iter().any(|side| matches!(side.head, Head::Infix(Infix::Equal | Infix::NotEqual)) && side.variables().count() == 2);
+    DEFINITION * (f64::from(defines || calls(body, Function::Inorder)) - 2.0 * f64::from(compares_words))
         - CONDITION * conditions.saturating_sub(1) as f64
         - ONLY_HOLDS * f64::from(holds)
         - ONLY_COUNTS * f64::from(!defines && calls(body, Function::Times))

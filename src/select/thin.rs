@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use super::Line;
 use crate::error::Result;
 use crate::logic::{Theory, Unknowns};
+use crate::naming::is_next_state;
 use crate::propose::Topic;
-use crate::schema::Formula;
+use crate::schema::{Formula, Schema, SignalId};
 use crate::space::Space;
 use crate::template::syntax::{Head, Infix};
 
@@ -39,7 +40,7 @@ pub fn thin(
     let mut origins: Vec<usize> = Vec::new();
     let mut grounds = vec![None; lines.len()];
     let order =
-        (0..lines.len()).sorted_by_cached_key(|&line| priority(&lines[line], &formulas[line])).collect_vec();
+        (0..lines.len()).sorted_by_cached_key(|&line| priority(schema, &lines[line], &formulas[line])).collect_vec();
     for wave in order.chunks(WAVE) {
         let prove = |theory: &Theory<'_>, line: usize, first_new: usize| -> Option<Vec<usize>> {
             let [formula] = &formulas[line][..] else { return None };
@@ -67,14 +68,18 @@ pub fn thin(
 
 /// A line is dropped only for those before it. So what a designer wants stated comes first, then what limits
 /// one signal, then equations, which say the most, and the rest from the simplest on.
-fn priority(line: &Line, members: &[Formula]) -> impl Ord + use<> {
+fn priority(schema: &Schema, line: &Line, members: &[Formula]) -> impl Ord + use<> {
     let invariant = &line.invariant;
     let expr = &invariant.wording.expr;
     let depth = members.iter().map(Formula::depth).max().unwrap_or(0);
     let has_monitors = members.iter().any(|member| member.monitors().next().is_some());
     let is_equation = matches!(expr.head, Head::Infix(Infix::Equal)) || line.topic == Topic::Wiring;
+    // What is said of a register's input, other than its definition, has mostly been said of the register.
+    let is_input = |&signal: &SignalId| is_next_state(schema.signals[signal].leaf());
+    let repeats = invariant.signals.iter().skip(usize::from(is_equation)).any(is_input) && !(is_equation && depth == 1);
     let stage = match line.topic {
         Topic::Interface => 0,
+_ if repeats => 6,
         _ if invariant.signals.len() == 1 && depth == 0 && !has_monitors => 1,
         Topic::Machine => 3,
         _ if is_equation && depth == 0 && !has_monitors => 2,
