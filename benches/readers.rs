@@ -98,8 +98,11 @@ fn measure(contender: &str, file: &Path, args: &Args) -> io::Result<(f64, f64)> 
 fn read(contender: Contender, args: &Args) -> Result<(), Box<dyn std::error::Error>> {
     match contender {
         Contender::Mangrove => {
-            let options =
-                ReadOptions { clock: args.clock.clone(), split_wide: true, ..ReadOptions::default() };
+            let options = ReadOptions {
+                clocks: args.clock.iter().cloned().collect(),
+                split_wide: true,
+                ..ReadOptions::default()
+            };
             let (store, progress) = (&Store::new(args.memory * 1_000_000), &Progress::default());
             let reader =
                 Reader { options: &options, named: &[], only_named: false, reset: None, store, progress };

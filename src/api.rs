@@ -28,7 +28,7 @@ impl Options {
 
     /// Takes one instant per rising edge of this signal.
     pub fn clock(mut self, name: &str) -> Self {
-        self.sampling.read.clock = Some(name.into());
+        self.sampling.read.clocks = vec![name.into()];
         self
     }
 
@@ -119,7 +119,7 @@ pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invari
                         .collect(),
                     formula: speller.formula(&found.wording.pattern, &found.signals),
                     support: found.support.unwrap_or(0),
-                    point: schema.point.clone(),
+                    point: schema.program_point().map(String::from),
                     scope: schema.common_instance(&found.signals).join("."),
                 });
                 Ok::<(), Error>(())

@@ -37,6 +37,7 @@ mod mine;
 mod naming;
 mod parallel;
 mod policy;
+mod preview;
 mod progress;
 mod propose;
 mod read;
@@ -52,6 +53,7 @@ mod template;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tier;
 mod trace;
 mod traces;
 mod trial;

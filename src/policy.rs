@@ -107,6 +107,27 @@ pub mod learn {
     pub const LUCK_AT_RESET: f64 = 0.002;
 }
 
+/// What a firm line needs.
+pub mod firm {
+    pub const EVIDENCE: f64 = 300.0;
+    /// The chance that a new run breaks it, at most.
+    pub const RISK: f64 = 0.01;
+    /// So that a person can read the firm part.
+    pub const LINES_OF_A_SIGNAL: usize = 3;
+}
+
+/// How often a tentative line may be broken.
+pub mod tolerance {
+    /// The instants of the run that the figures are for. A longer one may have more in proportion.
+    pub const RUN: f64 = 5000.0;
+    /// Failures that are no further apart than this are one episode.
+    pub const EPISODE_GAP: u64 = 8;
+    /// The separate episodes that fail a run: so many, and so many more for each such length.
+    pub const EPISODES: f64 = 2.5;
+    pub const EPISODES_PER_RUN: f64 = 1.5;
+    pub const INSTANTS_PER_RUN: f64 = 20.0;
+}
+
 /// The weights of the ranking, in doublings of evidence.
 pub mod rank {
     /// Evidence past this is no more convincing.

@@ -7,6 +7,7 @@ use crate::derive::{Columns, View};
 use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
 use crate::list::Entry;
+use crate::policy::tolerance::EPISODE_GAP;
 use crate::schema::{Formula, Schema, Source, Speller, Stream};
 use crate::template::Watch;
 use crate::trace::Table;
@@ -68,6 +69,8 @@ impl<'a> Describer<'a> {
     fn violation(&self, machine: &mut Machine<'_>, members: &[&Member]) -> Result<Violation> {
         let mut failures = Vec::new();
         let mut count = 0;
+        let mut episodes = 0;
+        let mut latest: Option<u64> = None;
         let mut of_member = vec![Vec::new(); members.len()];
         let registers = members.len() + members[0].formula.program.nodes.len();
         let bindings = members.iter().map(|member| self.columns.bind(&member.formula)).collect_vec();
@@ -80,6 +83,13 @@ impl<'a> Describer<'a> {
                 }
                 let of_any = bits::union(tile.len(), of_member.iter().map(Vec::as_slice));
                 count += bits::count(&of_any);
+                for instant in
+                    bits::ones(of_any.iter().copied()).map(|lane| block.start + (tile.start + lane) as u64)
+                {
+                    episodes += u64::from(
+                        latest.replace(instant).is_none_or(|before| instant - before > EPISODE_GAP),
+                    );
+                }
                 for lane in bits::ones(of_any).take(self.listed.max(1) - failures.len()) {
                     let culprit =
                         of_member.iter().position(|failures| bits::get(failures, lane)).unwrap_or(0);
@@ -101,9 +111,12 @@ impl<'a> Describer<'a> {
             name: (definition.name != formula).then(|| definition.name.clone()),
             formula,
             trace: self.view.path.clone(),
-            point: self.schema.point.clone(),
+            point: self.schema.program_point().map(String::from),
+            clock: self.schema.domain().map(String::from),
             first,
             count,
+            episodes,
+            tier: self.entries[entry].findings.tier,
             failures,
             entry,
             place: self.place,

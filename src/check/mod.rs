@@ -13,6 +13,7 @@ use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::list::{Entry, ListFile};
 use crate::schema::{Formula, Schema, Stream};
+use crate::tier::Tier;
 use crate::trace::Shape;
 use crate::traces::{Recording, Traces, Wanted};
 use crate::trial::Trial;
@@ -77,9 +78,16 @@ pub struct Violation {
     pub trace: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub point: Option<String>,
+    /// Its clock, in a run with several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock: Option<String>,
     #[serde(flatten)]
     pub first: Failure,
     pub count: u64,
+    /// The separate stretches that those instants make.
+    pub episodes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
     /// The failing instants, from the first, as many as are listed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<Failure>,
@@ -140,7 +148,11 @@ pub fn read<'j>(
     sampling.read.text.extend(list.header.enumerations());
     let named = list.entries.iter().flat_map(|entry| entry.definition.signal_names()).collect();
     let wanted = Wanted { named, only_named: true, kinds: list.header.types.clone().into_iter().collect() };
-    Traces::open(job, paths, sampling, wanted, &mut list.functions)
+    let traces = Traces::open(job, paths, sampling, wanted, &mut list.functions)?;
+    for entry in list.entries.iter_mut().filter(|entry| entry.point.is_none()) {
+        entry.point = traces.domain_of(&entry.definition).and_then(|schema| schema.point.clone());
+    }
+    Ok(traces)
 }
 
 /// A list with no formula would pass every trace, as one that was cut short or misread would.
@@ -163,7 +175,8 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<us
 
     for (index, recording) in traces.recordings().enumerate() {
         let checklist = Checklist::new(recording, entries, traces.sampling.tolerance())?;
-        let holds_tests = recording.schema.shape == Shape::Table && recording.schema.point.is_none();
+        let holds_tests =
+            recording.schema.shape == Shape::Table && recording.schema.program_point().is_none();
         let mut support = vec![0; checklist.members.len()];
         let trial = &checklist.trial;
         let sources = trial.columns.wanted();
@@ -201,6 +214,7 @@ impl Checklist {
         let mut members = Vec::new();
         for (entry, Entry { definition, point, .. }) in entries.iter().enumerate() {
             let applies = match (point, &schema.point) {
+                (Some(clock), _) if schema.clock.is_some() => schema.has_clock(clock),
                 (Some(point), Some(own)) => point == own,
                 _ => recording.is_place_for(definition, &names),
             };

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::console;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::job::{Job, Resources, Sampling};
 use crate::mine::Miner;
+use crate::preview::Preview;
+use crate::read::{self, Globs};
 use crate::template::syntax::Functions;
 use crate::trace::Shape;
 use crate::traces::{Traces, Wanted};
@@ -32,6 +34,9 @@ impl TraceOptions {
 
     /// Reads the selected signals of one trace, for a command that has no formulas of its own.
     pub fn read<'j>(&self, job: &'j Job, trace: &Path) -> Result<Traces<'j>> {
+        if self.sampling.read.clocks.len() > 1 {
+            bail!("this command samples on one clock at a time");
+        }
         Traces::open(
             job,
             &[trace.into()],
@@ -50,6 +55,19 @@ impl TraceOptions {
         named: Vec<String>,
     ) -> Result<Traces<'j>> {
         let mut sampling = self.sampling.clone();
+        if miner.options.ports {
+            let Some(scope) = scope else {
+                bail!("--ports mines the ports of an instance; name it with --scope")
+            };
+            let preview = Preview::read(miner.job, &read::expand(paths)?, &sampling.read, "--ports")?;
+            let selected = Globs::new("--signals", &self.sampling.read.signals)?;
+            let ports = preview.ports(scope)?.into_iter();
+            let ports = ports.filter(|port| self.sampling.read.signals.is_empty() || selected.matches(port));
+            sampling.read.signals = ports.map(|port| globset::escape(&port)).collect();
+            if sampling.read.signals.is_empty() {
+                bail!("--signals matches none of the ports of `{scope}`");
+            }
+        }
         let Some(scope) = scope.filter(|_| sampling.read.signals.is_empty()) else {
             return miner.read(paths, &sampling, named);
         };
@@ -65,6 +83,7 @@ impl TraceOptions {
 
 /// Shows what reading had to say.
 pub fn announce(traces: &Traces<'_>) {
+    traces.choices.iter().for_each(console::note);
     traces.warnings.iter().for_each(console::warning);
     let schemas = traces.recordings().map(|recording| recording.schema);
     let unclocked = schemas.filter(|schema| schema.shape == Shape::Waveform && schema.clock.is_none());

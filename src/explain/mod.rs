@@ -107,7 +107,7 @@ pub fn explain(miner: &mut Miner<'_>, traces: &Traces<'_>, formula: &Definition)
             match own.iter_mut().find(|part| part.standing == standing) {
                 Some(alike) => alike.members.push(Spelled { full, short }),
                 None => own.push(Part {
-                    point: schema.point.clone(),
+                    point: schema.program_point().map(String::from),
                     members: vec![Spelled { full, short }],
                     standing,
                 }),

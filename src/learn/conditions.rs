@@ -273,6 +273,8 @@ fn comparisons(scope: &Scope<'_>) -> Vec<Tree> {
             } else if other.is_counter
                 && other.width == counter.width
                 && place < other_place
+                && 4 * other.net.change_count().abs_diff(counter.net.change_count())
+                    < counter.net.change_count()
                 && is_enough(meetings(&steps, 0, 0), steps.len(), 16)
             {
                 trees.push(compared(Infix::Equal));

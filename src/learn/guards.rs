@@ -55,8 +55,8 @@ impl Explainer<'_> {
     /// Guards that together cover as much as they can of what the target wants, which they leave uncovered.
     pub fn cover(&self, target: &mut Target<'_>, allowed: &[u64], most_conditions: usize) -> Vec<Guard> {
         let mut guards = Vec::new();
-let total = bits::count(&target.wanted) as f64;
-while guards.len() < RULES_OF_A_BODY {
+        let total = bits::count(&target.wanted) as f64;
+        while guards.len() < RULES_OF_A_BODY {
             let Target { truth, wanted, news } = &*target;
             let problem = Problem {
                 holds: &truth.yes,
@@ -227,7 +227,8 @@ while guards.len() < RULES_OF_A_BODY {
             let changes = bits::count_both(&net.changes, &assignment.truth.yes);
             let guards = self.cover(&mut target, &allowed, CONDITIONS_OF_A_GUARD);
             let is_major = |guard: &&Guard| 2 * bits::count_both(&guard.fires, &unexplained) > changes;
-            let telling = guards.iter().filter(is_major).filter(|guard| is_telling(number, assignment, guard));
+            let telling =
+                guards.iter().filter(is_major).filter(|guard| is_telling(number, assignment, guard));
             explanation.proposals.extend(
                 telling.map(|guard| self.rule(assignment.form.template(), guard, assignment.body.clone())),
             );
@@ -339,7 +340,11 @@ while guards.len() < RULES_OF_A_BODY {
         }
         // Templates find a plain copy, and a constant.
         (!value.args.is_empty() || first.delay > 0 && value.variables().next().is_some()).then_some(())?;
-        let topic = if branches.is_empty() && first.delay == 0 && value.head == Head::Bits { Topic::Wiring } else { Topic::Behaviour };
+        let topic = if branches.is_empty() && first.delay == 0 && value.head == Head::Bits {
+            Topic::Wiring
+        } else {
+            Topic::Behaviour
+        };
         let value =
             if branches.is_empty() { of_past(&value, first.delay) } else { build::past(value, first.delay) };
         let formula = build::equal(net.tree(), value);

@@ -107,10 +107,11 @@ impl<'a> Handshake<'a> {
             if bits::meet(&net.changes, &self.stalled) {
                 continue;
             }
-            let is_of_interface =
-                |&&name: &&SignalId| {
+            let is_of_interface = |&&name: &&SignalId| {
                 let words = scope.words(name);
-                !stem.is_empty() && words.join("").starts_with(&stem) && words.len() <= scope.words(self.names[0]).len()
+                !stem.is_empty()
+                    && words.join("").starts_with(&stem)
+                    && words.len() <= scope.words(self.names[0]).len()
             };
             let own_name = net.names.iter().find(is_of_interface).filter(|_| self.is_named);
             // It is the payload if it takes a new value for an offer, and not merely at some other time.

@@ -11,6 +11,7 @@ mod guards;
 mod handshakes;
 mod machines;
 mod reset;
+mod risk;
 mod search;
 mod signals;
 mod study;
@@ -18,6 +19,8 @@ mod timing;
 mod transfers;
 mod values;
 mod words;
+
+pub use risk::{FEWEST_RUNS, risks};
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -54,23 +57,16 @@ pub struct Learning<'a> {
 }
 
 impl Learning<'_> {
-    pub fn proposals(&self, mut instances: Vec<Instance<'_>>) -> Result<Vec<Proposal>> {
-        for instance in &mut instances {
-            instance.retain(|(class, _)| class.varies() && class.kind != Kind::Real);
-        }
-        let studied = instances
-            .iter()
-            .flatten()
-            .map(|&(class, _)| class)
-            .unique_by(|class| class.leader())
-            .collect_vec();
+    pub fn proposals(&self, instances: &[Instance<'_>]) -> Result<Vec<Proposal>> {
+        let studied = studied(instances);
         if self.learners.is_empty() || studied.is_empty() || self.instants < FEWEST_INSTANTS {
             return Ok(Vec::new());
         }
         self.progress.begin("learning", Some(instances.iter().map(|instance| instance.len() as u64).sum()));
         let study = Study::of(self.recording, &studied)?;
         let found = instances.par_iter().with_max_len(1).map(|instance| {
-            let found = self.of_scope(&Scope::new(&study, instance));
+            let lively = instance.iter().filter(|(class, _)| is_studied(class)).cloned().collect_vec();
+            let found = self.of_scope(&Scope::new(&study, &lively));
             self.progress.advance(instance.len() as u64);
             found
         });
@@ -110,12 +106,12 @@ impl Learning<'_> {
             proposals.extend(machines.into_iter().flat_map(|machine| machine.proposals));
         }
         let mut inputs = Vec::new();
-if self.has(Learner::Guards) || self.has(Learner::Reset) {
+        if self.has(Learner::Guards) || self.has(Learner::Reset) {
             for (signal, explanation) in
                 explainer.all(|net| !registers.contains(&net.id) || !self.has(Learner::Machines))
             {
                 foretold.entry(signal).or_insert(explanation.foretold);
-inputs.extend((explanation.explained < EXPLAINED_OF_AN_INPUT).then_some(signal));
+                inputs.extend((explanation.explained < EXPLAINED_OF_AN_INPUT).then_some(signal));
                 proposals.extend(explanation.proposals.into_iter().filter(|_| self.has(Learner::Guards)));
             }
             proposals.extend(decodings.into_iter().filter(|_| self.has(Learner::Guards)));
@@ -173,6 +169,15 @@ inputs.extend((explanation.explained < EXPLAINED_OF_AN_INPUT).then_some(signal))
             classes.filter(move |class| applies && class.is_mined && class.summary.known == self.instants);
         known.flat_map(|class| class.members.iter().copied())
     }
+}
+
+fn is_studied(class: &Class) -> bool {
+    class.varies() && class.kind != Kind::Real
+}
+
+fn studied<'a>(instances: &[Instance<'a>]) -> Vec<&'a Class> {
+    let classes = instances.iter().flatten().map(|&(class, _)| class);
+    classes.filter(|class| is_studied(class)).unique_by(|class| class.leader()).collect()
 }
 
 /// The rare flags after which two or more counters are 0, as they are after a queue is cleared.

@@ -18,7 +18,9 @@ use crate::{bits, simd};
 const SAMPLE: usize = 127;
 /// The conditions of one step that are counted exactly: by gain, and among those that the sample shows no fault in.
 const BY_GAIN: usize = 5;
-const FLAWLESS: usize = 5;
+const FLAWLESS: usize = 4;
+/// The latter are drawn from this many.
+const LOOKED_AT: usize = 64;
 
 pub struct Problem<'a> {
     /// The instants at which the body holds, and those at which it fails.
@@ -137,13 +139,29 @@ impl Searcher<'_> {
             return Vec::new();
         }
         let of_wanted = Tally::of(self.conditions, &samples[0], words.clone());
-        let flawless = bits::ones(flawless)
+        let child = |condition: ConditionId| {
+            let holds = &self.conditions.get(condition).holds;
+            let [wanted, fails] =
+                [&node.wanted, &node.fails].map(|instants| bits::count_both(instants, holds));
+            Child { parent, condition, wanted, fails }
+        };
+        let ranked = bits::ones(flawless.clone())
             .map(|id| (Reverse(of_wanted.get(id)), self.conditions.get(id).has_unknowns, id));
-        let mut promising = flawless
-            .k_smallest(FLAWLESS)
-            .filter(|(Reverse(count), ..)| *count > 0)
-            .map(|(.., id)| id)
-            .collect_vec();
+        let mut children: Vec<Child> = Vec::new();
+        for (.., id) in ranked.k_smallest(LOOKED_AT).filter(|(Reverse(count), ..)| *count > 0) {
+            if children.len() == 2 * FLAWLESS
+                || children.iter().filter(|child| child.fails == 0).count() == FLAWLESS
+            {
+                break;
+            }
+            if bits::get(&flawless, id) {
+                children.push(child(id));
+                // A failure that the sample missed rules out others too.
+                if let Some(instant) = bits::first(&bits::both(&node.fails, &self.conditions.get(id).holds)) {
+                    flawless = bits::without(&flawless, self.conditions.row(instant));
+                }
+            }
+        }
         if !is_last {
             let of_fails = Tally::of(self.conditions, &samples[1], words);
             let scales = [0, 1].map(|side| totals[side] / samples[side].len() as f64);
@@ -154,19 +172,11 @@ impl Searcher<'_> {
                 is_better.then(|| (gain([0, 1].map(|side| counts[side] as f64 * scales[side]), totals), id))
             });
             let best = estimates.k_smallest_by(BY_GAIN, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            promising.extend(best.map(|(_, id)| id));
+            children.extend(best.map(|(_, id)| child(id)));
         }
 
-        let child = |condition: ConditionId| {
-            let holds = &self.conditions.get(condition).holds;
-            Child {
-                parent,
-                condition,
-                wanted: bits::count_both(&node.wanted, holds),
-                fails: bits::count_both(&node.fails, holds),
-            }
-        };
-        promising.into_iter().map(child).filter(|child| child.wanted >= OCCASIONS).collect()
+        children.retain(|child| child.wanted >= OCCASIONS);
+        children
     }
 
     /// The guard, without any condition that it can spare, unless it may be an accident.

@@ -27,6 +27,8 @@ pub struct Study<'a> {
     pub schema: &'a Schema,
     tolerance: f64,
     pub len: usize,
+    /// The instants that come from each trace.
+    pub traces: Vec<Range<usize>>,
     /// The first instant of each trace, and the first after each reset.
     pub firsts: Vec<u64>,
     /// The stretches that start at one of those, and have every instant from there on.
@@ -89,10 +91,15 @@ impl<'a> Study<'a> {
         // Under `--when` there are instants between these, which monitors see and the study does not.
         let histories =
             if recording.conditions.when.is_some() { Vec::new() } else { histories(&pieces, &firsts) };
+        let lengths = pieces
+            .chunk_by(|a, b| a.trace == b.trace)
+            .map(|own| own.iter().map(|piece| piece.len).sum::<usize>());
+        let traces = lengths.scan(0, |end, len| Some(std::mem::replace(end, *end + len)..*end)).collect();
         Ok(Self {
             schema,
             tolerance,
             len,
+            traces,
             firsts,
             histories,
             columns: sources.into_iter().zip(joined).collect(),

@@ -31,7 +31,9 @@ enum Form {
 
 /// For each state register, and each flag but the `inputs`, how long it stays as it is.
 pub fn stays(scope: &Scope<'_>, registers: &[SignalId], inputs: &[SignalId]) -> Vec<Question> {
-    let flags = scope.causes().filter(|flag| flag.net.change_count() >= 2 * OCCASIONS && !inputs.contains(&flag.net.id));
+    let flags = scope
+        .causes()
+        .filter(|flag| flag.net.change_count() >= 2 * OCCASIONS && !inputs.contains(&flag.net.id));
     let levels = flags.flat_map(|flag| [true, false].map(|level| flag.literal(level)));
     let states =
         registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));
@@ -96,9 +98,8 @@ fn answer(question: &Question, waits: &Waits) -> Option<Proposal> {
     };
     let rule = build::window(question.trigger.clone(), first, last, question.response.clone());
     // A length with a margin says as much of the stimulus as of the design.
-let topic = if first == last { Topic::Behaviour } else { Topic::Timing };
-(last <= LONGEST_MINED)
-        .then(|| Proposal::over_signals(template, topic, &rule, waits.episodes as f64))
+    let topic = if first == last { Topic::Behaviour } else { Topic::Timing };
+    (last <= LONGEST_MINED).then(|| Proposal::over_signals(template, topic, &rule, waits.episodes as f64))
 }
 
 /// A length that a later run is unlikely to pass. A limit that the design sets is reached again and again, and

@@ -75,8 +75,11 @@ impl Declarations {
 
 fn declare_waveform(schema: &mut Schema, list: &ListFile) {
     let options = &list.sampling.read;
-    let mut clock = options.clock.as_ref().map(|name| Signal::new(name, Kind::Boolean));
-    if let Some(waveform) = &list.header.waveform {
+    let domain = schema.point.as_ref().filter(|_| options.clocks.len() > 1);
+    let mut clock = domain.or(options.clock()).map(|name| Signal::new(name, Kind::Boolean));
+    if let Some(waveform) =
+        domain.map_or(list.header.waveform.as_ref(), |clock| list.header.domains.get(clock))
+    {
         schema.shape = Shape::Waveform;
         schema.verilator_top.clone_from(&waveform.verilator_top);
         schema.time_unit = waveform.time_unit.clone().filter(|unit| is_time_unit(unit));

@@ -65,7 +65,7 @@ impl Every {
                 every: self,
                 variables: (0..first.variables.len()).collect(),
                 shared_outline: self.shared_outline(&wording),
-                invariant: Invariant { wording, signals: Signals::new(), support: None, evidence: None },
+                invariant: Invariant::new(wording, Signals::new(), None),
                 written: &mut written,
                 visit: &mut *visit,
             };

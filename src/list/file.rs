@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{FORMAT, Header, Keep, POINT, VERSION};
+use super::{CLOCK, FORMAT, Header, Keep, POINT, VERSION};
 use crate::error::{Error, Result, bail};
 use crate::job::Sampling;
 use crate::template::syntax::{Functions, is_label};
 use crate::template::{Definition, read_text};
+use crate::tier::Tier;
+use crate::trace::Names;
 
 /// A list whose formulas are parsed, and whose names are not yet resolved.
 pub struct ListFile {
@@ -24,6 +27,7 @@ pub struct ListFile {
 /// One formula of a list.
 pub struct Entry {
     pub definition: Definition,
+    /// Its program point, or its clock among several.
     pub point: Option<String>,
     pub findings: Findings,
 }
@@ -37,13 +41,15 @@ pub struct Totals {
     pub left_out: u64,
 }
 
-/// What it says of one invariant.
+/// What a list says of one invariant.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Findings {
     pub template: Option<String>,
     pub support: Option<u64>,
     pub evidence: Option<f64>,
+    pub tier: Option<Tier>,
+    pub risk: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -98,7 +104,31 @@ impl ListFile {
         if !(0.0..1.0).contains(&list.sampling.tolerance()) {
             bail!("{origin}: bad options: the tolerance must be from 0 up to, but not, 1");
         }
+        list.place_in_domains();
         Ok(list)
+    }
+
+    /// A line that someone adds at the end of a file is tested on the clock of its signals, and not on the last.
+    fn place_in_domains(&mut self) {
+        let domains = self
+            .header
+            .domains
+            .keys()
+            .map(|clock| (clock, self.header.names_at(clock).collect_vec()))
+            .collect_vec();
+        let domains = domains
+            .iter()
+            .map(|(clock, names)| (*clock, Names::new(names.iter().map(String::as_str))))
+            .collect_vec();
+        for Entry { definition, point, .. } in &mut self.entries {
+            let has_all =
+                |names: &Names<'_>| definition.plain_names().all(|name| !names.matches(&name).is_empty());
+            let homes =
+                domains.iter().filter(|(_, names)| has_all(names)).map(|(clock, _)| *clock).collect_vec();
+            if !homes.is_empty() && point.as_ref().is_none_or(|own| !homes.contains(&own)) {
+                *point = Some(homes[0].clone());
+            }
+        }
     }
 
     fn require_known(&self, version: u32) -> Result<()> {
@@ -132,9 +162,10 @@ impl ListFile {
                 definition.name = label.to_owned();
                 definition.label = Some(label.to_owned());
             }
+            let has_domains = self.header.options.get("clock").is_some_and(serde_json::Value::is_array);
             self.entries.push(Entry {
                 definition,
-                point,
+                point: point.or_else(|| rest["clock"].as_str().filter(|_| has_domains).map(String::from)),
                 findings: serde_json::from_value(rest).unwrap_or_default(),
             });
         }
@@ -157,15 +188,33 @@ impl ListFile {
             {
                 self.require_known(version)?;
                 self.header = serde_json::from_str(rest).map_err(damaged)?;
-            } else if let Some(name) = line.strip_prefix(POINT).filter(|name| name.starts_with('"')) {
+            } else if let Some(name) = line
+                .strip_prefix(POINT)
+                .or_else(|| line.strip_prefix(CLOCK).filter(|_| !self.header.domains.is_empty()))
+                .filter(|name| name.starts_with('"'))
+            {
                 points.push((offset, serde_json::from_str(name).map_err(damaged)?));
             }
             offset += line.len();
         }
-        for definition in Definition::parse(&self.origin, text, &mut self.functions)? {
+        for mut definition in Definition::parse(&self.origin, text, &mut self.functions)? {
             let above = &points[..points.partition_point(|(start, _)| *start < definition.offset())];
-            self.entries.push(Entry::new(definition, above.last().map(|(_, name)| name.clone())));
+            let point = above.last().map(|(_, name)| name.clone());
+            let tier = self.header.tiers.then(|| take_tier(&mut definition.comment));
+            self.entries.push(Entry {
+                definition,
+                point,
+                findings: Findings { tier, ..Findings::default() },
+            });
         }
         Ok(())
     }
+}
+
+/// In a list with tiers, a comment that starts with the word `tentative` marks its line so. The rest stays.
+fn take_tier(comment: &mut Option<String>) -> Tier {
+    let rest = comment.as_deref().and_then(|text| text.strip_prefix(Tier::Tentative.name()));
+    let Some(rest) = rest.filter(|rest| !rest.starts_with(char::is_alphanumeric)) else { return Tier::Firm };
+    *comment = Some(rest.trim_start_matches([';', ',', ':', ' ']).to_owned()).filter(|rest| !rest.is_empty());
+    Tier::Tentative
 }

@@ -17,6 +17,8 @@ pub const FORMAT: &str = "mangrove-invariants";
 pub const VERSION: u32 = 1;
 /// Starts the comment of the text form that names a program point, as a JSON string.
 pub const POINT: &str = "# point ";
+/// Likewise a clock, in a list with several.
+pub const CLOCK: &str = "# clock ";
 /// Starts the comment above the invariants of one scope. It is there for people, and is not read back.
 pub const SCOPE: &str = "# scope ";
 
@@ -26,12 +28,18 @@ pub const SCOPE: &str = "# scope ";
 pub struct Header {
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
     pub options: serde_json::Map<String, serde_json::Value>,
+    /// Whether a comment can make a line of the text form tentative. In older lists a comment meant nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tiers: bool,
     /// A table's types come from its values, so another table may show narrower ones.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub types: BTreeMap<String, Kind>,
     /// Present if the list was mined from waveforms.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waveform: Option<Waveform>,
+    /// The same for each clock, if there are several.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub domains: BTreeMap<String, Waveform>,
     /// All that were mined, and not only those that the formulas name, so that a person can add formulas.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signals: Vec<Scope>,
@@ -57,6 +65,7 @@ pub struct Waveform {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scope {
+    /// Their program point, or their clock among several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub point: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -91,11 +100,18 @@ pub struct Type {
 
 impl Header {
     pub fn of(list: &List) -> Self {
-        let mut header = Self { options: list.sampling.to_json(), ..Self::default() };
+        let mut header =
+            Self { options: list.sampling.to_json(), tiers: list.has_tiers(), ..Self::default() };
         for section in list.sections.iter().unique_by(|section| &section.schema.point) {
             header.add(section);
         }
         header
+    }
+
+    /// The full names of the signals of one program point or clock.
+    pub fn names_at<'h>(&'h self, point: &'h str) -> impl Iterator<Item = String> {
+        let scopes = self.signals.iter().filter(move |scope| scope.point.as_deref() == Some(point));
+        scopes.flat_map(|scope| scope.types.keys().map(|name| scope.full_name(name)))
     }
 
     /// The full names of the enumerations.
@@ -109,7 +125,7 @@ impl Header {
         let schema = &section.schema;
         let declared =
             schema.signals.indices().filter(|signal| section.undeclared.binary_search(signal).is_err());
-        if schema.shape == Shape::Table && schema.point.is_none() {
+        if schema.shape == Shape::Table && schema.program_point().is_none() {
             let numbers = declared
                 .clone()
                 .map(|signal| &schema.signals[signal])
@@ -120,7 +136,7 @@ impl Header {
             let clock = schema.clock.iter().map(|(clock, _)| clock);
             let copies =
                 schema.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock).map(|(name, _)| name);
-            self.waveform = Some(Waveform {
+            let waveform = Waveform {
                 clock: clock
                     .clone()
                     .flat_map(|clock| clock.scope.iter().cloned().chain([clock.leaf().to_owned()]))
@@ -131,7 +147,11 @@ impl Header {
                     .collect(),
                 verilator_top: schema.verilator_top.clone(),
                 time_unit: schema.time_unit.clone(),
-            });
+            };
+            match schema.domain() {
+                Some(clock) => _ = self.domains.insert(clock.to_owned(), waveform),
+                None => self.waveform = Some(waveform),
+            }
         }
 
         let place =

@@ -9,7 +9,7 @@ mod resolve;
 pub use declarations::Declarations;
 pub use every::Every;
 pub use file::{Entry, ListFile};
-pub use header::{FORMAT, Header, POINT, SCOPE, VERSION};
+pub use header::{CLOCK, FORMAT, Header, POINT, SCOPE, VERSION};
 
 use std::sync::Arc;
 
@@ -24,6 +24,7 @@ use crate::space::{Candidate, Catalog};
 use crate::survey::{Group, Survey};
 use crate::template::syntax::{Expr, Pattern};
 use crate::template::{self, Template, text};
+use crate::tier::Tier;
 use crate::traces::Recording;
 
 /// Which of the invariants that hold are reported.
@@ -50,6 +51,27 @@ pub struct List {
     /// How many invariants `likely` found and left out for too little evidence.
     pub left_out: u64,
     pub sections: Vec<Section>,
+}
+
+impl List {
+    pub fn has_tiers(&self) -> bool {
+        self.lines().any(|line| line.tier.is_some())
+    }
+
+    /// Those that are not made only as they are written.
+    pub fn lines(&self) -> impl Iterator<Item = &Invariant> + Clone {
+        self.sections.iter().flat_map(|section| section.invariants.listed())
+    }
+
+    pub fn retain_tier(&mut self, tier: Tier) {
+        for section in &mut self.sections {
+            match &mut section.invariants {
+                Invariants::Listed(lines) => lines.retain(|line| line.tier.unwrap_or(Tier::Firm) == tier),
+                Invariants::Every(..) if tier == Tier::Firm => {}
+                every => *every = Invariants::Listed(Vec::new()),
+            }
+        }
+    }
 }
 
 /// `None` for a signal that was never unknown.
@@ -119,22 +141,25 @@ pub struct Invariant {
     pub support: Option<u64>,
     /// How many violations chance alone would have given, if that was worked out.
     pub evidence: Option<f64>,
+    /// Only a `likely` list has tiers. A line with none is firm.
+    pub tier: Option<Tier>,
+    /// The chance that a run like the mined ones breaks it, if that was worked out.
+    pub risk: Option<f64>,
 }
 
 impl Invariant {
+    pub fn new(wording: Arc<Wording>, signals: Signals, support: Option<u64>) -> Self {
+        Self { wording, signals, support, evidence: None, tier: None, risk: None }
+    }
+
     pub fn of(catalog: &Catalog, schema: &Schema, candidate: Candidate<SignalId>, support: u64) -> Self {
-        Self {
-            wording: Wording::of(catalog, schema, &candidate),
-            signals: candidate.variables,
-            support: Some(support),
-            evidence: None,
-        }
+        Self::new(Wording::of(catalog, schema, &candidate), candidate.variables, Some(support))
     }
 
     pub fn proposed(schema: &Schema, proposal: Proposal, support: u64) -> Self {
         let Proposal { template, expr, signals, evidence, .. } = proposal;
         let expr = text::spelled(&expr, &|variable| schema.signals[signals[variable]].texts.as_deref());
-        Self { wording: Arc::new(Wording::new(&template, expr)), signals, support: Some(support), evidence }
+        Self { evidence, ..Self::new(Arc::new(Wording::new(&template, expr)), signals, Some(support)) }
     }
 
     /// A family as smaller ones, in each of which `key` is the same for all members' signals. Any other

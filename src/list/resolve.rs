@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Declarations, Entry, Invariant, Invariants, List, ListFile, Section, UnknownAt, Wording};
 use crate::derive::Conditions;
 use crate::error::{Result, bail};
-use crate::schema::{SignalNames, pinned_signals};
+use crate::schema::{Schema, SignalNames, pinned_signals};
 use crate::survey::{Questions, Survey};
 use crate::template::syntax::Pattern;
 use crate::traces::Traces;
@@ -53,8 +53,11 @@ impl ListFile {
     /// The signals of a program point, or of the design, with no invariant.
     fn blank_section(&self, point: &Option<String>, traces: Option<&Traces<'_>>) -> Result<Section> {
         let Declarations { schema, unknowns, undeclared } = Declarations::of(&[self], point)?;
+        let is_its_own = |schema: &Schema| {
+            schema.point == *point || point.as_ref().is_some_and(|clock| schema.has_clock(clock))
+        };
         let Some(recording) =
-            traces.and_then(|traces| traces.recordings().find(|recording| recording.schema.point == *point))
+            traces.and_then(|traces| traces.recordings().find(|recording| is_its_own(recording.schema)))
         else {
             if traces.is_some() && point.is_none() {
                 bail!(
@@ -102,6 +105,8 @@ impl ListFile {
             signals: pinned_signals(&formula),
             support: findings.support,
             evidence: findings.evidence,
+            tier: findings.tier,
+            risk: findings.risk,
         })
     }
 }

@@ -85,7 +85,8 @@ impl<'a> Theory<'a> {
         let is_deep = |formula: &Formula| formula.depth() > DEEP;
         let signals = self.premises.cone(goal, if is_deep(goal) { 0 } else { CONE }, is_narrow);
         let twins = Twins::default();
-        let goal = Goal { formula: goal, masks: self.unknowns.of_goal(goal, &twins), twins, grounds: Vec::new() };
+        let goal =
+            Goal { formula: goal, masks: self.unknowns.of_goal(goal, &twins), twins, grounds: Vec::new() };
         let is_cheap = |source: &Source| match source.stream {
             Stream::Signal(signal) => is_narrow(signal) || goal.formula.sources.contains(source),
             Stream::Monitor(_) => goal.formula.monitors().next().is_some(),
@@ -95,8 +96,8 @@ impl<'a> Theory<'a> {
             self.formulas()[formula].sources.iter().all(|source| is_cheap(&source.earlier(shift)))
         });
         premises.retain(|premise| is_deep(&self.formulas()[premise.formula]) == is_deep(goal.formula));
-let premises = self.tested_with(&goal, premises);
-premises.iter().any(|premise| premise.formula >= first_new).then_some(())?;
+        let premises = self.tested_with(&goal, premises);
+        premises.iter().any(|premise| premise.formula >= first_new).then_some(())?;
         self.prove_alone(&goal, &premises, CONFLICTS_IN_PASSING, false)
     }
 

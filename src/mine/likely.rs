@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::{Miner, Plan, Surveyed};
 use crate::error::Result;
 use crate::infer::Overview;
-use crate::learn::{Instance, Learning};
+use crate::learn::{Instance, Learning, risks};
 use crate::ledger::Ledger;
 use crate::logic::Unknowns;
 use crate::naming::by_preference;
@@ -17,7 +17,7 @@ use crate::policy::Policy;
 use crate::propose::Confirmed;
 use crate::schema::{Formula, SignalId, pinned_signals};
 use crate::score::{Prospects, Score, Scorer, Shortfall, weigh_proposals};
-use crate::select::{Selection, Weighed};
+use crate::select::{Selection, Weighed, assign_tiers};
 use crate::space::{
     Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary,
 };
@@ -219,14 +219,17 @@ impl Miner<'_> {
             instants: space.instants,
             progress: &progress,
         };
-        let proposals = learning.proposals(instances)?;
+        let proposals = learning.proposals(&instances)?;
         tracing::info!("the learners propose {} formulas", proposals.len());
         confirmed.extend(self.confirm(surveyed, proposals)?);
         tracing::info!("{} that were tried one by one hold", confirmed.len());
 
         progress.begin("reducing", None);
         let started = Instant::now();
-        let ledger = selection.ledger(tables, weighed, confirmed)?;
+        let mut ledger = selection.ledger(tables, weighed, confirmed)?;
+        let risks = risks(*recording, &space.classes, &instances, &ledger.lines.iter().collect_vec())?;
+        assign_tiers(&mut ledger.lines, &risks);
+        ledger.lines.iter_mut().zip(&risks).for_each(|(line, risk)| line.risk = *risk);
         self.stats.seconds.reduce += weighing + started.elapsed().as_secs_f64();
         Ok(Likely {
             ranges: overview.ranges,

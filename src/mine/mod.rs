@@ -46,8 +46,8 @@ const BATCH: (u64, u64) = (1 << 14, 1 << 20);
 
 /// A search whose templates are parsed.
 pub struct Miner<'a> {
-    job: &'a Job,
-    options: &'a MineOptions,
+    pub job: &'a Job,
+    pub options: &'a MineOptions,
     definitions: Vec<Definition>,
     learners: Vec<Learner>,
     pub functions: Functions,
@@ -181,7 +181,7 @@ impl<'a> Miner<'a> {
         self.stats.candidates = self.stats.candidates.saturating_add(catalog.candidates(recording.schema));
         let questions = Questions { delays: &catalog.delays(), counts_changes: keep == Keep::Likely };
         let survey = Survey::of(recording, questions)?;
-        if survey.is_none() && recording.schema.point.is_none() {
+        if survey.is_none() && recording.schema.program_point().is_none() {
             let cause = if traces.recorded_instants() == 0 {
                 "it has no instant"
             } else {

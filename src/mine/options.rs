@@ -15,6 +15,9 @@ pub struct MineOptions {
     /// Under --keep likely, search everything: also signals that no one instance names together
     #[arg(long)]
     pub across_scopes: bool,
+    /// Mine only the signals that cross the boundary of --scope
+    #[arg(long)]
+    pub ports: bool,
     /// Send every candidate to the engine: slow, and a check on inference
     #[arg(long)]
     pub no_inference: bool,

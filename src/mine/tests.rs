@@ -150,7 +150,7 @@ impl Case {
 impl Outcome {
     fn lines(&self) -> Vec<Line> {
         let speller = Speller::full(&self.schema);
-        let line = |Invariant { wording, signals, support, evidence }: &Invariant| {
+        let line = |Invariant { wording, signals, support, evidence, .. }: &Invariant| {
             (
                 wording.template.clone(),
                 signals.to_vec(),

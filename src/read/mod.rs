@@ -21,9 +21,10 @@ pub use paths::{expand, files_behind};
 #[cfg(feature = "unstable")]
 pub use pieces::FORCED_LENGTH;
 pub use reset::Reset;
+pub use select::Globs;
 pub use source::Source;
 pub use table::BodyParser;
-pub use wave::serve_if_asked;
+pub use wave::{is_named_like_a_clock, serve_if_asked};
 
 use std::path::Path;
 

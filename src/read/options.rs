@@ -89,9 +89,13 @@ impl From<Radix> for String {
 #[serde(default)]
 #[command(next_help_heading = "Reading")]
 pub struct ReadOptions {
-    /// Take one instant per edge of this signal, with the values from just before it
-    #[arg(long, value_name = "NAME")]
-    pub clock: Option<String>,
+    /// Take one instant per edge of this signal, with the values from just before it; auto guesses (repeats)
+    #[arg(long = "clock", value_name = "NAME")]
+    #[serde(rename = "clock", with = "one_or_many")]
+    pub clocks: Vec<String>,
+    /// With several clocks, mine the signals that match on this one, whichever they change with (repeats)
+    #[arg(long, value_name = "GLOB=CLOCK")]
+    pub domain: Vec<String>,
     /// The clock edge to sample on [default: rising]
     #[arg(long)]
     pub edge: Option<Edge>,
@@ -142,4 +146,37 @@ pub struct ReadOptions {
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     pub decls: Vec<PathBuf>,
+}
+
+impl ReadOptions {
+    /// The one that a reader samples on. A run with several reads each file once for each.
+    pub fn clock(&self) -> Option<&String> {
+        self.clocks.first()
+    }
+}
+
+/// One clock is saved as its name, and several as a list.
+mod one_or_many {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Names {
+        One(Option<String>),
+        Many(Vec<String>),
+    }
+
+    pub fn serialize<S: Serializer>(names: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+        match names {
+            [only] => only.serialize(serializer),
+            _ => names.serialize(serializer),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+        Ok(match Names::deserialize(deserializer)? {
+            Names::One(name) => name.into_iter().collect(),
+            Names::Many(names) => names,
+        })
+    }
 }

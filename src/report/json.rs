@@ -18,10 +18,13 @@ pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io
     if let Some(keep) = list.keep {
         write!(out, "\n  \"keep\": {}, \"left_out\": {},", text(&keep)?, list.left_out)?;
     }
-    let Header { options, types, waveform, signals } = Header::of(list);
+    let Header { options, types, waveform, domains, signals, .. } = Header::of(list);
     writeln!(out, "\n  \"options\": {},\n  \"types\": {},", text(&options)?, text(&types)?)?;
     if let Some(waveform) = waveform {
         writeln!(out, "  \"waveform\": {},", text(&waveform)?)?;
+    }
+    if !domains.is_empty() {
+        writeln!(out, "  \"domains\": {},", text(&domains)?)?;
     }
     write!(out, "  \"signals\": {},\n  \"invariants\": [", text(&signals)?)?;
 
@@ -34,13 +37,14 @@ pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io
         let speller = Speller::full(schema);
         let names: IndexVec<SignalId, String> =
             schema.signals.iter().map(|signal| text(&signal.name)).collect::<Result<_, _>>()?;
-        let point = schema
-            .point
-            .as_ref()
-            .map(text)
-            .transpose()?
-            .map_or_else(String::new, |point| format!("\"point\": {point}, "));
-        section.invariants.each(|Invariant { wording, signals, support, evidence }| {
+        let point = match (schema.program_point(), &schema.clock) {
+            (Some(point), _) => format!("\"point\": {}, ", text(&point)?),
+            (None, Some((clock, _))) => {
+                format!("\"clock\": {}, ", text(&schema.domain().unwrap_or(&clock.name))?)
+            }
+            (None, None) => String::new(),
+        };
+        section.invariants.each(|Invariant { wording, signals, support, evidence, tier, risk }| {
             line.clear();
             write!(line, "{}\n    {{{point}", std::mem::replace(&mut separator, ","))?;
             if let Some(label) = &wording.label {
@@ -59,6 +63,12 @@ pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io
             }
             if let Some(evidence) = evidence {
                 write!(line, ", \"evidence\": {evidence:.0}")?;
+            }
+            if let Some(tier) = tier {
+                write!(line, ", \"tier\": \"{}\"", tier.name())?;
+            }
+            if let Some(risk) = risk {
+                write!(line, ", \"risk\": {risk:.4}")?;
             }
             if has_scopes {
                 write!(line, ", \"scope\": {}", text(&schema.common_instance(signals).join("."))?)?;

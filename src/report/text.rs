@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::{counted, grouped, json};
 use crate::inert;
-use crate::list::{FORMAT, Header, Invariant, Keep, List, POINT, SCOPE, Section, VERSION};
+use crate::list::{CLOCK, FORMAT, Header, Invariant, Keep, List, POINT, SCOPE, Section, VERSION};
 use crate::mine::Stats;
 use crate::schema::Speller;
+use crate::tier::Tier;
 
 /// The scopes that a terminal shows lines of.
 const SCOPES_SHOWN: usize = 4;
@@ -22,12 +23,17 @@ pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
     for section in list.sections.iter().sorted_by_key(|section| section.schema.point.is_some()) {
         let schema = &section.schema;
         if let Some(point) = &schema.point {
-            writeln!(out, "\n{POINT}{}", json::text(point)?)?;
+            writeln!(
+                out,
+                "\n{}{}",
+                if schema.domain().is_some() { CLOCK } else { POINT },
+                json::text(point)?
+            )?;
         }
         let has_headings = list.keep == Some(Keep::Likely) && by_scope(section).len() > 1;
         let mut heading = None;
         let speller = Speller::full(schema);
-        section.invariants.each(|Invariant { wording, signals, .. }| {
+        section.invariants.each(|Invariant { wording, signals, tier, .. }| {
             if has_headings && heading.replace(schema.common_instance(signals)) != heading {
                 writeln!(out, "{SCOPE}{}", json::text(&schema.common_instance(signals).join("."))?)?;
             }
@@ -35,8 +41,12 @@ pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
                 write!(out, "{label}: ")?;
             }
             speller.spell(&wording.pattern, signals, &mut line);
-            if let Some(comment) = &wording.comment {
-                line.extend(["  # ", &inert::line(comment)]);
+            let mark = tier.filter(|&tier| tier == Tier::Tentative).map(Tier::name);
+            if mark.is_some() || wording.comment.is_some() {
+                line.extend([
+                    "  # ",
+                    &inert::line(&mark.into_iter().chain(wording.comment.as_deref()).join("; ")),
+                ]);
             }
             line.push('\n');
             out.write_all(line.as_bytes())
@@ -85,8 +95,9 @@ pub fn digest(out: &mut dyn Write, list: &List, best: usize, styled: bool) -> io
                     let name = if place == 0 { &*name } else { "" };
                     writeln!(
                         out,
-                        "{dim}{name:>width$}{plain}  {}",
-                        speller.formula(&invariant.wording.pattern, &invariant.signals)
+                        "{dim}{name:>width$}{plain}  {}{dim}{}{plain}",
+                        speller.formula(&invariant.wording.pattern, &invariant.signals),
+                        if invariant.tier == Some(Tier::Tentative) { "  # tentative" } else { "" }
                     )?;
                 }
             }

@@ -26,6 +26,7 @@ pub type Signals = SmallVec<[SignalId; 4]>;
 
 #[derive(Clone, Debug)]
 pub struct Schema {
+    /// What tells it from the others of its run: a program point, or in a run with several clocks, its clock.
     pub point: Option<String>,
     pub shape: Shape,
     /// A table's column counts as signed if it has a negative value.
@@ -56,6 +57,23 @@ impl Schema {
             verilator_top: None,
             time_unit: None,
         }
+    }
+
+    pub fn program_point(&self) -> Option<&str> {
+        self.point.as_deref().filter(|_| self.clock.is_none())
+    }
+
+    /// The name of its clock, in a run with several.
+    pub fn domain(&self) -> Option<&str> {
+        self.point.as_deref().filter(|_| self.clock.is_some())
+    }
+
+    /// Whether it is sampled on the clock that a list calls `name`.
+    pub fn has_clock(&self, name: &str) -> bool {
+        let copies =
+            self.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock).map(|(name, _)| name);
+        let names = self.clock.iter().map(|(clock, _)| &clock.name).chain(copies);
+        !Names::new(names.map(String::as_str)).matches(name).is_empty()
     }
 
     /// Adds a signal whose values are not at hand. With no declared width it may need 64 bits.

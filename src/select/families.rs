@@ -167,12 +167,9 @@ fn join_stabilities(members: &[Line]) -> Line {
 
 /// A family has the evidence of all its members, and the support of the least tested.
 fn joined(members: &[&Line], wording: Wording, signals: Signals) -> Line {
-    let invariant = Invariant {
-        wording: Arc::new(wording),
-        signals,
-        support: members.iter().filter_map(|member| member.invariant.support).min(),
-        evidence: Some(members.iter().map(|member| member.evidence()).sum()),
-    };
+    let support = members.iter().filter_map(|member| member.invariant.support).min();
+    let evidence = Some(members.iter().map(|member| member.evidence()).sum());
+    let invariant = Invariant { evidence, ..Invariant::new(Arc::new(wording), signals, support) };
     let entries = members.iter().flat_map(|member| member.entries.iter().copied()).collect();
     Line { invariant, entries, topic: members[0].topic }
 }

@@ -180,7 +180,8 @@ impl Selection<'_> {
         let Invariant { wording, signals, support, .. } = Invariant::of(catalog, schema, named, support);
         let wording =
             Arc::new(Wording::new(&wording.template, forms::plainest(&wording.expr, schema, &signals)));
-        let invariant = Invariant { wording, signals, support, evidence: Some(score.evidence) };
+        let invariant =
+            Invariant { evidence: Some(score.evidence), ..Invariant::new(wording, signals, support) };
         self.new_line(id, invariant, self.topic(candidate))
     }
 
@@ -207,8 +208,14 @@ impl Selection<'_> {
 
     fn new_line(&self, id: EntryId, invariant: Invariant, topic: Topic) -> Line {
         let expr = &invariant.wording.expr;
-        let is_delay = expr.size() == 4 && expr.head == Head::Infix(Infix::Equal) && expr.args[1].head == Head::Call(Function::Past);
-        let takes_input = is_delay && invariant.signals.iter().any(|&signal| is_next_state(self.space.schema.signals[signal].leaf()));
+        let is_delay = expr.size() == 4
+            && expr.head == Head::Infix(Infix::Equal)
+            && expr.args[1].head == Head::Call(Function::Past);
+        let takes_input = is_delay
+            && invariant
+                .signals
+                .iter()
+                .any(|&signal| is_next_state(self.space.schema.signals[signal].leaf()));
         Line { invariant, entries: [id].into(), topic: if takes_input { Topic::Wiring } else { topic } }
     }
 

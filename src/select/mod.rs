@@ -6,9 +6,11 @@ mod likely;
 mod minimal;
 mod rank;
 mod thin;
+mod tiers;
 
 pub use likely::{Selection, Weighed};
 pub use minimal::minimal;
+pub use tiers::assign_tiers;
 
 use smallvec::SmallVec;
 

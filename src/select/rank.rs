@@ -107,7 +107,10 @@ fn shape(wording: &Wording, has_words: bool) -> f64 {
     let spans_two_instants =
         expr.head == Head::Infix(Infix::Implies) && guard.is_some_and(|guard| calls(guard, Function::Past));
     // Random words differ whenever either has just been loaded, so any flag for a load seems to compare them.
-    let compares_words = has_words && body.args.iter().any(|side| matches!(side.head, Head::Infix(Infix::Equal | Infix::NotEqual)) && side.variables().count() == 2);
+    let compares_words = has_words
+        && body.args.iter().any(|side| {
+            matches!(side.head, Head::Infix(Infix::Equal | Infix::NotEqual)) && side.variables().count() == 2
+        });
     DEFINITION * (f64::from(defines || calls(body, Function::Inorder)) - 2.0 * f64::from(compares_words))
         - CONDITION * conditions.saturating_sub(1) as f64
         - ONLY_HOLDS * f64::from(holds)

@@ -39,8 +39,9 @@ pub fn thin(
     // For each of the theory's formulas, its line.
     let mut origins: Vec<usize> = Vec::new();
     let mut grounds = vec![None; lines.len()];
-    let order =
-        (0..lines.len()).sorted_by_cached_key(|&line| priority(schema, &lines[line], &formulas[line])).collect_vec();
+    let order = (0..lines.len())
+        .sorted_by_cached_key(|&line| priority(schema, &lines[line], &formulas[line]))
+        .collect_vec();
     for wave in order.chunks(WAVE) {
         let prove = |theory: &Theory<'_>, line: usize, first_new: usize| -> Option<Vec<usize>> {
             let [formula] = &formulas[line][..] else { return None };
@@ -76,10 +77,11 @@ fn priority(schema: &Schema, line: &Line, members: &[Formula]) -> impl Ord + use
     let is_equation = matches!(expr.head, Head::Infix(Infix::Equal)) || line.topic == Topic::Wiring;
     // What is said of a register's input, other than its definition, has mostly been said of the register.
     let is_input = |&signal: &SignalId| is_next_state(schema.signals[signal].leaf());
-    let repeats = invariant.signals.iter().skip(usize::from(is_equation)).any(is_input) && !(is_equation && depth == 1);
+    let repeats =
+        invariant.signals.iter().skip(usize::from(is_equation)).any(is_input) && !(is_equation && depth == 1);
     let stage = match line.topic {
         Topic::Interface => 0,
-_ if repeats => 6,
+        _ if repeats => 6,
         _ if invariant.signals.len() == 1 && depth == 0 && !has_monitors => 1,
         Topic::Machine => 3,
         _ if is_equation && depth == 0 && !has_monitors => 2,

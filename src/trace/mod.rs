@@ -36,7 +36,7 @@ use serde::{Deserialize, Serialize};
 pub struct Trace {
     /// The file, as the user named it.
     pub path: String,
-    /// The program point, in a Daikon trace.
+    /// What tells it from the others of its file: a program point, or in a run with several clocks, its clock.
     pub point: Option<String>,
     pub shape: Shape,
     /// In the file's order, with distinct names. Signal `i` is column `i` of `table`.
@@ -71,6 +71,24 @@ impl Trace {
             likely_clocks: Vec::new(),
             left_out: Vec::new(),
         }
+    }
+
+    pub fn names(&self) -> Names<'_> {
+        Names::new(self.signals.iter().map(|signal| &*signal.name))
+    }
+
+    /// Keeps the signals that `is_kept` accepts, and their columns.
+    pub fn retain(&mut self, is_kept: impl Fn(&Signal) -> bool) {
+        let kept: Vec<bool> = self.signals.iter().map(is_kept).collect();
+        fn filter<T>(items: &mut Vec<T>, kept: &[bool]) {
+            let mut kept = kept.iter();
+            items.retain(|_| kept.next() == Some(&true));
+        }
+        let dropped = self.signals.iter().zip(&kept).filter(|(_, is_kept)| !**is_kept);
+        self.left_out.extend(dropped.map(|(signal, _)| (signal.name.clone(), LeftOut::NotSelected)));
+        filter(&mut self.signals, &kept);
+        filter(&mut self.table.kinds, &kept);
+        self.table.blocks.iter_mut().for_each(|block| filter(&mut block.chunks, &kept));
     }
 }
 

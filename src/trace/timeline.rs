@@ -23,6 +23,22 @@ pub enum Timeline {
 }
 
 impl Timeline {
+    /// The times of the first `count` instants in steps of the timescale, or else their numbers.
+    pub fn steps(&self, count: u64) -> Result<Vec<u64>> {
+        let Self::Times(times) = self else { return Ok((0..count).collect()) };
+        let mut steps = Vec::new();
+        for (_, (base, [offsets, _])) in &times.stretches.0 {
+            let offsets = offsets.load()?;
+            let offset = |at: usize| u64::try_from(offsets.value(at, Kind::Integer)?.to_int()?).ok();
+            steps.extend((0..offsets.len()).map(|at| base + offset(at).unwrap_or(0)));
+            if steps.len() as u64 >= count {
+                break;
+            }
+        }
+        steps.truncate(count as usize);
+        Ok(steps)
+    }
+
     /// The step of a waveform's times, as in `10ps`, if SystemVerilog has such a unit.
     pub fn time_unit(&self) -> Option<String> {
         let Self::Times(Times { scale, .. }) = self else { return None };

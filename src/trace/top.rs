@@ -22,7 +22,7 @@ impl Trace {
         let clock = trace.clock.iter_mut().map(|(clock, _)| clock);
         trace.signals.iter_mut().chain(clock).for_each(leave_top);
         let left_out = trace.left_out.iter_mut().map(|(name, _)| name);
-        left_out.chain(&mut trace.likely_clocks).for_each(shorten);
+        left_out.chain(&mut trace.likely_clocks).chain(&mut trace.point).for_each(shorten);
         Cow::Owned(trace)
     }
 }

@@ -1,6 +1,7 @@
 //! The traces of a run. They are read once for their signals, and then visited one at a time.
 
 mod file;
+mod guesses;
 mod warnings;
 
 use std::borrow::Cow;
@@ -14,13 +15,14 @@ use itertools::Itertools;
 use crate::derive::{Conditions, View};
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
+use crate::preview::Domains;
 use crate::read::gpu::GpuParser;
-use crate::read::{self, BodyParser, Reader, Reading, Reset, Unknown};
+use crate::read::{self, BodyParser, ReadOptions, Reader, Reading, Reset, Unknown};
 use crate::round::Tables;
 use crate::schema::{Points, Schema, SignalNames, Source};
 use crate::template::syntax::Functions;
 use crate::template::{Definition, Scope};
-use crate::trace::{Signal, Store, Table, Trace};
+use crate::trace::{Names, Signal, Store, Table, Trace};
 use crate::value::Kind;
 use file::{File, Shelf};
 use warnings::Warnings;
@@ -38,11 +40,15 @@ pub struct Traces<'j> {
     pub job: &'j Job,
     pub sampling: Sampling,
     pub warnings: Vec<String>,
+    /// What `auto` chose.
+    pub choices: Vec<String>,
     pub parsed_on_gpu: bool,
     /// What the first reading took.
     pub seconds: f64,
     wanted: Wanted,
     reset: Option<Definition>,
+    /// Present if there are several clocks.
+    domains: Option<Domains>,
     /// Whether Verilator's scope `TOP` is taken off names, so that they match those of other traces.
     drops_top: bool,
     parser: Option<GpuParser>,
@@ -71,7 +77,7 @@ impl<'j> Traces<'j> {
     pub fn open(
         job: &'j Job,
         paths: &[PathBuf],
-        sampling: Sampling,
+        mut sampling: Sampling,
         mut wanted: Wanted,
         functions: &mut Functions,
     ) -> Result<Self> {
@@ -80,6 +86,7 @@ impl<'j> Traces<'j> {
             bail!("there is no trace to read");
         }
         let started = Instant::now();
+        let (choices, domains) = guesses::settle(job, paths, &mut sampling)?;
         let [reset, when] = sampling.conditions(functions)?;
         wanted.named.extend(reset.iter().chain(&when).flat_map(Definition::signal_names));
         wanted.named = wanted.named.into_iter().unique().collect();
@@ -88,6 +95,8 @@ impl<'j> Traces<'j> {
             job,
             sampling,
             warnings: Vec::new(),
+            choices,
+            domains,
             parsed_on_gpu: false,
             seconds: 0.0,
             wanted,
@@ -101,6 +110,8 @@ impl<'j> Traces<'j> {
         let schemas = traces.read_schemas(paths)?;
         traces.resolve_conditions(schemas, reset.as_ref(), when.as_ref())?;
         traces.warn_of_missing_signals()?;
+        let between = traces.domains.iter().filter(|_| !traces.wanted.only_named).flat_map(guesses::warning);
+        traces.warnings.extend(between.collect_vec());
         traces.files.sort_by(|a, b| (a.digest, &a.path).cmp(&(b.digest, &b.path)));
         traces.seconds = started.elapsed().as_secs_f64();
         tracing::info!("read {bytes} bytes in {:.3} s", traces.seconds);
@@ -129,9 +140,45 @@ impl<'j> Traces<'j> {
         Ok(())
     }
 
+    /// In a run with several clocks, the one that a formula is tested on: that of its first signal that has one.
+    pub fn domain_of(&self, formula: &Definition) -> Option<&Arc<Schema>> {
+        let domains = self.domains.as_ref()?;
+        let schemas = || self.points.iter().map(|(schema, _)| schema);
+        let all = schemas().next()?.all_names().collect_vec();
+        let names = Names::new(all.iter().copied());
+        let clock =
+            formula.plain_names().find_map(|name| domains.of(all[names.find(&name).ok()?])).unwrap_or(0);
+        schemas().find(|schema| schema.has_clock(&self.sampling.read.clocks[clock]))
+    }
+
+    /// With several clocks, a trace for each.
     fn read(&self, path: &Path, store: &Store) -> Result<Reading> {
+        let Some(domains) = &self.domains else { return self.read_as(path, store, &self.sampling.read) };
+        let named = |signal: &Signal| {
+            let names = Names::new([&*signal.name]);
+            self.wanted.named.iter().any(|name| !names.matches(name).is_empty())
+        };
+        let mut all = Reading::default();
+        for (position, clock) in self.sampling.read.clocks.iter().enumerate() {
+            let options = ReadOptions { clocks: vec![clock.clone()], ..self.sampling.read.clone() };
+            let Reading { traces, warnings, .. } = self.read_as(path, store, &options)?;
+            all.warnings = all.warnings.into_iter().chain(warnings).unique().collect();
+            for mut trace in traces {
+                trace.point = trace.clock.as_ref().map(|(clock, _)| clock.name.clone());
+                trace
+                    .signals
+                    .iter_mut()
+                    .for_each(|signal| signal.mined &= domains.of(&signal.name) == Some(position));
+                trace.retain(|signal| self.wanted.only_named || signal.mined || named(signal));
+                all.traces.push(trace);
+            }
+        }
+        Ok(all)
+    }
+
+    fn read_as(&self, path: &Path, store: &Store, options: &ReadOptions) -> Result<Reading> {
         let reader = Reader {
-            options: &self.sampling.read,
+            options,
             named: &self.wanted.named,
             only_named: self.wanted.only_named,
             reset: self.reset.as_ref().map(|formula| Reset { formula, tolerance: self.sampling.tolerance() }),
@@ -260,6 +307,11 @@ impl<'t> Recording<'t> {
     /// Whether a formula that belongs to no program point is meant for this one, whose `names` are given.
     /// It goes to each point that has its signals, or to all if none has, so that the error shows.
     pub fn is_place_for(&self, formula: &Definition, names: &SignalNames<'_>) -> bool {
+        if let Some(domain) =
+            self.traces.domain_of(formula).filter(|_| formula.plain_names().next().is_some())
+        {
+            return Arc::ptr_eq(domain, self.schema);
+        }
         self.schema.point.is_none()
             || has_names(formula, names)
             || !self.traces.points.iter().any(|(other, _)| has_names(formula, &other.names()))

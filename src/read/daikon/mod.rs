@@ -82,7 +82,7 @@ pub fn read_daikon(reader: &Reader, source: &mut Source, path: &Path) -> Result<
     if source.is_cut_short() && warnings.is_empty() {
         warnings.push(format!("{file}: the compressed data is cut off, and is read up to there"));
     }
-    if reader.options.clock.is_some() || reader.options.time.is_some() {
+    if reader.options.clock().is_some() || reader.options.time.is_some() {
         warnings.push(format!("{file}: --clock and --time are ignored, since each sample is an instant"));
     }
     let names = run.points.values().flat_map(Point::names).unique().collect_vec();

@@ -78,7 +78,7 @@ impl<'a> Columns<'a> {
             index.find(name).map_err(|cause| Error::new(format!("{file}: {flag}: {cause}")))
         };
         self.time = options.time.as_ref().map(|name| find("--time", name)).transpose()?;
-        match &options.clock {
+        match options.clock() {
             // A table that was sampled from a waveform has lost its clock.
             Some(name) if index.matches(name).is_empty() => {
                 self.warnings.push(format!("{file}: no column is named `{name}`, so each row is an instant"));

@@ -55,7 +55,7 @@ pub fn read_mangrove(
         columns.warnings.push(format!("{file}: --radix is ignored, since a .mangrove file is decimal"));
     }
     // Which column labels or clocks the instants is settled once all names are known.
-    let keeps_all = reader.options.time.is_some() || reader.options.clock.is_some();
+    let keeps_all = reader.options.time.is_some() || reader.options.clock().is_some();
     let wanted = |row: usize| keeps_all || columns.selects(&name(row));
     let notation = Notation {
         decimal: reader.options.decimal.or(Some(Decimal::Point)),

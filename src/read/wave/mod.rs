@@ -16,6 +16,7 @@ mod track;
 
 pub use binary::{binary_format, read_binary, serve_if_asked};
 pub use header::is_vcd;
+pub use plan::is_named_like_a_clock;
 pub use rollover::{lacks_header, later_pieces};
 
 use std::path::{Path, PathBuf};

@@ -116,7 +116,7 @@ impl Plan {
         let selection = Selection::new(reader)?;
         let mut plan = Self::default();
         let mut clock_net = None;
-        if let Some(name) = &reader.options.clock {
+        if let Some(name) = reader.options.clock() {
             let clock = plan
                 .choose_clock(name, &declared, header)
                 .map_err(|cause| Error::new(format!("{file}: --clock: {cause}")))?;

@@ -15,6 +15,7 @@ use crate::inert;
 use crate::list::{Invariant, List};
 use crate::schema::{Schema, SignalNames, Speller, Stream, pinned_signals};
 use crate::template::syntax::Pattern;
+use crate::tier::Tier;
 use crate::trace::Table;
 use crate::traces::Traces;
 use waves::{Lanes, Shared, Stretch};
@@ -39,6 +40,8 @@ struct Row {
     name: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     scope: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tier: Option<Tier>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Failure>,
 }
@@ -76,7 +79,7 @@ pub fn invariants(out: &mut dyn Write, list: &List, traces: Option<&Traces<'_>>)
         let stretch = (!instants.is_empty()).then_some(Stretch { trace: 0, table: &table, instants });
 
         let speller = Speller::short(schema);
-        section.invariants.each(|Invariant { wording, signals, support, evidence }| {
+        section.invariants.each(|Invariant { wording, signals, support, evidence, tier, .. }| {
             let lanes = page.shared.lanes((index, schema), signals, stretch.as_ref());
             page.add(Row {
                 formula: speller.formula(&wording.pattern, signals),
@@ -85,6 +88,7 @@ pub fn invariants(out: &mut dyn Write, list: &List, traces: Option<&Traces<'_>>)
                 numbers: [support.map(|support| support as f64), evidence.map(f64::round)],
                 name: wording.label.iter().chain(&schema.point).join(" at "),
                 scope: schema.common_instance(signals).join("."),
+                tier: *tier,
                 failure: None,
             })
         })?;
@@ -107,8 +111,9 @@ pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> 
             group: violation.trace.clone(),
             lanes,
             numbers: [first.instant, violation.count].map(|number| Some(number as f64)),
-            name: violation.name.iter().chain(&violation.point).join(" at "),
+            name: violation.name.iter().chain(&violation.point).chain(&violation.clock).join(" at "),
             scope: String::new(),
+            tier: violation.tier,
             failure: Some(Failure {
                 offset: first.instant.min(AROUND.0),
                 when: inert::line(&when(first)).into_owned(),

@@ -62,7 +62,7 @@ impl Shared {
         for &signal in signals {
             let own = &schema.signals[signal];
             let number = *self.signal_numbers.entry((index, signal)).or_insert_with(|| {
-                let scope = schema.point.clone().unwrap_or_else(|| own.scope.join("."));
+                let scope = schema.program_point().map_or_else(|| own.scope.join("."), String::from);
                 self.signals
                     .push([&*scope, own.leaf(), &own.name].map(|text| inert::line(text).into_owned()));
                 self.signals.len() - 1

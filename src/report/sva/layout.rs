@@ -145,22 +145,41 @@ struct Clock {
     active: &'static str,
 }
 
+/// With several clocks, each has a block of its own.
 pub fn write(
     out: &mut dyn Write,
-    module: &Module<'_>,
+    modules: &[Module<'_>],
     mut wiring: Wiring<'_>,
     style: Style,
 ) -> io::Result<()> {
-    let Translator { section, monitors, popcounts, depth, .. } = &module.translator;
-    let clock = clock(module, &mut wiring);
-    let mut resets = Taps::new(RESETS.to_owned());
-    resets.tap(1);
-    let state = State { signals: held(module, &mut wiring, &resets), monitors, horizon: depth + 1 };
-
+    // The ports are known only once the rest is written.
+    let mut body = Vec::new();
+    for (module, number) in modules.iter().zip(1..) {
+        let [opening, closing] = if modules.len() > 1 {
+            [format!("  if (1) begin : mangrove_domain{number}\n"), "  end\n".into()]
+        } else {
+            Default::default()
+        };
+        write!(body, "{opening}")?;
+        domain(&mut body, module, &mut wiring, style)?;
+        write!(body, "{closing}")?;
+    }
     let ports = wiring.ports.iter().map(|port| format!("\n  input {} {}", port.kind, port.name)).join(",");
     writeln!(out, "{PRELUDE}\nmodule mangrove_checks ({ports});")?;
-    time_unit(out, section.schema.time_unit.as_deref())?;
+    time_unit(out, modules.iter().find_map(|module| module.translator.section.schema.time_unit.as_deref()))?;
     writeln!(out, "{}", include_str!("fail.sv"))?;
+    out.write_all(&body)?;
+    writeln!(out, "endmodule")?;
+    bind(out, &wiring.ports)
+}
+
+fn domain(out: &mut dyn Write, module: &Module<'_>, wiring: &mut Wiring<'_>, style: Style) -> io::Result<()> {
+    let Translator { monitors, popcounts, depth, .. } = &module.translator;
+    let clock = clock(module, wiring);
+    let mut resets = Taps::new(RESETS.to_owned());
+    resets.tap(1);
+    let state = State { signals: held(module, wiring, &resets), monitors, horizon: depth + 1 };
+
     for Held { line, stem, counts_writes, .. } in &state.signals {
         line.declare(out)?;
         if *counts_writes {
@@ -175,9 +194,7 @@ pub fn write(
         Style::Concurrent => concurrent(out, &clock, &state, &module.assertions)?,
         Style::Immediate => immediate(out, &clock, &state, &module.assertions)?,
     }
-    writeln!(out, "`undef MANGROVE_SAMPLED")?;
-    writeln!(out, "endmodule")?;
-    bind(out, &wiring.ports)
+    writeln!(out, "`undef MANGROVE_SAMPLED")
 }
 
 /// The standard wants a time unit in all modules or in none. A dump in seconds is of a design with none.
@@ -229,7 +246,7 @@ fn instants(out: &mut dyn Write, module: &Module<'_>, signals: &[Held<'_>]) -> i
 fn clock(module: &Module<'_>, wiring: &mut Wiring<'_>) -> Clock {
     let unclocked = (Signal::new("clk", Kind::Boolean), Edge::Rising);
     let (signal, edge) = module.translator.section.schema.clock.as_ref().unwrap_or(&unclocked);
-    let name = wiring.clock(signal);
+    let name = wiring.clock(&module.translator.section.schema, signal);
     let (edge, idle, active) =
         if *edge == Edge::Rising { ("posedge", "1'b0", "1'b1") } else { ("negedge", "1'b1", "1'b0") };
     Clock { event: format!("{edge} {name}"), name, idle, active }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::derive::Conditions;
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::list::{Invariant, List, Section};
 use crate::read::Unknown;
 use crate::schema::{Formula, Schema, SignalId, Signals, Speller};
@@ -63,13 +63,15 @@ pub struct Omissions {
 
 /// Fails unless the schemas are those of something that a simulator could run again.
 pub fn check(schemas: &[&Schema], scope: Option<&str>) -> Result<()> {
-    match schemas {
-        [schema] if schema.shape == Shape::Waveform && schema.clock.is_none() => {
-            bail!("assertions sample on a clock; name it with --clock")
+    for schema in schemas {
+        if schema.shape == Shape::Waveform && schema.clock.is_none() {
+            bail!("assertions sample on a clock; name it with --clock");
         }
-        [schema @ Schema { point: None, .. }] => Wiring::new(schema, scope).map(drop),
-        _ => bail!("a program's invariants cannot be written as SystemVerilog"),
+        if schema.program_point().is_some() {
+            bail!("a program's invariants cannot be written as SystemVerilog");
+        }
     }
+    Wiring::new(schemas, scope).map(drop)
 }
 
 /// Writes the module `mangrove_checks`. With a `scope`, it takes that scope's signals as ports.
@@ -79,41 +81,28 @@ pub fn module(
     options: Options,
     scope: Option<&str>,
 ) -> io::Result<Omissions> {
-    let section = list.sections.first().ok_or_else(|| io::Error::other(Error::new("there is no trace")))?;
-    let schema = &section.schema;
-    let sampling = &list.sampling;
-    let wiring = Wiring::new(schema, scope).map_err(io::Error::other)?;
-    let mut module = Module {
-        translator: Translator::new(section, sampling.read.unknown == Some(Unknown::Zero)),
-        tolerance: sampling.tolerance(),
-        labels: Identifiers::default(),
-        assumes_known: options.assume_known,
-        live: None,
-        live_between_edges: None,
-        chosen: None,
-        assertions: Vec::new(),
-    };
-    module.choose_instants(&section.conditions).map_err(io::Error::other)?;
-
-    let speller = Speller::short(schema);
+    let schemas = list.sections.iter().map(|section| &*section.schema).collect_vec();
+    let wiring = Wiring::new(&schemas, scope).map_err(io::Error::other)?;
     let mut omissions = Omissions::default();
-    let is_reached = schema.signals.iter().map(|signal| wiring.reaches(signal)).collect_vec();
-    section.invariants.each(|invariant| {
-        for part in parts(section, invariant, &is_reached, options.assume_known) {
-            if part.signals.iter().any(|&signal| schema.signals[signal].is_text()) {
-                omissions.text += 1;
-            } else if !part.signals.iter().all(|&signal| is_reached[signal.index()]) {
-                omissions.unreachable += 1;
-            } else if let Some(assertion) = module.assertion(&part, &speller) {
-                omissions.four_state += usize::from(assertion.needs_four_states);
-                module.assertions.push(assertion);
-            } else {
-                omissions.inexact += 1;
-            }
-        }
-        Ok::<(), io::Error>(())
-    })?;
-    layout::write(out, &module, wiring, options.style).map(|()| omissions)
+    let mut labels = Identifiers::default();
+    let mut modules = Vec::new();
+    for section in &list.sections {
+        let mut module = Module {
+            translator: Translator::new(section, list.sampling.read.unknown == Some(Unknown::Zero)),
+            tolerance: list.sampling.tolerance(),
+            labels,
+            assumes_known: options.assume_known,
+            live: None,
+            live_between_edges: None,
+            chosen: None,
+            assertions: Vec::new(),
+        };
+        module.choose_instants(&section.conditions).map_err(io::Error::other)?;
+        module.add_assertions(&wiring, &mut omissions)?;
+        labels = std::mem::take(&mut module.labels);
+        modules.push(module);
+    }
+    layout::write(out, &modules, wiring, options.style).map(|()| omissions)
 }
 
 /// The invariant itself, or the parts of a family that not all tools can check alike. One signal that is
@@ -134,6 +123,7 @@ fn is_unknown_in_mid_run(section: &Section, signal: SignalId) -> bool {
     section.unknowns[signal].is_some_and(|unknown| unknown.until.is_none())
 }
 
+/// The part of the module that runs on one clock.
 struct Module<'a> {
     translator: Translator<'a>,
     tolerance: f64,
@@ -158,6 +148,28 @@ struct Assertion {
 }
 
 impl Module<'_> {
+    fn add_assertions(&mut self, wiring: &Wiring<'_>, omissions: &mut Omissions) -> io::Result<()> {
+        let section = self.translator.section;
+        let schema = &section.schema;
+        let speller = Speller::short(schema);
+        let is_reached = schema.signals.iter().map(|signal| wiring.reaches(signal)).collect_vec();
+        section.invariants.each(|invariant| {
+            for part in parts(section, invariant, &is_reached, self.assumes_known) {
+                if part.signals.iter().any(|&signal| schema.signals[signal].is_text()) {
+                    omissions.text += 1;
+                } else if !part.signals.iter().all(|&signal| is_reached[signal.index()]) {
+                    omissions.unreachable += 1;
+                } else if let Some(assertion) = self.assertion(&part, &speller) {
+                    omissions.four_state += usize::from(assertion.needs_four_states);
+                    self.assertions.push(assertion);
+                } else {
+                    omissions.inexact += 1;
+                }
+            }
+            Ok(())
+        })
+    }
+
     fn choose_instants(&mut self, Conditions { reset, when }: &Conditions) -> Result<()> {
         if let Some(reset) = reset {
             self.live = Some(self.condition(reset, Reading::Reset)?.0);

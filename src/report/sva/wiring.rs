@@ -8,7 +8,6 @@ use crate::schema::Schema;
 use crate::trace::{LeftOut, Signal};
 
 pub struct Wiring<'a> {
-    schema: &'a Schema,
     /// The path of the scope that the module is to be bound to.
     scope: Option<Vec<&'a str>>,
     /// The top module, if the dump is Verilator's.
@@ -27,11 +26,11 @@ pub struct Port {
 
 impl<'a> Wiring<'a> {
     /// `scope` is a scope's path, or a suffix that only one has.
-    pub fn new(schema: &'a Schema, scope: Option<&str>) -> Result<Self> {
-        let top = schema.verilator_top.as_deref();
-        let mut wiring = Self { schema, scope: None, top, names: Identifiers::default(), ports: Vec::new() };
+    pub fn new(schemas: &[&'a Schema], scope: Option<&str>) -> Result<Self> {
+        let top = schemas.iter().find_map(|schema| schema.verilator_top.as_deref());
+        let mut wiring = Self { scope: None, top, names: Identifiers::default(), ports: Vec::new() };
         if let Some(scope) = scope {
-            let mut path = find_scope(schema, scope)?;
+            let mut path = find_scope(schemas, scope)?;
             if let Some(top) = top {
                 path = if path.len() == 1 { vec![top] } else { path.split_off(1) };
             }
@@ -83,8 +82,8 @@ impl<'a> Wiring<'a> {
     }
 
     /// Prefers the scope's own name for the clock, so that the module binds to any instance.
-    pub fn clock(&mut self, clock: &Signal) -> String {
-        let aliases = self.schema.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock);
+    pub fn clock(&mut self, schema: &Schema, clock: &Signal) -> String {
+        let aliases = schema.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Clock);
         let mut paths = aliases.map(|(name, _)| self.path(name.split('.').collect()));
         let own =
             paths.find_map(|path| self.inside(&path)?.iter().exactly_one().ok().map(|name| name.to_string()));
@@ -102,6 +101,10 @@ impl<'a> Wiring<'a> {
     }
 
     fn port(&mut self, like: &str, kind: String, connection: String) -> String {
+        // Two clock domains may read one signal, as they do a reset.
+        if let Some(port) = self.ports.iter().find(|port| port.connection == connection && can_spell(like)) {
+            return port.name.clone();
+        }
         const ENDINGS: [&str; 5] = ["__now", "__past", "__latest", "__raw", "__written"];
         let mut name = self.names.fresh(like);
         let is_ours = ["mangrove_", "invariant_"].iter().any(|stem| name.starts_with(stem))
@@ -116,9 +119,9 @@ impl<'a> Wiring<'a> {
 }
 
 /// Two instances would share the module's ports, so a scope must be one.
-fn find_scope<'a>(schema: &'a Schema, scope: &str) -> Result<Vec<&'a str>> {
+fn find_scope<'a>(schemas: &[&'a Schema], scope: &str) -> Result<Vec<&'a str>> {
     let (ending, mut found) = (format!(".{scope}"), Vec::new());
-    for signal in &schema.signals {
+    for signal in schemas.iter().flat_map(|schema| &schema.signals) {
         let path = components(signal);
         let ends_in_it = |depth: &usize| format!(".{}", path[..*depth].join(".")).ends_with(&ending);
         found.extend((1..path.len()).filter(ends_in_it).map(|depth| path[..depth].to_vec()));
