@@ -14,4 +14,5 @@ record() {
 
 record fifo 0 1 3000 pass.vcd
 record fifo 1 2 500 fail.vcd
+record fifo 3 2 500 corrupt.vcd
 record arbiter 0 1 4000 pass.vcd

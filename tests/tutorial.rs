@@ -24,8 +24,17 @@ fn steps(page: &'static str) -> Vec<(&'static str, Vec<&'static str>)> {
     steps
 }
 
+/// A line without its padding and its tier, which are no part of the lesson.
+fn plain(line: &str) -> String {
+    let words: Vec<&str> = line.trim_end_matches("# tentative").split_whitespace().collect();
+    words.join(" ")
+}
+
+/// Each gap in `shown` stands for any text.
 fn is_shown_as(line: &str, shown: &str) -> bool {
-    shown.split_once(GAP).map_or(line == shown, |(start, end)| line.starts_with(start) && line.ends_with(end))
+    let Some((start, later)) = shown.split_once(GAP) else { return line == shown };
+    let Some(rest) = line.strip_prefix(start) else { return false };
+    (0..=rest.len()).filter_map(|skipped| rest.get(skipped..)).any(|tail| is_shown_as(tail, later))
 }
 
 #[test]
@@ -58,12 +67,13 @@ fn follow(page: &'static str) {
         status = run.status.unwrap();
         assert!(status == 0 || status == 1 && command.starts_with("mangrove"), "{command}: {run:?}");
 
-        let printed: Vec<&str> = run.stdout.lines().collect();
+        let printed: Vec<String> = run.stdout.lines().map(plain).collect();
+        let shown: Vec<String> = shown.into_iter().map(plain).collect();
         if !shown.iter().any(|line| line.contains(GAP)) {
             assert_eq!(printed, shown, "{command}");
         }
         // Between gaps the order is free, as the ranking is no part of the lesson.
-        for shown in shown.into_iter().filter(|shown| *shown != GAP) {
+        for shown in shown.iter().filter(|shown| shown.as_str() != GAP) {
             assert!(
                 printed.iter().any(|line| is_shown_as(line, shown)),
                 "{command}: no {shown:?} in\n{}",
