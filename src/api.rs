@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::check::Severity;
 use crate::error::{Error, Result};
 use crate::job::{Job, Processor, Resources, Sampling};
 use crate::list::{Keep, ListFile};
 use crate::mine::{MineOptions, Miner};
 use crate::progress::Progress;
+use crate::report::violations::describe;
 use crate::schema::Speller;
+use crate::tier::Tier;
 
 /// How to read traces and what to look for. Each method is the command-line flag of its name.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +20,7 @@ pub struct Options {
     search: MineOptions,
     resources: Resources,
     keep: Keep,
+    is_strict: bool,
 }
 
 impl Options {
@@ -56,6 +60,12 @@ impl Options {
         self
     }
 
+    /// Makes [`check`] report every violation of a tentative invariant, however seldom it is broken.
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.is_strict = strict;
+        self
+    }
+
     /// Chooses what tests the candidates.
     pub fn engine(mut self, engine: Processor) -> Self {
         self.resources.engine = engine;
@@ -79,6 +89,8 @@ pub struct Invariant {
     pub point: Option<String>,
     /// The path of the innermost instance that holds all its signals. It is empty for a table.
     pub scope: String,
+    /// How far it is trusted. Only [`Keep::Likely`] gives tentative ones.
+    pub tier: Tier,
 }
 
 /// How one formula fails on one trace.
@@ -121,6 +133,7 @@ pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invari
                     support: found.support.unwrap_or(0),
                     point: schema.program_point().map(String::from),
                     scope: schema.common_instance(&found.signals).join("."),
+                    tier: found.tier.unwrap_or(Tier::Firm),
                 });
                 Ok::<(), Error>(())
             })?;
@@ -130,6 +143,7 @@ pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invari
 }
 
 /// Where `traces` break the formulas in the file `invariants`, earliest first, as `mangrove check` reports it.
+/// A tentative invariant that is seldom broken is a warning, which goes to the `tracing` log.
 pub fn check(
     traces: &[impl AsRef<Path>],
     invariants: impl AsRef<Path>,
@@ -140,10 +154,15 @@ pub fn check(
     Job::run(&options.resources, Progress::default(), |job| {
         let mut list = ListFile::read(invariants)?;
         crate::check::require_formulas(&list)?;
+        if options.is_strict {
+            list.make_all_firm();
+        }
         let traces = crate::check::read(job, &paths, &options.sampling, &mut list)?;
         traces.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let found = crate::check::check(&traces, &list.entries, Some(0))?.violations.into_iter();
-        Ok(found
+        let checked = crate::check::check(&traces, &list.entries, Some(0))?;
+        checked.of_severity(Severity::Warning).for_each(|warning| tracing::warn!("{}", describe(warning)));
+        let errors = checked.violations.into_iter().filter(|found| found.severity == Severity::Error);
+        Ok(errors
             .map(|found| Violation {
                 formula: found.formula,
                 trace: found.trace,

@@ -64,6 +64,7 @@ pub use api::{Invariant, Options, Violation, check, mine};
 pub use error::{Error, Result};
 pub use job::Processor;
 pub use list::Keep;
+pub use tier::Tier;
 
 #[doc(hidden)]
 pub use cli::main as run_command_line;

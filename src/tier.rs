@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::tolerance::*;
 
+/// How far an invariant is trusted.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum,
 )]
@@ -17,7 +18,7 @@ pub enum Tier {
 }
 
 impl Tier {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Firm => "firm",
             Self::Tentative => "tentative",

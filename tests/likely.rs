@@ -79,7 +79,7 @@ fn evidence_adds_up_over_traces() {
 fn a_counter_seen_over_25_steps_is_reported() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", table("count", 26, |at| vec![at as u32]));
-    assert_eq!(formulas(&sandbox, &["t.csv", "-t", "hardware"]), ["signed(count - past(count), 5) in {1}"]);
+    assert_eq!(formulas(&sandbox, &["t.csv", "-t", "hardware"]), ["count == wrap(past(count) + 1, 5)"]);
 }
 
 #[test]

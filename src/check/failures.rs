@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Failure, Member, Place, Reading, Violation};
+use super::{Failure, Member, Place, Reading, Severity, Violation};
 use crate::derive::{Columns, View};
 use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
@@ -10,6 +10,7 @@ use crate::list::Entry;
 use crate::policy::tolerance::EPISODE_GAP;
 use crate::schema::{Formula, Schema, Source, Speller, Stream};
 use crate::template::Watch;
+use crate::tier::{Tier, is_tolerated};
 use crate::trace::Table;
 use crate::{bits, parallel};
 
@@ -107,6 +108,9 @@ impl<'a> Describer<'a> {
             );
         };
         failures.truncate(self.listed);
+        let tier = self.entries[entry].findings.tier;
+        let is_warning =
+            tier == Some(Tier::Tentative) && is_tolerated(count, episodes, self.table.instants());
         Ok(Violation {
             name: (definition.name != formula).then(|| definition.name.clone()),
             formula,
@@ -116,10 +120,11 @@ impl<'a> Describer<'a> {
             first,
             count,
             episodes,
-            tier: self.entries[entry].findings.tier,
+            tier,
             failures,
             entry,
             place: self.place,
+            severity: if is_warning { Severity::Warning } else { Severity::Error },
         })
     }
 

@@ -69,6 +69,15 @@ pub struct Place {
     pub trace: usize,
 }
 
+/// What a violation means for the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// It fails the run.
+    Error,
+    /// The formula is tentative, and was seldom broken.
+    Warning,
+}
+
 /// How one formula fails on one trace.
 #[derive(Debug, Serialize)]
 pub struct Violation {
@@ -96,6 +105,8 @@ pub struct Violation {
     pub entry: usize,
     #[serde(skip)]
     pub place: Place,
+    #[serde(skip)]
+    pub severity: Severity,
 }
 
 pub struct Checked<'a> {
@@ -103,13 +114,23 @@ pub struct Checked<'a> {
     pub entries: &'a [Entry],
     /// The instants at which each entry was tested.
     pub support: Vec<u64>,
-    /// By instant.
+    /// By severity, and then by instant.
     pub violations: Vec<Violation>,
 }
 
 impl Checked<'_> {
-    pub fn violated(&self) -> usize {
-        self.violations.iter().map(|violation| violation.entry).unique().count()
+    pub fn of_severity(&self, severity: Severity) -> impl Iterator<Item = &Violation> {
+        self.violations.iter().filter(move |violation| violation.severity == severity)
+    }
+
+    /// How many formulas have this as the worst of their violations.
+    pub fn broken(&self, severity: Severity) -> usize {
+        let worst = self.violations.iter().unique_by(|violation| violation.entry);
+        worst.filter(|violation| violation.severity == severity).count()
+    }
+
+    pub fn passes(&self) -> bool {
+        self.of_severity(Severity::Error).next().is_none()
     }
 
     pub fn untested(&self) -> usize {
@@ -117,7 +138,8 @@ impl Checked<'_> {
     }
 
     pub fn held(&self) -> usize {
-        self.entries.len() - self.violated() - self.untested()
+        let broken = self.violations.iter().map(|violation| violation.entry).unique().count();
+        self.entries.len() - broken - self.untested()
     }
 }
 
@@ -202,7 +224,9 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<us
             checked.support[member.entry] = checked.support[member.entry].max(support);
         }
     }
-    checked.violations.sort_by_key(|violation| (violation.first.instant, violation.entry, violation.place));
+    checked.violations.sort_by_key(|violation| {
+        (violation.severity, violation.first.instant, violation.entry, violation.place)
+    });
     Ok(checked)
 }
 

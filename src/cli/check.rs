@@ -40,6 +40,9 @@ pub struct Args {
     /// List up to this many failing instants of each violation [default: up to 10000 for a table, else only the first]
     #[arg(long, value_name = "N")]
     list: Option<usize>,
+    /// Fail at the first violation of a tentative invariant, as of a firm one
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     options: TraceOptions,
 }
@@ -51,6 +54,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     args.options.run(|job| {
         let mut list = ListFile::read(&args.invariants)?;
         check::require_formulas(&list)?;
+        if args.strict {
+            list.make_all_firm();
+        }
         let traces = check::read(job, &args.traces, &args.options.sampling, &mut list)?;
         announce(&traces);
         let checked = check::check(&traces, &list.entries, args.list)?;
@@ -70,6 +76,6 @@ pub fn run(args: &Args) -> Result<Outcome> {
         if checked.untested() == list.entries.len() {
             console::warning(format!("no invariant of {} was tested", args.invariants.display()));
         }
-        Ok(if checked.violations.is_empty() { Outcome::Done } else { Outcome::Violated })
+        Ok(if checked.passes() { Outcome::Done } else { Outcome::Violated })
     })
 }

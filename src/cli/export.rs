@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             .then(|| check::read(job, &args.trace, &args.options.sampling, &mut file))
             .transpose()?;
         traces.iter().for_each(announce);
-        let list = file.resolve(traces.as_ref())?;
+        let list = args.output.chosen(file.resolve(traces.as_ref())?);
         if format == Format::Sva {
             require_widths(&file, &list)?;
             sva::check(&list.sections.iter().map(|section| &*section.schema).collect_vec(), scope)?;

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::list::List;
 use crate::mine::Stats;
 use crate::report::{self, counted, sva};
+use crate::tier::Tier;
 use crate::traces::Traces;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -28,6 +29,9 @@ pub struct ListOutput {
     /// The format of the result [default: from the extension of -o, else text]
     #[arg(long)]
     format: Option<Format>,
+    /// Write only the invariants of this tier
+    #[arg(long)]
+    tier: Option<Tier>,
     #[command(flatten)]
     sva: sva::Options,
 }
@@ -39,6 +43,14 @@ impl ListOutput {
 
     pub fn format(&self) -> Result<Format> {
         Ok(output::format(self.format, self.path())?.unwrap_or(Format::Text))
+    }
+
+    /// The part of a list that is asked for.
+    pub fn chosen(&self, mut list: List) -> List {
+        if let Some(tier) = self.tier {
+            list.retain_tier(tier);
+        }
+        list
     }
 
     /// `traces` give a page its waveforms, `scope` gives assertions their ports, and `stats` go into JSON.

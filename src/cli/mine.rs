@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::list::{Keep, List};
 use crate::mine::{MineOptions, Miner};
 use crate::report::{self, counted, grouped, sva};
+use crate::tier::Tier;
 
 /// How many invariants a terminal shows of each recording.
 const SHOWN: usize = 40;
@@ -55,6 +56,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             sva::check(&traces.recordings().map(|recording| &**recording.schema).collect_vec(), scope)?;
         }
         let (list, stats) = miner.mine(&traces, args.keep)?;
+        let list = args.output.chosen(list);
         console::clear_progress();
 
         let mut hidden = 0;
@@ -86,6 +88,10 @@ fn summarize(list: &List, hidden: usize) {
         counted(found as u64, "likely invariant"),
         counted(list.instants.unwrap_or(0), "instant")
     );
+    let firm = list.lines().filter(|line| line.tier != Some(Tier::Tentative)).count();
+    if firm < found {
+        summary += &format!(", {} of them firm", grouped(firm as u64));
+    }
     if hidden > 0 {
         let shown = grouped((found - hidden) as u64);
         summary +=

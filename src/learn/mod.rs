@@ -20,7 +20,7 @@ mod transfers;
 mod values;
 mod words;
 
-pub use risk::{FEWEST_RUNS, risks};
+pub use risk::risks;
 
 use foldhash::HashMap;
 use itertools::Itertools;

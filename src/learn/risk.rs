@@ -24,7 +24,7 @@ use crate::traces::Recording;
 use crate::value::Kind;
 
 /// With fewer traces than this, stretches of time stand in for runs.
-pub const FEWEST_RUNS: usize = 3;
+const FEWEST_RUNS: usize = 3;
 const STRETCHES: usize = 5;
 
 /// For each line, the chance that a run like the mined ones breaks it. `None` for a line with no guard, or one
@@ -85,7 +85,7 @@ pub fn risks(
             .unique()
             .filter_map(|signal| failures.get(signal))
             .flatten();
-        let mut counts = [0.0; 3];
+        let mut counts = [0.0f64; 3];
         let fires = bits::first(&fires).map(|_| &fires)?;
         bodies.for_each(|failures| counts[failing_runs(fires, failures, &runs)] += 1.0);
         let [never, once, _] = counts;

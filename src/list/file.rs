@@ -108,6 +108,12 @@ impl ListFile {
         Ok(list)
     }
 
+    pub fn make_all_firm(&mut self) {
+        for entry in &mut self.entries {
+            entry.findings.tier = entry.findings.tier.and(Some(Tier::Firm));
+        }
+    }
+
     /// A line that someone adds at the end of a file is tested on the clock of its signals, and not on the last.
     fn place_in_domains(&mut self) {
         let domains = self

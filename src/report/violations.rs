@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{counted, grouped};
-use crate::check::{Checked, Failure, Reading, Violation};
+use crate::check::{Checked, Failure, Reading, Severity, Violation};
 use crate::inert::{self, markup};
 use crate::template::syntax::quote_text;
 use crate::value::Value;
@@ -18,13 +18,18 @@ pub fn json(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
         version: u32,
         held: usize,
         untested: usize,
-        violations: &'a [Violation],
+        violations: Vec<&'a Violation>,
+        warnings: Vec<&'a Violation>,
     }
-    let (held, untested) = (checked.held(), checked.untested());
-    super::json::document(
-        out,
-        &Report { format: "mangrove-check", version: 1, held, untested, violations: &checked.violations },
-    )
+    let report = Report {
+        format: "mangrove-check",
+        version: 1,
+        held: checked.held(),
+        untested: checked.untested(),
+        violations: checked.of_severity(Severity::Error).collect(),
+        warnings: checked.of_severity(Severity::Warning).collect(),
+    };
+    super::json::document(out, &report)
 }
 
 /// The first `shown` violations, which are the nearest to their cause, and the totals.
@@ -45,9 +50,20 @@ pub fn text(out: &mut dyn Write, checked: &Checked<'_>, shown: usize) -> io::Res
 }
 
 pub fn summary(checked: &Checked<'_>) -> String {
-    let [violated, held, untested] =
-        [checked.violated(), checked.held(), checked.untested()].map(|count| grouped(count as u64));
-    format!("{violated} violated, {held} held, {untested} untested")
+    format!("{} violated{}", grouped(checked.broken(Severity::Error) as u64), other_totals(checked))
+}
+
+/// What follows the number of formulas that fail the run.
+pub fn other_totals(checked: &Checked<'_>) -> String {
+    let warnings = match checked.broken(Severity::Warning) {
+        0 => String::new(),
+        count => format!(", {}", counted(count as u64, "warning")),
+    };
+    format!(
+        "{warnings}, {} held, {} untested",
+        grouped(checked.held() as u64),
+        grouped(checked.untested() as u64)
+    )
 }
 
 /// The formula, then where and how often it fails, on lines of their own.
@@ -55,7 +71,11 @@ pub fn describe(violation: &Violation) -> String {
     let Violation { formula, trace, first, count, failures, .. } = violation;
     let label = violation.name.as_ref().map_or_else(String::new, |name| format!("{name}: "));
     let point = violation.point.as_ref().map_or_else(String::new, |point| format!(", at {point}"));
-    let mut lines = vec![format!("violated: {label}{}", formula.lines().map(str::trim).join(" "))];
+    let verdict = match violation.severity {
+        Severity::Error => "violated",
+        Severity::Warning => "warning",
+    };
+    let mut lines = vec![format!("{verdict}: {label}{}", formula.lines().map(str::trim).join(" "))];
     if failures.is_empty() {
         lines.push(format!("  {} in {trace}{point}, first at {}", counted(*count, "time"), when(first)));
         lines.push(format!("  {}", values(first)));
@@ -118,7 +138,7 @@ pub fn junit(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
     let counts = format!(
         r#"tests="{}" failures="{}" errors="0" skipped="{}""#,
         checked.entries.len(),
-        checked.violated(),
+        checked.broken(Severity::Error),
         checked.untested()
     );
     writeln!(
@@ -137,10 +157,13 @@ pub fn junit(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
                     .iter()
                     .map(|violation| describe(violation).lines().map(markup).join("\n"))
                     .join("\n");
-                writeln!(
-                    out,
-                    ">\n      <failure type=\"violation\" message=\"{message}\">{details}</failure>\n    </testcase>"
-                )?;
+                let element = match violations[0].severity {
+                    Severity::Error => {
+                        format!("<failure type=\"violation\" message=\"{message}\">{details}</failure>")
+                    }
+                    Severity::Warning => format!("<system-out>{details}</system-out>"),
+                };
+                writeln!(out, ">\n      {element}\n    </testcase>")?;
             }
             None if checked.support[index] == 0 => writeln!(
                 out,

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::violations::{reading, when};
-use super::{counted, grouped};
-use crate::check::{Checked, Violation};
+use super::violations::{other_totals, reading, when};
+use super::counted;
+use crate::check::{Checked, Severity, Violation};
 use crate::error::Result;
 use crate::inert;
 use crate::list::{Invariant, List};
@@ -48,6 +48,8 @@ struct Row {
 
 #[derive(Serialize)]
 struct Failure {
+    /// Whether the run passes all the same.
+    warning: bool,
     /// Its instant's offset in the waves.
     offset: u64,
     when: String,
@@ -97,9 +99,7 @@ pub fn invariants(out: &mut dyn Write, list: &List, traces: Option<&Traces<'_>>)
 }
 
 pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> {
-    let [held, untested] = [checked.held(), checked.untested()].map(|count| grouped(count as u64));
-    let mut page =
-        Page::begin(out, "violations", Some(checked.traces), &format!(", {held} held, {untested} untested"))?;
+    let mut page = Page::begin(out, "violations", Some(checked.traces), &other_totals(checked))?;
     let lanes = lanes_of_violations(&mut page.shared, checked).map_err(io::Error::other)?;
     let names = checked.traces.recordings().map(|recording| ShortNames::new(recording.schema)).collect_vec();
     for (violation, lanes) in checked.violations.iter().zip(lanes) {
@@ -115,6 +115,7 @@ pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> 
             scope: String::new(),
             tier: violation.tier,
             failure: Some(Failure {
+                warning: violation.severity == Severity::Warning,
                 offset: first.instant.min(AROUND.0),
                 when: inert::line(&when(first)).into_owned(),
                 values: inert::line(&values).into_owned(),

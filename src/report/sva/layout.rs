@@ -8,6 +8,7 @@ use super::expression::POPCOUNT;
 use super::translate::{AGE, HISTORY, HeldMonitor, TESTS, Taps, Translator};
 use super::wiring::{Port, Wiring};
 use super::{Assertion, Module, Style};
+use crate::tier::Tier;
 use crate::trace::{Edge, Signal};
 use crate::value::Kind;
 
@@ -366,17 +367,27 @@ fn assert_all(
     assertions: &[Assertion],
     statement: impl Fn(&str, &[String]) -> String,
 ) -> io::Result<()> {
-    let write = |out: &mut dyn Write, Assertion { label, ways, message, .. }: &Assertion| {
-        writeln!(out, "{}\n        `MANGROVE_ELSE(\"violated: {message}\");", statement(label, ways))
-    };
-    let (partial, whole): (Vec<_>, Vec<_>) =
-        assertions.iter().partition(|assertion| assertion.needs_four_states);
-    whole.into_iter().try_for_each(|assertion| write(out, assertion))?;
-    if !partial.is_empty() {
-        writeln!(out, "`ifndef MANGROVE_TWO_STATE")?;
-        writeln!(out, "  // These were mined skipping unknown values, which a two-state tool cannot see.")?;
-        partial.into_iter().try_for_each(|assertion| write(out, assertion))?;
-        writeln!(out, "`endif")?;
+    let groups =
+        assertions.iter().into_group_map_by(|assertion| (assertion.needs_four_states, assertion.tier));
+    for ((needs_four_states, tier), group) in groups.into_iter().sorted_by_key(|(kind, _)| *kind) {
+        let is_tentative = tier == Tier::Tentative;
+        if needs_four_states {
+            writeln!(out, "`ifndef MANGROVE_TWO_STATE")?;
+            writeln!(
+                out,
+                "  // These were mined skipping unknown values, which a two-state tool cannot see."
+            )?;
+        }
+        if is_tentative {
+            writeln!(out, "`ifndef MANGROVE_FIRM_ONLY")?;
+        }
+        let action = if is_tentative { "MANGROVE_ELSE_WARN(\"tentative" } else { "MANGROVE_ELSE(\"violated" };
+        for Assertion { label, ways, message, .. } in group {
+            writeln!(out, "{}\n        `{action}: {message}\");", statement(label, ways))?;
+        }
+        for _ in 0..usize::from(needs_four_states) + usize::from(is_tentative) {
+            writeln!(out, "`endif")?;
+        }
     }
     Ok(())
 }

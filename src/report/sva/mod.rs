@@ -22,6 +22,7 @@ use crate::read::Unknown;
 use crate::schema::{Formula, Schema, SignalId, Signals, Speller};
 use crate::template::Template;
 use crate::template::syntax::{Expr, Function, Head};
+use crate::tier::Tier;
 use crate::trace::Shape;
 use identifiers::{Identifiers, harmless};
 use translate::{Reading, Translation, Translator};
@@ -143,6 +144,7 @@ struct Assertion {
     /// It passes if any of these is true. The likeliest and cheapest come first.
     ways: Vec<String>,
     message: String,
+    tier: Tier,
     /// Whether it holds only by skipping unknown values, at instants that a two-state tool cannot tell.
     needs_four_states: bool,
 }
@@ -213,6 +215,7 @@ impl Module<'_> {
             label: self.labels.fresh(&label),
             ways,
             message: harmless(&message),
+            tier: invariant.tier.unwrap_or(Tier::Firm),
             needs_four_states: !self.assumes_known
                 && invariant
                     .signals

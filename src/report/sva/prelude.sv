@@ -36,4 +36,12 @@
   `else
     `define MANGROVE_ELSE(message) else $error(message)
   `endif
+  // A tentative invariant only warns, unless MANGROVE_STRICT is defined. Yosys has no warnings, and skips it.
+  `ifdef MANGROVE_STRICT
+    `define MANGROVE_ELSE_WARN(message) `MANGROVE_ELSE(message)
+  `elsif YOSYS
+    `define MANGROVE_FIRM_ONLY
+  `else
+    `define MANGROVE_ELSE_WARN(message) else $warning(message)
+  `endif
 `endif
