@@ -91,11 +91,14 @@ pub mod learn {
     /// The flags of one instance that counts are tried to start anew at.
     pub const MOST_FLUSHES: usize = 2;
     pub const LONGEST_DELAY: usize = 32;
+    /// The words of one width in an instance, at most, for a signal to be tried as a function of each pair.
+    pub const WORDS_IN_PAIRS: usize = 16;
     /// In one sum, or one `^` of words.
     pub const MOST_OPERANDS: usize = 7;
 
-    /// A flag with a smaller share of its changes explained is taken for an input. Its waits are the testbench's.
-    pub const EXPLAINED_OF_AN_INPUT: f64 = 0.05;
+    /// A flag with a smaller share of its changes foretold by the instant before is taken for an input, or for
+    /// logic on one. Its waits are the testbench's.
+    pub const FORETOLD_OF_AN_INPUT: f64 = 0.05;
     /// A wait is bounded only if every trace has this many, or a run with another stimulus may have far longer ones.
     pub const EPISODES_IN_EACH_TRACE: u64 = 5;
     /// The margin on a longest wait: this many times the mean excess of the longest few, each of which makes a
@@ -109,6 +112,7 @@ pub mod learn {
 
 /// What a firm line needs.
 pub mod firm {
+    /// For each mention of a signal past the first, as a longer formula has more ways to fit by luck.
     pub const EVIDENCE: f64 = 300.0;
     /// The chance that a new run breaks it, at most.
     pub const RISK: f64 = 0.01;
@@ -123,9 +127,12 @@ pub mod tolerance {
     /// Failures that are no further apart than this are one episode.
     pub const EPISODE_GAP: u64 = 8;
     /// The separate episodes that fail a run: so many, and so many more for each such length.
-    pub const EPISODES: f64 = 2.5;
-    pub const EPISODES_PER_RUN: f64 = 1.5;
-    pub const INSTANTS_PER_RUN: f64 = 20.0;
+    pub const EPISODES: f64 = 4.8;
+    pub const EPISODES_PER_RUN: f64 = 3.2;
+    /// The failing instants that do, for each such length.
+    pub const INSTANTS_PER_RUN: f64 = 60.0;
+    /// However short the run, it fails if a line is broken at this share of its instants.
+    pub const SHARE: f64 = 0.02;
 }
 
 /// The weights of the ranking, in doublings of evidence.

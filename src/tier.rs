@@ -30,5 +30,6 @@ impl Tier {
 /// so many `instants`. An accident breaks once in a while, and a bug again and again.
 pub fn is_tolerated(count: u64, episodes: u64, instants: u64) -> bool {
     let runs = (instants as f64 / RUN).max(1.0);
-    (episodes as f64) < EPISODES + EPISODES_PER_RUN * runs && (count as f64) < INSTANTS_PER_RUN * runs
+    let most_instants = (INSTANTS_PER_RUN * runs).min(SHARE * instants as f64);
+    (episodes as f64) < EPISODES + EPISODES_PER_RUN * runs && (count as f64) < most_instants
 }

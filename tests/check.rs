@@ -25,11 +25,11 @@ fn violations_come_earliest_first_with_time_values_and_count() {
     let sandbox = fifo();
     sandbox.write("rules.txt", RULES);
     let check = "check fail.vcd -i rules.txt --clock clk --reset rst";
-    let expected = json!({"format": "mangrove-check", "version": 1, "held": 1, "untested": 1, "violations": [
-        {"formula": "count < 8", "trace": "fail.vcd", "instant": 88, "time": "885 ns", "count": 412,
+    let expected = json!({"format": "mangrove-check", "version": 1, "held": 1, "untested": 1, "warnings": [], "violations": [
+        {"formula": "count < 8", "trace": "fail.vcd", "instant": 88, "time": "885 ns", "count": 412, "episodes": 1,
          "values": {"tb.dut.count": 8}},
         {"formula": "pop |=> in_ready", "name": "freed", "trace": "fail.vcd", "instant": 94, "time": "945 ns",
-         "count": 226, "values": {"past(tb.dut.pop)": 1, "tb.dut.in_ready": 0}},
+         "count": 226, "episodes": 1, "values": {"past(tb.dut.pop)": 1, "tb.dut.in_ready": 0}},
     ]});
     for engine in ["cpu", "gpu"] {
         assert_eq!(
@@ -318,7 +318,8 @@ fn explain_says_why_a_true_formula_is_left_out() {
 #[test]
 fn explain_gives_the_rank_that_mine_does() {
     let sandbox = fifo();
-    let mined = mangrove(&sandbox, "mine pass.vcd --clock clk --reset rst").text().replace("tb.dut.", "");
+    let mined = mangrove(&sandbox, "mine pass.vcd --clock clk --reset rst").text();
+    let mined = mined.replace("tb.dut.", "").replace("  # tentative", "");
     let formulas: Vec<&str> =
         mined.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     assert!(formulas.len() > 10);

@@ -44,8 +44,10 @@ fn each_signal_is_mined_on_its_own_clock_and_no_clock_is_data() {
 fn a_run_with_other_periods_passes_and_a_bug_is_found_on_its_clock() {
     let (sandbox, _) = mined();
     sandbox.write("own.txt", mangrove(&sandbox, "export list.json --tier firm").text());
-    icarus(&sandbox, "-Ptb.FAST=5.3 -Ptb.SLOW=2.0 tb.v", "");
-    mangrove(&sandbox, "check t.vcd -i own.txt").exits(0);
+    for periods in ["-Ptb.FAST=5.3 -Ptb.SLOW=2.0", "-Ptb.FAST=4.0 -Ptb.SLOW=4.0"] {
+        icarus(&sandbox, &format!("{periods} tb.v"), "");
+        mangrove(&sandbox, "check t.vcd -i own.txt").exits(0);
+    }
 
     icarus(&sandbox, "-Ptb.STEP=2 tb.v", "");
     let report = mangrove(&sandbox, "check t.vcd -i own.txt --format json").exits(1).json();
@@ -60,6 +62,16 @@ fn assertions_run_on_both_clocks() {
     let clean = icarus(&sandbox, "tb.v checks.sv", "");
     assert!(!clean.contains("checks.sv"), "{clean}");
     assert!(icarus(&sandbox, "-Ptb.STEP=2 tb.v checks.sv", "").contains("violated: down"));
+}
+
+#[test]
+fn clocks_that_keep_step_get_a_warning_and_one_command_takes_one_clock() {
+    let (sandbox, _) = mined();
+    mangrove(&sandbox, "convert t.vcd --clock auto").refuses("one clock at a time");
+    let mine = "mine t.vcd --clock fast --clock slow";
+    assert!(!mangrove(&sandbox, mine).exits(0).stderr.contains("keep step"));
+    icarus(&sandbox, "-Ptb.SLOW=6.0 tb.v", "");
+    assert!(mangrove(&sandbox, mine).exits(0).stderr.contains("keep step"));
 }
 
 #[test]

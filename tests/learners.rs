@@ -24,21 +24,23 @@ fn the_list_implies_what_a_designer_would_write() {
         phase == 0 && ask |=> phase == 1
         phase == 0 && !ask |=> phase == 0
         phase == 1 && timer == 3 |=> phase == 3
-        offer == (phase == 3)
+        out_valid == (phase == 3)
         ask && !take |=> ask && stable(left) && stable(right)
-        offer && !accept |=> offer && stable(result)
-        ask && take |-> ##5 offer
-        times(ask && take) - times(offer && accept) <= 1
+        out_valid && !out_ready |=> out_valid && stable(result)
+        ask && take |-> ##5 out_valid
+        times(ask && take) - times(out_valid && out_ready) <= 1
         ask && take |=> result == wrap(past(left) + past(right), 8)
-        offer && accept |=> jobs == wrap(past(jobs) + 1, 4)
-        gray == jobs ^ (jobs >> 1)
+        out_valid && out_ready |=> jobs == wrap(past(jobs) + 1, 4)
+        gray == (jobs ^ (jobs >> 1))
         echo == past(noise, 3)
         after_reset() -> phase == 0 && jobs == 0
         known(result)";
     let sandbox = simulated();
     mangrove(&sandbox, &format!("{MINE} -o mined.txt")).exits(0);
-    sandbox.write("written.txt", WRITTEN.replace("jobs ^ (jobs >> 1)", "(jobs ^ (jobs >> 1))"));
+    sandbox.write("written.txt", WRITTEN);
     assert_eq!(mangrove(&sandbox, "diff written.txt mined.txt --format json").json()["only_in_a"], json!([]));
+
+    assert!(!sandbox.read("mined.txt").contains("encode."), "a function's variables are not mined");
 
     // Whatever was learnt is true of the mined runs, and a new run passes.
     mangrove(&sandbox, "check 1.vcd 2.vcd 3.vcd -i mined.txt --strict").exits(0);
@@ -82,7 +84,10 @@ fn ports_leaves_out_what_stays_inside() {
         .json();
     let variables = |line: &Value| serde_json::from_value::<Vec<String>>(line["variables"].clone()).unwrap();
     let named: Vec<String> = list["invariants"].as_array().unwrap().iter().flat_map(variables).collect();
-    assert!(named.contains(&"tb.dut.offer".into()) && named.contains(&"tb.dut.result".into()), "{named:?}");
+    assert!(
+        named.contains(&"tb.dut.out_valid".into()) && named.contains(&"tb.dut.result".into()),
+        "{named:?}"
+    );
     for inner in ["phase", "timer", "jobs", "hidden"] {
         assert!(!named.contains(&format!("tb.dut.{inner}")), "{inner}");
     }

@@ -85,3 +85,14 @@ fn export_keeps_labels_and_asks_for_the_widths_that_it_lacks() {
     assert!(sandbox.run(&["export", "own.json"]).text().contains("\nnever_overfills: tb.dut.count <= 8\n"));
     export(&["-o", "own.txt"]).refuses("own.txt");
 }
+
+#[test]
+fn diff_takes_names_with_and_without_top_for_the_same() {
+    let sandbox = Sandbox::new();
+    for name in ["with-TOP", "without-TOP"] {
+        let trace = format!("{}/tests/fixtures/faults/{name}.vcd", env!("CARGO_MANIFEST_DIR"));
+        sandbox.run(&["mine", &trace, "-t", "nVar0 == nVar1", "--keep", "all", "-o", name]).exits(0);
+        assert!(sandbox.read(name).contains(" == "));
+    }
+    sandbox.run(&["diff", "with-TOP", "without-TOP"]).exits(0);
+}

@@ -223,7 +223,7 @@ fn likely_keeps_rare_guards_fan_outs_and_guarded_sets() {
     };
     sandbox.write("t.csv", table("error,code,reading,on,data,first,second", 5000, row));
     let mine = |template| sandbox.run(&["mine", "t.csv", "-t", template, "--format", "json"]).json();
-    assert_eq!(formulas(&mine("bVar0 -> nVar0 in const0")), ["error -> code in {77}"]);
+    assert_eq!(formulas(&mine("bVar0 -> nVar0 in const0")), ["error -> code == 77"]);
     let copies = mine("bVar0 -> nVar0 == nVar1");
     assert_eq!(formulas(&copies).len(), 2, "{copies}");
 }
@@ -370,7 +370,7 @@ fn bad_input_gets_one_message_and_leaves_the_output_alone() {
         (&["mine", "gone.csv"], "gone.csv"),
         (&["mine", "t.csv", "-t", "bad.tpl"], "bad.tpl:2:16: expected a value"),
         (&["mine", "t.csv", "-t", "gone.tpl"], "cannot read gone.tpl"),
-        (&["mine", "t.csv", "-t", "papr"], "the packs are paper, hardware and software"),
+        (&["mine", "t.csv", "-t", "papr"], "`mangrove templates` lists the packs"),
         (&["mine", "t.csv", "--reset", "a"], "expected a boolean"),
         (&["mine", "t.csv", "--reset", "a >= 0"], "leave none of its instants"),
         (&["mine", "t.csv", "--max-candidates", "5"], "narrow it with --signals"),

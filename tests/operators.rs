@@ -191,6 +191,24 @@ fn the_end_of_a_window_is_mined() {
 }
 
 #[test]
+fn a_latency_that_no_trigger_was_tested_at_is_not_mined() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", format!("a,b\n{}", "1,0\n0,0\n".repeat(20)));
+    assert_eq!(mined(&sandbox, "a |-> ##[const0:const0] b"), [""; 0]);
+}
+
+#[test]
+fn a_window_that_would_be_paired_with_another_instant_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "a,b,c\n1,1,0\n");
+    for formula in ["a |-> ##1 (b |-> ##2 c)", "a |=> ((b |-> ##2 c) && !c)"] {
+        mangrove(sandbox.write("list.txt", formula), "check t.csv -i list.txt").refuses("`##` stands only");
+    }
+    mangrove(sandbox.write("list.txt", "a |-> ##const0 b"), "check t.csv -i list.txt")
+        .refuses("starts a comment");
+}
+
+#[test]
 fn diff_knows_that_a_narrow_window_implies_a_wide_one() {
     let sandbox = Sandbox::new();
     sandbox.write(

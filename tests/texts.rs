@@ -40,7 +40,10 @@ fn run(sandbox: &Sandbox, line: &str) -> Run {
 }
 
 fn formulas(list: &str) -> Vec<String> {
-    list.lines().filter(|line| !line.starts_with('#')).map(|line| line.replace("top.", "")).collect()
+    list.lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(|line| line.replace("top.", "").replace("  # tentative", ""))
+        .collect()
 }
 
 #[test]
@@ -61,7 +64,8 @@ fn an_enumeration_is_only_ever_tested_for_equality_with_text() {
 fn every_kind_of_list_reads_back_and_holds() {
     let sandbox = machine();
     for keep in ["likely", "minimal", "all"] {
-        run(&sandbox, &format!("mine a.vcd --clock clk --keep {keep} -o list.txt")).exits(0);
+        run(&sandbox, &format!("mine a.vcd --clock clk -t paper -t hardware --keep {keep} -o list.txt"))
+            .exits(0);
         let found = formulas(&sandbox.read("list.txt"));
         for expected in [r#"!busy -> state == "IDLE""#, "before == past(state)"] {
             assert!(found.iter().any(|line| line == expected), "{keep}: {found:#?}");
@@ -116,7 +120,9 @@ fn rules(sandbox: &Sandbox, formulas: &str) -> &'static str {
 fn explain_and_diff_reason_about_texts() {
     let sandbox = machine();
     let fate = |formula: &str| {
-        sandbox.run(&["explain", "a.vcd", formula, "--clock", "clk", "--format", "json"]).json()["fate"]
+        sandbox
+            .run(&["explain", "a.vcd", formula, "--clock", "clk", "-t", "hardware", "--format", "json"])
+            .json()["fate"]
             .clone()
     };
     assert_eq!(fate(r#"busy || state == "IDLE""#), "reported");
@@ -135,7 +141,7 @@ fn odd_texts_stay_text() {
     sandbox.write("t.vcd", dump(&["=1+1", r#"a"\\\040#"#, r"</script>\033"]));
     let table = run(&sandbox, "convert t.vcd --clock clk --signals state").text();
     assert_eq!(table.lines().take(4).join("|"), r#"top.state|'=1+1|"a""\ #"|</script>\u{1b}"#);
-    run(&sandbox, "mine t.vcd --clock clk --signals state -o list.txt").exits(0);
+    run(&sandbox, "mine t.vcd --clock clk --signals state -t hardware -o list.txt").exits(0);
     assert_eq!(formulas(&sandbox.read("list.txt")), [r#"state in {"</script>\u{1b}", "=1+1", "a\"\\ #"}"#]);
     assert_eq!(run(&sandbox, "check t.vcd -i list.txt").text(), "0 violated, 1 held, 0 untested\n");
     let page = run(&sandbox, "export list.txt --trace t.vcd --format html").text();

@@ -10,6 +10,7 @@ use crate::list::Entry;
 use crate::policy::tolerance::EPISODE_GAP;
 use crate::schema::{Formula, Schema, Source, Speller, Stream};
 use crate::template::Watch;
+use crate::template::syntax::{Function, Head};
 use crate::tier::{Tier, is_tolerated};
 use crate::trace::Table;
 use crate::{bits, parallel};
@@ -109,8 +110,11 @@ impl<'a> Describer<'a> {
         };
         failures.truncate(self.listed);
         let tier = self.entries[entry].findings.tier;
+        // A count that has slipped once stays wrong until the next reset, and that is one accident.
+        let is_count = definition.expr().walk().any(|node| node.head == Head::Call(Function::Times));
+        let instants = if is_count { episodes } else { count };
         let is_warning =
-            tier == Some(Tier::Tentative) && is_tolerated(count, episodes, self.table.instants());
+            tier == Some(Tier::Tentative) && is_tolerated(instants, episodes, self.table.instants());
         Ok(Violation {
             name: (definition.name != formula).then(|| definition.name.clone()),
             formula,

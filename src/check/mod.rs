@@ -2,6 +2,7 @@
 
 mod failures;
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -225,7 +226,9 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<us
         }
     }
     checked.violations.sort_by_key(|violation| {
-        (violation.severity, violation.first.instant, violation.entry, violation.place)
+        // Of the mined lines that break at one instant, the one that breaks most often is nearest to the cause.
+        let persistence = Reverse(violation.tier.map(|_| violation.count));
+        (violation.severity, violation.first.instant, persistence, violation.entry, violation.place)
     });
     Ok(checked)
 }

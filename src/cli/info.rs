@@ -82,6 +82,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     output::probe(path, std::slice::from_ref(&args.trace), args.options.files())?;
     args.options.run(|job| {
         let traces = args.options.read(job, &args.trace)?;
+        traces.choices.iter().for_each(console::note);
         traces.warnings.iter().for_each(console::warning);
         let mut info = Info { format: "mangrove-info", version: 1, ..Info::default() };
         for recording in traces.recordings() {

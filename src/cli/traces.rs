@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::console;
 use crate::error::{Error, Result, bail};
 use crate::job::{Job, Resources, Sampling};
@@ -34,16 +36,13 @@ impl TraceOptions {
 
     /// Reads the selected signals of one trace, for a command that has no formulas of its own.
     pub fn read<'j>(&self, job: &'j Job, trace: &Path) -> Result<Traces<'j>> {
-        if self.sampling.read.clocks.len() > 1 {
-            bail!("this command samples on one clock at a time");
+        let paths = [trace.to_owned()];
+        let traces =
+            Traces::open(job, &paths, self.sampling.clone(), Wanted::default(), &mut Functions::default())?;
+        if let clocks @ [_, _, ..] = &traces.sampling.read.clocks[..] {
+            bail!("this command samples on one clock at a time; choose among {}", clocks.join(", "));
         }
-        Traces::open(
-            job,
-            &[trace.into()],
-            self.sampling.clone(),
-            Wanted::default(),
-            &mut Functions::default(),
-        )
+        Ok(traces)
     }
 
     /// Reads what `miner` needs, and the signals in `named`. A `scope` selects its own, unless `--signals` does.
@@ -63,10 +62,14 @@ impl TraceOptions {
             let selected = Globs::new("--signals", &self.sampling.read.signals)?;
             let ports = preview.ports(scope)?.into_iter();
             let ports = ports.filter(|port| self.sampling.read.signals.is_empty() || selected.matches(port));
-            sampling.read.signals = ports.map(|port| globset::escape(&port)).collect();
-            if sampling.read.signals.is_empty() {
+            let ports = ports.collect_vec();
+            if ports.is_empty() {
                 bail!("--signals matches none of the ports of `{scope}`");
             }
+            // A port that is tied to nothing outside cannot be told from an inner signal, so say what was found.
+            let leaves = ports.iter().filter_map(|port| port.rsplit('.').next());
+            console::note(format!("--ports chose {}", leaves.unique().join(", ")));
+            sampling.read.signals = ports.iter().map(|port| globset::escape(port)).collect();
         }
         let Some(scope) = scope.filter(|_| sampling.read.signals.is_empty()) else {
             return miner.read(paths, &sampling, named);

@@ -66,6 +66,8 @@ pub enum Standing {
 pub enum Obstacle {
     /// It reads this signal, which is not mined.
     NotSelected(String),
+    /// It reads this variable of a function or a task.
+    InSubroutine(String),
     /// No one instance names all its signals.
     FarApart,
     /// Its numbers have different widths.

@@ -85,9 +85,11 @@ impl<'a> Instances<'a> {
         if let Some(&signal) = self
             .signals
             .iter()
-            .find(|&&signal| !space.schema.signals[signal].mined && self.candidates.is_empty())
+            .find(|&&signal| !space.classes[space.classes.of(signal)].is_mined && self.candidates.is_empty())
         {
-            return Ok(Standing::NotSearched(Obstacle::NotSelected(name(signal))));
+            let is_selected = space.schema.signals[signal].mined;
+            let obstacle = if is_selected { Obstacle::InSubroutine } else { Obstacle::NotSelected };
+            return Ok(Standing::NotSearched(obstacle(name(signal))));
         }
         let scorer = Scorer::new(space, vocabulary, *policy);
         let tables = self.recording.tables(space.sources.clone());
@@ -128,7 +130,10 @@ impl<'a> Instances<'a> {
         let choices = |(variable, kind)| {
             let suits = |&signal: &SignalId| match variable {
                 &Variable::Pinned { signal: pinned, .. } => signal.index() == pinned,
-                _ => space.schema.signals[signal].mined && &space.schema.signals[signal].kind == kind,
+                _ => {
+                    space.classes[space.classes.of(signal)].is_mined
+                        && &space.schema.signals[signal].kind == kind
+                }
             };
             self.signals.iter().copied().filter(suits).collect_vec()
         };

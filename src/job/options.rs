@@ -13,7 +13,7 @@ pub struct Sampling {
     #[command(flatten)]
     #[serde(flatten)]
     pub read: ReadOptions,
-    /// Drop the instants where this is true or unknown, as in '!rst_n'
+    /// Drop the instants where this is true or unknown, as in '!rst_n'; `auto` guesses it
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, help_heading = "Reading")]
     pub reset: Option<String>,
     /// Test invariants only where this is true; `past` still sees the other instants

@@ -106,6 +106,12 @@ impl Period {
         let is_close =
             |(a, b): (&Vec<usize>, &Vec<usize>)| (b.len()..=b.len() + MOST_OUTSTANDING).contains(&a.len());
         (leader != follower && pairs().all(is_close)).then_some(())?;
+        // A delayed copy that starts high gets one event ahead of its source, and only seems to lead it.
+        let trails = |(leads, follows): (&Vec<usize>, &Vec<usize>)| {
+            leads.iter().skip(1).zip(follows).all(|(&lead, &follow)| lead == follow + 1)
+        };
+        let are_edges = self.events[leader].is_edge && self.events[follower].is_edge;
+        (!are_edges || !pairs().all(trails)).then_some(())?;
 
         let mut balance = Balance { leader, follower, most: 0, times_at_most: 0, lag: 0.0 };
         // For each stretch with enough events: the most that the leader was ahead, and whether the follower

@@ -25,8 +25,8 @@ pub struct Explanation {
     pub proposals: Vec<Proposal>,
     /// The share of its changes that follow from the instant before, as a register's do.
     pub foretold: f64,
-    /// The share that follow from that or from the present. Next to none do, of an input that is driven at random.
-    pub explained: f64,
+    /// Whether it is another signal, an instant later.
+    pub is_delayed_copy: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -203,9 +203,10 @@ impl Explainer<'_> {
             }
             if tense == Tense::Past {
                 explanation.foretold = 1.0 - bits::count(&left) as f64 / net.change_count().max(1) as f64;
+                explanation.is_delayed_copy = explanation.proposals.iter().any(is_delay);
             }
             bits::retain(&mut unexplained, &left);
-            explanation.explained = 1.0 - bits::count(&unexplained) as f64 / net.change_count().max(1) as f64;
+
             // A register that only takes its input has its rules on that wire.
             if tense == Tense::Past && explanation.proposals.iter().any(|proposal| self.only_delays(proposal))
             {
@@ -238,7 +239,7 @@ impl Explainer<'_> {
 
     fn only_delays(&self, proposal: &Proposal) -> bool {
         let is_input = |signal: SignalId| is_next_state(self.scope.study.schema.signals[signal].leaf());
-        proposal.expr.size() <= 4 && matches!(proposal.signals[..], [_, input] if is_input(input))
+        is_delay(proposal) && is_input(proposal.signals[1])
     }
 
     fn guards(
@@ -406,4 +407,11 @@ fn unless(condition: &Tree) -> Tree {
         (Head::Infix(Infix::And), [a, b]) => build::infix(unless(a), Infix::Or, unless(b)),
         _ => build::not(condition.clone()),
     }
+}
+
+/// Whether it is as short as `y == past(x)`.
+fn is_delay(proposal: &Proposal) -> bool {
+    proposal.expr.size() <= 4
+        && proposal.signals.len() == 2
+        && proposal.expr.head == Head::Infix(Infix::Equal)
 }

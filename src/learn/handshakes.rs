@@ -99,6 +99,7 @@ impl<'a> Handshake<'a> {
         let stem = stem(scope, self.names[0], OFFERS).unwrap_or_default();
         let starts: Vec<u64> = bits::flips(self.stalled.iter().copied()).collect();
         let stalls = count_occasions(&self.stalled, &starts);
+        let offers = bits::count(&bits::without(&self.offer.now.yes, &self.stalled));
         let nets =
             scope.numbers.iter().map(|number| &number.net).chain(scope.flags.iter().map(|flag| &flag.net));
         for net in nets
@@ -116,8 +117,8 @@ impl<'a> Handshake<'a> {
             let own_name = net.names.iter().find(is_of_interface).filter(|_| self.is_named);
             // It is the payload if it takes a new value for an offer, and not merely at some other time.
             let changes = net.change_count();
-            let is_carried =
-                2 * bits::count_both(&net.changes, &self.offer.now.yes) >= changes && changes >= OCCASIONS;
+            let for_offers = bits::count_both(&net.changes, &self.offer.now.yes);
+            let is_carried = 2 * for_offers >= changes.min(offers) && changes >= OCCASIONS;
             let rests = scope.study.len as u64 - changes - bits::count(&self.stalled);
             let is_surprising =
                 surprise(bits::count(&self.stalled) as f64, rests as f64, changes as f64) >= 2.0 * SURPRISE;

@@ -90,7 +90,9 @@ impl<'a> Register<'a> {
         let is_sparse = count >= 3 && edges <= 2 * count && 2 * edges <= count * (count - 1);
         let is_named = is_named(scope, self.number);
         let dwells = 4 * self.number.net.change_count() < 3 * scope.study.len as u64;
-        let counts_far = self.number.is_counter && count > 4;
+        // A counter in Gray's or another code goes round one ring, or takes every value that its bits allow.
+        let is_ring = edges == count || count >= 16 && count == 1 << self.number.width.min(16);
+        let counts_far = (self.number.is_counter || is_ring) && count > 4;
         (is_named
             || is_sparse
                 && dwells

@@ -28,7 +28,7 @@ use rayon::prelude::*;
 
 use crate::bits;
 use crate::error::Result;
-use crate::policy::learn::{EXPLAINED_OF_AN_INPUT, FEWEST_INSTANTS, MOST_FLUSHES, OCCASIONS};
+use crate::policy::learn::{FEWEST_INSTANTS, FORETOLD_OF_AN_INPUT, MOST_FLUSHES, OCCASIONS};
 use crate::progress::Progress;
 use crate::propose::Proposal;
 use crate::schema::SignalId;
@@ -105,13 +105,14 @@ impl Learning<'_> {
         if self.has(Learner::Machines) {
             proposals.extend(machines.into_iter().flat_map(|machine| machine.proposals));
         }
-        let mut inputs = Vec::new();
+        let mut untimed = Vec::new();
         if self.has(Learner::Guards) || self.has(Learner::Reset) {
             for (signal, explanation) in
                 explainer.all(|net| !registers.contains(&net.id) || !self.has(Learner::Machines))
             {
                 foretold.entry(signal).or_insert(explanation.foretold);
-                inputs.extend((explanation.explained < EXPLAINED_OF_AN_INPUT).then_some(signal));
+                let is_driven_from_outside = explanation.foretold < FORETOLD_OF_AN_INPUT;
+                untimed.extend((is_driven_from_outside || explanation.is_delayed_copy).then_some(signal));
                 proposals.extend(explanation.proposals.into_iter().filter(|_| self.has(Learner::Guards)));
             }
             proposals.extend(decodings.into_iter().filter(|_| self.has(Learner::Guards)));
@@ -126,7 +127,7 @@ impl Learning<'_> {
         let handshakes = handshakes::handshakes(scope);
         if self.has(Learner::Protocols) {
             proposals.extend(handshakes.iter().flat_map(|handshake| handshake.rules(scope)));
-            questions.extend(timing::stays(scope, &registers, &inputs));
+            questions.extend(timing::stays(scope, &registers, &untimed));
             for flush in std::iter::once(None).chain(flushes(scope).into_iter().map(Some)) {
                 let period = Period::new(scope, &handshakes, flush);
                 let mut balances = period.balances();

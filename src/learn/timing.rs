@@ -2,6 +2,8 @@
 //!
 //! The study tells which to ask about. Their lengths are then measured on all the traces.
 
+use itertools::Itertools;
+
 use super::counts::nearest;
 use super::events::{Balance, Period};
 use super::signals::Scope;
@@ -29,11 +31,13 @@ enum Form {
     Latency(usize),
 }
 
-/// For each state register, and each flag but the `inputs`, how long it stays as it is.
-pub fn stays(scope: &Scope<'_>, registers: &[SignalId], inputs: &[SignalId]) -> Vec<Question> {
+/// For each state register, and each flag but the `untimed`, how long it stays as it is.
+pub fn stays(scope: &Scope<'_>, registers: &[SignalId], untimed: &[SignalId]) -> Vec<Question> {
     let flags = scope
         .causes()
-        .filter(|flag| flag.net.change_count() >= 2 * OCCASIONS && !inputs.contains(&flag.net.id));
+        .filter(|flag| flag.net.change_count() >= 2 * OCCASIONS && !untimed.contains(&flag.net.id));
+    // A flag and its opposite have the same waits.
+    let flags = flags.unique_by(|flag| &flag.net.changes);
     let levels = flags.flat_map(|flag| [true, false].map(|level| flag.literal(level)));
     let states =
         registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::signals::{Number, Scope, of_past, offset, spread};
 use crate::bits;
 use crate::derive::Truth;
-use crate::policy::learn::{FEW_VALUES, OCCASIONS, VALUES_OF_A_SIGNAL};
+use crate::policy::learn::{FEW_VALUES, OCCASIONS, VALUES_OF_A_SIGNAL, WORDS_IN_PAIRS};
 use crate::template::syntax::build::{self, Tree};
 use crate::template::syntax::{Function, Infix};
 
@@ -17,6 +17,10 @@ use crate::template::syntax::{Function, Infix};
 const SAMPLE: usize = 48;
 /// Later rounds look at the changes that earlier ones left unexplained.
 const ROUNDS: usize = 3;
+
+type Operation = (Infix, fn(u64, u64) -> u64);
+const OPERATIONS: [Operation; 3] =
+    [(Infix::Add, u64::wrapping_add), (Infix::Subtract, u64::wrapping_sub), (Infix::BitXor, |a, b| a ^ b)];
 
 /// Something that a signal may equal.
 pub struct Assignment {
@@ -142,6 +146,10 @@ impl Guesser<'_> {
             self.guess_offsets(target, Form::Step);
             self.guess_shifts();
         }
+        if target.width >= 4 && !target.has_few_values() {
+            let words = others.clone().filter(|other| other.width == target.width && !other.has_few_values());
+            self.guess_operations(&words.collect_vec());
+        }
         for other in others.filter(|_| target.width >= 4) {
             if other.width == target.width {
                 self.guess_offsets(other, Form::Data);
@@ -247,14 +255,22 @@ impl Guesser<'_> {
 
     fn guess_accumulations(&mut self, other: &Number) {
         let target = self.target;
-        let operations: [(Infix, fn(u64, u64) -> u64); 3] = [
-            (Infix::Add, u64::wrapping_add),
-            (Infix::Subtract, u64::wrapping_sub),
-            (Infix::BitXor, |a, b| a ^ b),
-        ];
-        for (op, apply) in operations {
+        for (op, apply) in OPERATIONS {
             let value = |at: usize| Some(apply(target.at(at, 1)?, other.at(at, 1)?));
             self.add(Form::Data, true, value, || build::infix(target.net.tree(), op, other.net.tree()));
+        }
+    }
+
+    /// Of two other words. Among many words the pairs would take too long, and are left to the templates.
+    fn guess_operations(&mut self, words: &[&Number]) {
+        let delay = self.delay;
+        for (a, b) in words.iter().cartesian_product(words).filter(|_| words.len() <= WORDS_IN_PAIRS) {
+            for (op, apply) in OPERATIONS {
+                if a.net.id < b.net.id || op == Infix::Subtract && a.net.id != b.net.id {
+                    let value = |at: usize| Some(apply(a.at(at, delay)?, b.at(at, delay)?));
+                    self.add(Form::Data, true, value, || build::infix(a.net.tree(), op, b.net.tree()));
+                }
+            }
         }
     }
 

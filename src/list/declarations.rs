@@ -13,7 +13,7 @@ use crate::survey::Group;
 use crate::template::syntax::{Expr, Function, Functions, Head, Infix, Prefix};
 use crate::template::text::Uses;
 use crate::template::{Definition, Scope};
-use crate::trace::{LeftOut, Shape, Signal, Texts, is_time_unit, suffixes};
+use crate::trace::{LeftOut, Shape, Signal, TOP, Texts, is_time_unit, suffixes};
 use crate::value::{Kind, Value};
 
 pub struct Declarations {
@@ -36,7 +36,9 @@ impl Declarations {
             for scope in list.header.signals.iter().filter(|scope| scope.point == *point) {
                 for (name, &own_type) in &scope.types {
                     let signal = scope.signal(name, own_type).map_err(fault)?;
-                    let position = *positions.entry(signal.name.clone()).or_insert(declared.len());
+                    let key =
+                        signal.name.strip_prefix(TOP).filter(|_| lists.len() > 1).unwrap_or(&signal.name);
+                    let position = *positions.entry(key.to_owned()).or_insert(declared.len());
                     match declared.get_mut(position) {
                         Some((known, ..)) => {
                             join_texts(known, &signal).map_err(fault)?;

@@ -32,7 +32,7 @@ use crate::space::{
 use crate::survey::{Questions, Survey};
 use crate::template::syntax::Functions;
 use crate::template::{self, Definition, Learner, Template};
-use crate::trace::{Shape, Table};
+use crate::trace::{Shape, Signal, Table};
 use crate::traces::{Recording, Traces, Wanted};
 
 const DEFAULT_MAX_CANDIDATES: u64 = 1_000_000_000;
@@ -62,6 +62,7 @@ pub struct Surveyed<'t> {
     /// The templates that are not in the catalog, as no sieve can search them.
     one_by_one: Vec<Template>,
     survey: Survey,
+    keep: Keep,
 }
 
 /// What the sieve is to search, and how its survivors are decided.
@@ -189,7 +190,7 @@ impl<'a> Miner<'a> {
             };
             bail!("{}: nothing to mine: {cause}", traces.paths()[0]);
         }
-        Ok(survey.map(|survey| Surveyed { recording, catalog, one_by_one, survey }))
+        Ok(survey.map(|survey| Surveyed { recording, catalog, one_by_one, survey, keep }))
     }
 
     fn all(&mut self, surveyed: &Surveyed<'_>) -> Result<Every> {
@@ -333,7 +334,10 @@ impl Surveyed<'_> {
     /// Equal signals are one class if `bond` gives them the same key.
     fn space<K: Eq + std::hash::Hash>(&self, bond: impl Fn(&Class) -> Option<K>) -> Space {
         let schema = self.recording.schema;
-        let classes = Classes::singletons(schema, &self.survey).joined(schema, &self.catalog, bond);
+        // Nobody writes a rule on a subroutine's variables, and few tools let an assertion read them.
+        let is_mined =
+            |signal: &Signal| signal.mined && !(self.keep == Keep::Likely && signal.is_in_subroutine);
+        let classes = Classes::singletons(schema, &self.survey, is_mined).joined(schema, &self.catalog, bond);
         Space::new(
             schema.clone(),
             self.catalog.clone(),

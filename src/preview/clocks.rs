@@ -26,6 +26,8 @@ pub struct Domains {
     of_signal: HashMap<String, Option<usize>>,
     /// Those of the latter that are no clocks.
     pub between: Vec<String>,
+    /// Two clocks whose edges keep step, so that the trace cannot always tell their signals apart.
+    pub locked: Option<[String; 2]>,
 }
 
 /// One clock's times.
@@ -50,7 +52,7 @@ impl Preview {
             let beat = self.beat(flag)?;
             let periods = beat.edges.iter().tuple_windows().map(|(a, b)| b - a);
             let name = &self.trace.signals[flag].name;
-            let is_regular = beat.edges.len() >= LEAST_CYCLES && commonest_share(periods) >= REGULAR;
+            let is_regular = beat.edges.len() >= LEAST_CYCLES && commonest(periods).0 >= REGULAR;
             if is_regular || is_named_like_a_clock(name) && 4 * beat.changes.len() >= self.times.len() {
                 candidates.push((name, beat));
             }
@@ -82,10 +84,8 @@ impl Preview {
     pub fn domains(&self, clocks: &[String], overrides: &[String]) -> Result<Domains> {
         let positions: Vec<usize> =
             clocks.iter().map(|clock| self.find_clock("--clock", clock)).try_collect()?;
-        if let Some([a, b]) = (0..clocks.len())
-            .array_combinations()
-            .find(|&[a, b]| self.identity(positions[a]) == self.identity(positions[b]))
-        {
+        let pairs = (0..clocks.len()).array_combinations();
+        if let Some([a, b]) = pairs.clone().find(|&[a, b]| positions[a] == positions[b]) {
             bail!("{}: --clock: `{}` and `{}` are the same clock", self.trace.path, clocks[a], clocks[b]);
         }
         let beats: Vec<Beat> = positions.iter().map(|&clock| self.beat(clock)).try_collect()?;
@@ -94,13 +94,14 @@ impl Preview {
             if beats.iter().any(|beat| self.is_copy(&changes, beat)) {
                 return Ok((None, true));
             }
-            // What keeps step with a divided clock keeps step with the undivided one too.
-            let shares =
-                beats.iter().map(|beat| (self.share_in_step(&changes, beat), Reverse(beat.edges.len())));
-            let best = shares
-                .enumerate()
-                .filter(|(_, (share, _))| *share >= IN_STEP)
-                .max_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.1.1.cmp(&b.1.1)));
+            // What keeps step with one of two locked clocks keeps step with both. It goes with the one whose
+            // edge it follows sooner, and else with the slower, as a divided clock's registers do.
+            let fit = |beat: &Beat| {
+                let (share, delay) = commonest(self.delays(&changes, beat));
+                (share, Reverse((delay, beat.edges.len())))
+            };
+            let fitting = beats.iter().map(fit).enumerate().filter(|(_, (share, _))| *share >= IN_STEP);
+            let best = fitting.max_by_key(|&(clock, (_, nearness))| (nearness, Reverse(clock)));
             Ok((best.map(|(clock, _)| if changes.is_empty() { 0 } else { clock }), false))
         };
         let found: Vec<(Option<usize>, bool)> =
@@ -111,9 +112,9 @@ impl Preview {
             let Some((glob, clock)) = text.rsplit_once('=') else {
                 bail!("--domain `{text}`: expected GLOB=CLOCK")
             };
-            let identity = self.identity(self.find_clock("--domain", clock)?);
-            let Some(clock) = positions.iter().position(|&position| self.identity(position) == identity)
-            else {
+            let named = self.find_clock("--domain", clock)?;
+            let copy = positions.iter().position(|&position| self.identity(position) == self.identity(named));
+            let Some(clock) = positions.iter().position(|&position| position == named).or(copy) else {
                 bail!("--domain `{text}`: `{clock}` is not among the clocks of --clock");
             };
             chosen.push(([glob.to_owned()], clock));
@@ -121,7 +122,12 @@ impl Preview {
         let globs: Vec<Globs<'_>> =
             chosen.iter().map(|(glob, _)| Globs::new("--domain", glob)).try_collect()?;
 
-        let mut domains = Domains::default();
+        let locked =
+            pairs.clone().find(|&[a, b]| overrides.is_empty() && self.are_locked(&beats[a], &beats[b]));
+        let mut domains = Domains {
+            locked: locked.map(|pair| pair.map(|clock| clocks[clock].clone())),
+            ..Domains::default()
+        };
         for (signal, (found, is_clock)) in self.trace.signals.iter().zip(found) {
             let matching =
                 globs.iter().positions(|glob| glob.matches(&signal.name)).last().filter(|_| !is_clock);
@@ -160,13 +166,25 @@ impl Preview {
         Ok(Beat { edges: edges.map(|&at| self.times[at]).collect(), changes })
     }
 
-    /// The share of some changes that come one and the same time after an edge of the clock.
-    fn share_in_step(&self, changes: &[usize], clock: &Beat) -> f64 {
-        commonest_share(changes.iter().filter_map(|&at| {
+    /// How long after an edge of the clock each of some changes comes.
+    fn delays(&self, changes: &[usize], clock: &Beat) -> impl Iterator<Item = u64> {
+        changes.iter().filter_map(|&at| {
             let time = self.times[at];
             let latest = clock.edges.partition_point(|&edge| edge <= time).checked_sub(1)?;
             Some(time - clock.edges[latest])
-        }))
+        })
+    }
+
+    /// The share of some changes that come one and the same time after an edge of the clock.
+    fn share_in_step(&self, changes: &[usize], clock: &Beat) -> f64 {
+        commonest(self.delays(changes, clock)).0
+    }
+
+    /// Whether every edge of one clock comes at the same point of the other's cycle.
+    fn are_locked(&self, a: &Beat, b: &Beat) -> bool {
+        let (slow, fast) = if a.edges.len() < b.edges.len() { (a, b) } else { (b, a) };
+        let edges = slow.changes.iter().copied().step_by(2).collect_vec();
+        self.share_in_step(&edges, fast) >= IN_STEP
     }
 
     /// Whether a signal changes twice in each of the clock's cycles, as a delayed or inverted copy does.
@@ -177,8 +195,10 @@ impl Preview {
     }
 }
 
-/// 1 if there are no values.
-fn commonest_share(values: impl Iterator<Item = u64>) -> f64 {
+/// The share of the commonest value, and that value. The share is 1 if there are none.
+fn commonest(values: impl Iterator<Item = u64>) -> (f64, u64) {
     let counts = values.counts();
-    counts.values().max().map_or(1.0, |&most| most as f64 / counts.values().sum::<usize>() as f64)
+    let total: usize = counts.values().sum();
+    let most = counts.into_iter().max_by_key(|&(value, count)| (count, value));
+    most.map_or((1.0, 0), |(value, count)| (count as f64 / total as f64, value))
 }

@@ -42,13 +42,14 @@ pub struct Waits {
     pub traces_without: usize,
     /// A bit for each delay at which some trigger has no response.
     missed_delays: Vec<u64>,
+    /// And for each at which some trigger has one.
+    answered_delays: Vec<u64>,
 }
 
 impl Waits {
     /// The delays, from 1, at which every trigger has a response.
     pub fn latencies(&self) -> impl Iterator<Item = usize> {
-        (1..=LONGEST_MINED)
-            .filter(|&delay| !self.missed_delays.is_empty() && !bits::get(&self.missed_delays, delay))
+        bits::ones(bits::without(&self.answered_delays, &self.missed_delays)).filter(|&delay| delay > 0)
     }
 
     fn of_trace(awaited: &Awaited, timing: &Timing, trigger: &Truth, response: &Truth) -> Self {
@@ -59,6 +60,7 @@ impl Waits {
         let mut broken_at = 0;
         if awaited.wants_latencies {
             waits.missed_delays = vec![0; bits::words(LONGEST_MINED + 1)];
+            waits.answered_delays = waits.missed_delays.clone();
         }
         let mut open_delays = (1..=LONGEST_MINED).filter(|_| awaited.wants_latencies).collect_vec();
         for at in bits::ones(trigger.yes.iter().copied()) {
@@ -68,6 +70,8 @@ impl Waits {
             open_delays.retain(|&delay| {
                 let misses = at + delay < broken_at && bits::get(&response.no, at + delay);
                 waits.missed_delays[delay / 64] |= u64::from(misses) << (delay % 64);
+                let answers = at + delay < broken_at && bits::get(&response.yes, at + delay);
+                waits.answered_delays[delay / 64] |= u64::from(answers) << (delay % 64);
                 !misses
             });
             let start = at + awaited.first;
@@ -119,6 +123,8 @@ impl Merge for Waits {
         self.traces_without += other.traces_without;
         self.missed_delays.resize(other.missed_delays.len(), 0);
         bits::include(&mut self.missed_delays, &other.missed_delays);
+        self.answered_delays.resize(other.answered_delays.len(), 0);
+        bits::include(&mut self.answered_delays, &other.answered_delays);
     }
 }
 

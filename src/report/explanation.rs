@@ -111,7 +111,12 @@ fn reason(standing: &Standing) -> Option<String> {
         }
         Standing::NotSearched(obstacle) => match obstacle {
             Obstacle::NotSelected(signal) => {
-                format!("because --scope, --signals or --exclude leaves out {signal}")
+                format!(
+                    "because --scope, --signals or --exclude leaves out {signal}, or it is on another clock"
+                )
+            }
+            Obstacle::InSubroutine(signal) => {
+                format!("because {signal} is a variable of a function or a task")
             }
             Obstacle::FarApart => {
                 "because no one instance names all its signals; --across-scopes searches for it".into()

@@ -1,7 +1,6 @@
 //! Chooses the firm lines of a list: the few for each signal that a good run is least likely to break.
 
 use foldhash::HashMap;
-use itertools::Itertools;
 
 use crate::list::Invariant;
 use crate::policy::firm::*;
@@ -35,8 +34,10 @@ fn is_safe(line: &Invariant, risk: Option<f64>) -> bool {
     let calls = |function: Function| expr.walk().any(|node| node.head == Head::Call(function));
     let has_margin =
         expr.walk().any(|node| node.head == Head::Window && node.args[0].head != node.args[1].head);
-    let members = line.signals.iter().unique().count().saturating_sub(2).max(1) as f64;
-    let evidence = line.evidence.unwrap_or(0.0) / if calls(Function::Stable) { members } else { 1.0 };
+    // A family's evidence is the sum of its members', and that of `inorder` counts whole words that matched.
+    let mentions = expr.walk().filter(|node| matches!(node.head, Head::Variable(_))).count();
+    let shares = if calls(Function::Inorder) { 1 } else { mentions.saturating_sub(1).max(1) };
+    let evidence = line.evidence.unwrap_or(0.0) / shares as f64;
     if expr.head == Head::Call(Function::Known) || calls(Function::AfterReset) {
         return true;
     }

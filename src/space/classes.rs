@@ -9,7 +9,7 @@ use index_vec::{IndexVec, define_index_type};
 use super::Catalog;
 use crate::schema::{Schema, SignalId};
 use crate::survey::{Group, Survey};
-use crate::trace::Summary;
+use crate::trace::{Signal, Summary};
 use crate::value::{Kind, Value};
 
 define_index_type! {
@@ -66,11 +66,11 @@ pub struct Classes {
 
 impl Classes {
     /// Each signal alone.
-    pub fn singletons(schema: &Schema, survey: &Survey) -> Self {
+    pub fn singletons(schema: &Schema, survey: &Survey, is_mined: impl Fn(&Signal) -> bool) -> Self {
         let class = |signal: SignalId| Class {
             members: vec![signal],
             kind: schema.signals[signal].kind,
-            is_mined: schema.signals[signal].mined,
+            is_mined: is_mined(&schema.signals[signal]),
             comparability: schema.signals[signal].comparability,
             summary: survey.summaries[signal].clone(),
             changes: survey.changes.get(signal).copied().unwrap_or(0),

@@ -89,7 +89,7 @@ fn each_fault_names_its_cause() {
         ("nVar0 + nVar1 + nVar2 + nVar3 == nVar4", "4 variables"),
         ("nVar0 < const0", "a mined constant fits only"),
         ("nVar0 == const0 * const1", "a mined constant fits only"),
-        ("nVar0 == const0 -> bVar0", "a mined constant fits only"),
+        ("nVar0 < const0 -> bVar0", "a mined constant fits only"),
         ("nVar0[0:3] == 1", "`[high:low]`"),
         ("past(bVar0, 2000)", "1024 instants"),
         ("past(bVar0, nVar0)", "a fixed number"),

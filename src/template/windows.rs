@@ -35,14 +35,26 @@ fn property(expr: &Arc<Expr>) -> Result<(Arc<Expr>, usize), Fault> {
     let (body, wait) = match (&body.head, &body.args[..]) {
         (Head::Window, [first, last, response]) => {
             let (first, last) = ends(first, last)?;
-            (within(property(response)?.0, last - first), Some(last))
+            (within(decided_at_once(response)?, last - first), Some(last))
         }
-        _ => property(body).map(|(body, wait)| (body, (wait > 0).then_some(wait)))?,
+        (Head::Infix(op), _) if op.is_implication() => {
+            property(body).map(|(body, wait)| (body, (wait > 0).then_some(wait)))?
+        }
+        _ => (decided_at_once(body)?, None),
     };
     let Some(wait) = wait.map(|wait| wait + usize::from(op == Infix::ImpliesNext)) else {
         return Ok((expr.with(Head::Infix(op), vec![guard, body]), 0));
     };
     Ok((expr.with(Head::Infix(Infix::Implies), vec![ago(guard, wait), body]), wait))
+}
+
+/// What a guard asks for must be decided at the instant that it is asked for. A window inside it would close
+/// later, and be paired with another instant's guard.
+fn decided_at_once(expr: &Arc<Expr>) -> Result<Arc<Expr>, Fault> {
+    match expr.walk().find(|node| node.head == Head::Window) {
+        Some(window) => window.fault(MISPLACED),
+        None => Ok(property(expr)?.0),
+    }
 }
 
 /// True at the instants where the sequence ends.

@@ -16,6 +16,8 @@ pub struct Signal {
     pub instance_depth: usize,
     /// Whether the dump shows the same net in an instance around its own.
     pub is_port: bool,
+    /// Whether it is a variable of a function or a task, which holds what the latest call left.
+    pub is_in_subroutine: bool,
     /// For a member of an interface that its instance has as a port: the member's scopes and name where
     /// the interface is declared. Simulators let no path from outside go through such a port.
     pub outer_path: Option<Arc<[String]>>,
@@ -42,6 +44,7 @@ impl Signal {
             scope: Arc::default(),
             instance_depth: 0,
             is_port: false,
+            is_in_subroutine: false,
             outer_path: None,
             kind,
             width: None,

@@ -40,13 +40,21 @@ pub fn settle(
     Ok((choices, domains.transpose()?))
 }
 
-/// A signal that changes with two clocks would show the ratio of their periods, and not the design.
-pub fn warning(domains: &Domains) -> Option<String> {
+pub fn warnings(domains: &Domains) -> Vec<String> {
     const NAMED: usize = 4;
-    domains.between.first()?;
-    let more = if domains.between.len() > NAMED { ", …" } else { "" };
-    Some(format!(
-        "left out the signals that keep step with no one clock; --domain GLOB=CLOCK mines them: {}{more}",
-        domains.between.iter().take(NAMED).join(", ")
-    ))
+    let mut warnings = Vec::new();
+    // A signal that changes with two clocks would show the ratio of their periods, and not the design.
+    if !domains.between.is_empty() {
+        let more = if domains.between.len() > NAMED { ", …" } else { "" };
+        warnings.push(format!(
+            "left out the signals that keep step with no one clock; --domain GLOB=CLOCK mines them: {}{more}",
+            domains.between.iter().take(NAMED).join(", ")
+        ));
+    }
+    if let Some([a, b]) = &domains.locked {
+        warnings.push(format!(
+            "`{a}` and `{b}` keep step, so a signal may be put with the wrong one; --domain GLOB=CLOCK settles that"
+        ));
+    }
+    warnings
 }

@@ -110,7 +110,7 @@ impl<'j> Traces<'j> {
         let schemas = traces.read_schemas(paths)?;
         traces.resolve_conditions(schemas, reset.as_ref(), when.as_ref())?;
         traces.warn_of_missing_signals()?;
-        let between = traces.domains.iter().filter(|_| !traces.wanted.only_named).flat_map(guesses::warning);
+        let between = traces.domains.iter().filter(|_| !traces.wanted.only_named).flat_map(guesses::warnings);
         traces.warnings.extend(between.collect_vec());
         traces.files.sort_by(|a, b| (a.digest, &a.path).cmp(&(b.digest, &b.path)));
         traces.seconds = started.elapsed().as_secs_f64();

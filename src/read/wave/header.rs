@@ -28,6 +28,7 @@ pub struct Variable {
     pub instance_depth: usize,
     /// Whether one of them is an interface, or a port that stands for one. A dump shows both alike.
     pub is_in_interface: bool,
+    pub is_in_subroutine: bool,
     /// The name and its indices, with the spaces between them.
     pub reference: String,
     pub net: usize,
@@ -51,6 +52,7 @@ struct OpenScope {
     name: String,
     is_instance: bool,
     is_interface: bool,
+    is_subroutine: bool,
 }
 
 /// Whether a kind of scope is an instance of its own, and not a block, a subroutine or a compound
@@ -112,6 +114,7 @@ impl Header {
                         name: name.to_owned(),
                         is_instance: is_instance(kind),
                         is_interface: kind.eq_ignore_ascii_case("interface"),
+                        is_subroutine: ["function", "task"].iter().any(|own| kind.eq_ignore_ascii_case(own)),
                     });
                     if scopes.len() > SCOPES {
                         return Err(words.fault(TOO_DEEP));
@@ -130,6 +133,7 @@ impl Header {
                     let blocks = named.rev().take_while(|open| !open.is_instance).count();
                     let mut variable = header.declare(&mut words, path.clone(), path.len() - blocks)?;
                     variable.is_in_interface = scopes.iter().any(|open| open.is_interface);
+                    variable.is_in_subroutine = scopes.iter().any(|open| open.is_subroutine);
                     let len = variable.scope.iter().map(|name| name.len() + 1).sum::<usize>()
                         + variable.reference.len();
                     name_bytes += len;
@@ -199,7 +203,16 @@ impl Header {
         }
         let signed = matches!(&kind[..], b"integer" | b"int" | b"shortint" | b"longint" | b"byte");
         let valueless = matches!(&kind[..], b"event" | b"parameter" | b"real_parameter");
-        Ok(Variable { scope, instance_depth, is_in_interface: false, reference, net, signed, valueless })
+        Ok(Variable {
+            scope,
+            instance_depth,
+            is_in_interface: false,
+            is_in_subroutine: false,
+            reference,
+            net,
+            signed,
+            valueless,
+        })
     }
 }
 

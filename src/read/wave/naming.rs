@@ -16,6 +16,7 @@ pub struct Declared {
     pub instance_depth: usize,
     pub is_port: bool,
     is_in_interface: bool,
+    pub is_in_subroutine: bool,
     pub outer_path: Option<Arc<[String]>>,
     /// Its nets, from the low end.
     pub nets: SmallVec<[usize; 1]>,
@@ -130,6 +131,7 @@ fn joined(group: &[Piece]) -> Option<Declared> {
         instance_depth: group[0].variable.instance_depth,
         is_port: false,
         is_in_interface: group[0].variable.is_in_interface,
+        is_in_subroutine: group[0].variable.is_in_subroutine,
         outer_path: None,
         signed: false,
         valueless: false,
@@ -183,6 +185,7 @@ impl<'a> Piece<'a> {
             instance_depth: *instance_depth,
             is_port: false,
             is_in_interface: self.variable.is_in_interface,
+            is_in_subroutine: self.variable.is_in_subroutine,
             outer_path: None,
             nets: smallvec![*net],
             indices: self.bits.filter(|_| !self.is_index()),

@@ -371,6 +371,7 @@ fn signal(declared: &Declared, kind: Kind, width: Option<u32>) -> Signal {
         scope: scope.clone(),
         instance_depth: *instance_depth,
         is_port: *is_port,
+        is_in_subroutine: declared.is_in_subroutine,
         outer_path: declared.outer_path.clone(),
         width,
         indices: *indices,

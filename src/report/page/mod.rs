@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::violations::{other_totals, reading, when};
 use super::counted;
+use super::violations::{other_totals, reading, when};
 use crate::check::{Checked, Severity, Violation};
 use crate::error::Result;
 use crate::inert;

@@ -367,27 +367,21 @@ fn assert_all(
     assertions: &[Assertion],
     statement: impl Fn(&str, &[String]) -> String,
 ) -> io::Result<()> {
-    let groups =
-        assertions.iter().into_group_map_by(|assertion| (assertion.needs_four_states, assertion.tier));
-    for ((needs_four_states, tier), group) in groups.into_iter().sorted_by_key(|(kind, _)| *kind) {
-        let is_tentative = tier == Tier::Tentative;
-        if needs_four_states {
-            writeln!(out, "`ifndef MANGROVE_TWO_STATE")?;
-            writeln!(
-                out,
-                "  // These were mined skipping unknown values, which a two-state tool cannot see."
-            )?;
-        }
-        if is_tentative {
-            writeln!(out, "`ifndef MANGROVE_FIRM_ONLY")?;
-        }
-        let action = if is_tentative { "MANGROVE_ELSE_WARN(\"tentative" } else { "MANGROVE_ELSE(\"violated" };
-        for Assertion { label, ways, message, .. } in group {
-            writeln!(out, "{}\n        `{action}: {message}\");", statement(label, ways))?;
-        }
-        for _ in 0..usize::from(needs_four_states) + usize::from(is_tentative) {
-            writeln!(out, "`endif")?;
-        }
+    let write = |out: &mut dyn Write, Assertion { label, ways, message, tier, .. }: &Assertion| {
+        let action = match tier {
+            Tier::Firm => format!("`MANGROVE_ELSE(\"violated: {message}\")"),
+            Tier::Tentative => format!("`MANGROVE_ELSE_WARN(\"tentative: {message}\")"),
+        };
+        writeln!(out, "{}\n        {action};", statement(label, ways))
+    };
+    let (partial, whole): (Vec<_>, Vec<_>) =
+        assertions.iter().partition(|assertion| assertion.needs_four_states);
+    whole.into_iter().try_for_each(|assertion| write(out, assertion))?;
+    if !partial.is_empty() {
+        writeln!(out, "`ifndef MANGROVE_TWO_STATE")?;
+        writeln!(out, "  // These were mined skipping unknown values, which a two-state tool cannot see.")?;
+        partial.into_iter().try_for_each(|assertion| write(out, assertion))?;
+        writeln!(out, "`endif")?;
     }
     Ok(())
 }

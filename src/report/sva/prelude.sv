@@ -36,11 +36,11 @@
   `else
     `define MANGROVE_ELSE(message) else $error(message)
   `endif
-  // A tentative invariant only warns, unless MANGROVE_STRICT is defined. Yosys has no warnings, and skips it.
+  // A tentative invariant only warns, unless MANGROVE_STRICT is defined.
   `ifdef MANGROVE_STRICT
     `define MANGROVE_ELSE_WARN(message) `MANGROVE_ELSE(message)
   `elsif YOSYS
-    `define MANGROVE_FIRM_ONLY
+    `define MANGROVE_ELSE_WARN(message)
   `else
     `define MANGROVE_ELSE_WARN(message) else $warning(message)
   `endif

@@ -68,7 +68,10 @@ pub fn past(operand: Tree, delay: usize) -> Tree {
 
 /// `value == member` if there is just one.
 pub fn one_of(value: Tree, members: impl IntoIterator<Item = Tree>) -> Tree {
-    let args: Vec<Tree> = std::iter::once(value).chain(members).collect();
+    let mut args: Vec<Tree> = std::iter::once(value).chain(members).collect();
+    // Texts go by the alphabet, as their codes mean nothing to a reader.
+    args[1..]
+        .sort_by_key(|member| if let Head::Text(text) = &member.head { Some(text.clone()) } else { None });
     match args.len() {
         1 => literal(Value::Bool(false)),
         2 => node(Head::Infix(Infix::Equal), args),

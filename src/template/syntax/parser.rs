@@ -104,7 +104,14 @@ impl Parser<'_> {
     }
 
     fn expected(&self, what: &str) -> Fault {
+        let rest = self.text.get(self.last.end as usize..).unwrap_or_default();
         match self.token {
+            Token::End if rest.trim_start_matches(' ').starts_with("##") => Fault::new(
+                Span { start: self.last.end, ..self.last },
+                format!(
+                    "expected {what}; `##` starts a comment unless a digit or `[` follows, as in `##[const0:const0]`"
+                ),
+            ),
             Token::End => Fault::new(
                 Span { start: self.last.end, ..self.last },
                 format!("expected {what}, but the line ends"),
