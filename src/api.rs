@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::check::Severity;
+use crate::check::{Settings, Severity};
 use crate::error::{Error, Result};
 use crate::job::{Job, Processor, Resources, Sampling};
 use crate::list::{Keep, ListFile};
 use crate::mine::{MineOptions, Miner};
 use crate::progress::Progress;
-use crate::report::violations::describe;
+use crate::report::violations::{describe, idle_run};
 use crate::schema::Speller;
 use crate::tier::Tier;
 
@@ -159,15 +159,16 @@ pub fn check(
         }
         let traces = crate::check::read(job, &paths, &options.sampling, &mut list)?;
         traces.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let checked = crate::check::check(&traces, &list.entries, Some(0))?;
+        let checked = crate::check::check(&traces, &list.entries, Settings::FIRST_FAILURES)?;
+        checked.idle_runs.iter().for_each(|run| tracing::warn!("{}", idle_run(run)));
         checked.of_severity(Severity::Warning).for_each(|warning| tracing::warn!("{}", describe(warning)));
         let errors = checked.violations.into_iter().filter(|found| found.severity == Severity::Error);
         Ok(errors
             .map(|found| Violation {
                 formula: found.formula,
                 trace: found.trace,
-                instant: found.first.instant,
-                time: found.first.time,
+                instant: found.first.at.instant,
+                time: found.first.at.time,
                 count: found.count,
             })
             .collect())

@@ -20,6 +20,7 @@ mod binding;
 mod bits;
 mod check;
 mod cli;
+mod cluster;
 mod derive;
 mod diff;
 mod engine;
@@ -57,6 +58,7 @@ mod tier;
 mod trace;
 mod traces;
 mod trial;
+mod update;
 mod value;
 mod wgsl;
 

@@ -120,6 +120,34 @@ pub mod firm {
     pub const LINES_OF_A_SIGNAL: usize = 3;
 }
 
+/// What `mine` says of runs to come.
+pub mod forecast {
+    /// Leaving one out of fewer runs than this tells nothing.
+    pub const FEWEST_RUNS: usize = 3;
+    /// More runs are called for if a new one is expected to break this many lines.
+    pub const UNSETTLED: f64 = 3.0;
+}
+
+/// How `update` loosens a line.
+pub mod update {
+    /// A wait that has grown once will grow again, so a window gets this many times the longest.
+    pub const WINDOW_MARGIN: f64 = 1.5;
+    /// A wait of over this many times the window is another behaviour, and no longer the same rule.
+    pub const WINDOW_GROWTH: usize = 4;
+    /// A set may double, or grow to this many members. A longer one would not be read.
+    pub const MEMBERS: usize = 8;
+    /// The least share of its firings that a narrowed guard must keep.
+    pub const KEPT_FIRINGS: f64 = 0.5;
+}
+
+/// When a run has tested far less of a list than the mined runs did.
+pub mod firing {
+    /// The least share of a mined list's guards that an ordinary run fires.
+    pub const IN_A_USUAL_RUN: f64 = 0.7;
+    /// A share of fewer guards than this tells nothing.
+    pub const FEWEST_GUARDS: usize = 3;
+}
+
 /// How often a tentative line may be broken.
 pub mod tolerance {
     /// The instants of the run that the figures are for. A longer one may have more in proportion.

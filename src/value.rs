@@ -127,8 +127,26 @@ impl Display for Value {
 }
 
 /// A JSON number where one can hold the value, else its text.
+/// The form in which a value travels between machines, with its kind and every bit.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Value")]
+enum Exact {
+    Bool(bool),
+    Int(Int),
+    Real(f64),
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Exact::deserialize(deserializer)
+    }
+}
+
 impl Serialize for Value {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !serializer.is_human_readable() {
+            return Exact::serialize(self, serializer);
+        }
         match (self, self.to_int().and_then(|int| i128::try_from(int).ok())) {
             (_, Some(int)) => serializer.serialize_i128(int),
             (Self::Real(real), _) if real.is_finite() => serializer.serialize_f64(real + 0.0),

@@ -25,12 +25,16 @@ fn violations_come_earliest_first_with_time_values_and_count() {
     let sandbox = fifo();
     sandbox.write("rules.txt", RULES);
     let check = "check fail.vcd -i rules.txt --clock clk --reset rst";
-    let expected = json!({"format": "mangrove-check", "version": 1, "held": 1, "untested": 1, "warnings": [], "violations": [
+    let expected = json!({"format": "mangrove-check", "version": 1, "held": 1, "untested": 1, "violations": [
         {"formula": "count < 8", "trace": "fail.vcd", "instant": 88, "time": "885 ns", "count": 412, "episodes": 1,
-         "values": {"tb.dut.count": 8}},
+         "values": {"tb.dut.count": 8}, "last_right": {"instant": 87, "time": "875 ns"}},
         {"formula": "pop |=> in_ready", "name": "freed", "trace": "fail.vcd", "instant": 94, "time": "945 ns",
-         "count": 226, "episodes": 1, "values": {"past(tb.dut.pop)": 1, "tb.dut.in_ready": 0}},
-    ]});
+         "count": 226, "episodes": 1, "values": {"past(tb.dut.pop)": 1, "tb.dut.in_ready": 0},
+         "last_right": {"instant": 83, "time": "835 ns"}},
+        ],
+        "events": [{"trace": "fail.vcd", "instant": 88, "time": "885 ns", "scope": "tb.dut", "signals": [], "violations": [0, 1]}],
+        "alike": [{"formula": "count < 8", "traces": ["fail.vcd"]}],
+        "warnings": [], "waived": [], "never_fired": [], "idle_runs": []});
     for engine in ["cpu", "gpu"] {
         assert_eq!(
             mangrove(&sandbox, &format!("{check} --format json --engine {engine}")).exits(1).json(),
@@ -39,13 +43,17 @@ fn violations_come_earliest_first_with_time_values_and_count() {
     }
     assert_eq!(
         mangrove(&sandbox, check).exits(1).stdout,
-        "violated: count < 8
+        "== 2 invariants break together in fail.vcd, from 885 ns (instant 88), in tb.dut
+
+violated: count < 8
   412 times in fail.vcd, first at 885 ns (instant 88)
   tb.dut.count = 8
+  last right at 875 ns (instant 87)
 
 violated: freed: pop |=> in_ready
   226 times in fail.vcd, first at 945 ns (instant 94)
   past(tb.dut.pop) = 1, tb.dut.in_ready = 0
+  last right at 835 ns (instant 83)
 
 2 violated, 1 held, 1 untested
 "
@@ -68,7 +76,8 @@ fn junit_has_a_case_for_each_formula() {
     <testcase classname="invariants" name="freed">
       <failure type="violation" message="fails in fail.vcd at 945 ns (instant 94): past(tb.dut.pop) = 1, tb.dut.in_ready = 0">violated: freed: pop |=&gt; in_ready
   226 times in fail.vcd, first at 945 ns (instant 94)
-  past(tb.dut.pop) = 1, tb.dut.in_ready = 0</failure>
+  past(tb.dut.pop) = 1, tb.dut.in_ready = 0
+  last right at 835 ns (instant 83)</failure>
     </testcase>
     <testcase classname="invariants" name="past(count, 1000) &lt; 9">
       <skipped message="no instant has all its values known"/>

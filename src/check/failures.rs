@@ -1,12 +1,14 @@
 //! Finds every instant of one trace at which a refuted formula fails, and the values there.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 
-use super::{Failure, Member, Place, Reading, Severity, Violation};
-use crate::derive::{Columns, View};
+use super::checklist::{Checklist, Member};
+use super::{Failure, Moment, Place, Reading, Severity, Violation};
+use crate::derive::{Columns, Truth, View};
 use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
-use crate::list::Entry;
 use crate::policy::tolerance::EPISODE_GAP;
 use crate::schema::{Formula, Schema, Source, Speller, Stream};
 use crate::template::Watch;
@@ -16,15 +18,14 @@ use crate::trace::Table;
 use crate::{bits, parallel};
 
 pub struct Describer<'a> {
-    schema: &'a Schema,
+    checklist: &'a Checklist<'a>,
     view: &'a View,
-    /// What the failed members read, and what is shown of them.
+    /// What the failed members and their guards read, and what is shown of them.
     columns: Columns,
     table: Table,
-    /// Present if a monitor has to be named.
-    speller: Option<Speller<'a>>,
+    /// The full and the short name of each column's stream.
+    names: Vec<[String; 2]>,
     place: Place,
-    entries: &'a [Entry],
     /// How many failing instants of each violation to keep.
     listed: usize,
 }
@@ -40,21 +41,32 @@ fn shown(formula: &Formula) -> Vec<Source> {
     formula.sources.iter().flat_map(opened).unique().collect()
 }
 
+fn names_of(columns: &Columns, schema: &Schema) -> Vec<[String; 2]> {
+    let all = schema.names();
+    let spellers = LazyCell::new(|| [Speller::full(schema), Speller::short(schema)]);
+    let names = |source: &Source| match &source.stream {
+        &Stream::Signal(signal) => [&*schema.signals[signal].name, all.shortest(signal)].map(String::from),
+        Stream::Monitor(monitor) => {
+            spellers.each_ref().map(|speller| speller.formula(&monitor.pattern, &monitor.signals))
+        }
+    };
+    columns.sources.iter().map(names).collect()
+}
+
 impl<'a> Describer<'a> {
     pub fn new(
-        schema: &'a Schema,
+        checklist: &'a Checklist<'a>,
         view: &'a View,
         place: Place,
-        entries: &'a [Entry],
         listed: usize,
         failed: &[&Member],
     ) -> Result<Self> {
-        let mut columns = Columns::of_formulas(failed.iter().map(|member| &member.formula));
+        let guards = failed.iter().filter_map(|member| checklist.at_rest[member.entry].as_ref());
+        let mut columns = Columns::of_formulas(failed.iter().map(|member| &member.formula).chain(guards));
         failed.iter().flat_map(|member| shown(&member.formula)).for_each(|source| _ = columns.add(&source));
         let table = view.table(&columns.wanted())?;
-        let has_monitors = columns.sources.iter().any(|source| source.stream.monitor().is_some());
-        let speller = has_monitors.then(|| Speller::full(schema));
-        Ok(Self { schema, view, columns, table, speller, place, entries, listed })
+        let names = if failed.is_empty() { Vec::new() } else { names_of(&columns, checklist.schema) };
+        Ok(Self { checklist, view, columns, table, names, place, listed })
     }
 
     /// A violation for each entry among `failed`, which is in the order of the entries.
@@ -75,6 +87,7 @@ impl<'a> Describer<'a> {
         let mut latest: Option<u64> = None;
         let mut of_member = vec![Vec::new(); members.len()];
         let registers = members.len() + members[0].formula.program.nodes.len();
+        let mut first_place = None;
         let bindings = members.iter().map(|member| self.columns.bind(&member.formula)).collect_vec();
         for (index, block) in self.table.blocks.iter().enumerate() {
             machine.load(block, bindings.iter().flat_map(|binding| binding.columns.iter().copied()))?;
@@ -95,21 +108,23 @@ impl<'a> Describer<'a> {
                 for lane in bits::ones(of_any).take(self.listed.max(1) - failures.len()) {
                     let culprit =
                         of_member.iter().position(|failures| bits::get(failures, lane)).unwrap_or(0);
+                    first_place.get_or_insert((members[culprit], index, tile.start + lane));
                     failures.push(self.failure(members[culprit], index, tile.start + lane)?);
                 }
             }
         }
 
         let entry = members[0].entry;
-        let definition = &self.entries[entry].definition;
+        let Checklist { schema, entries, .. } = self.checklist;
+        let definition = &entries[entry].definition;
         let formula = definition.text().to_owned();
-        let Some(first) = failures.first().cloned() else {
+        let Some((first, (culprit, block, offset))) = failures.first().cloned().zip(first_place) else {
             bail!(
                 "the engines disagree on `{formula}`; please report this with the output of `mangrove doctor`"
             );
         };
         failures.truncate(self.listed);
-        let tier = self.entries[entry].findings.tier;
+        let tier = entries[entry].findings.tier;
         // A count that has slipped once stays wrong until the next reset, and that is one accident.
         let is_count = definition.expr().walk().any(|node| node.head == Head::Call(Function::Times));
         let instants = if is_count { episodes } else { count };
@@ -119,17 +134,40 @@ impl<'a> Describer<'a> {
             name: (definition.name != formula).then(|| definition.name.clone()),
             formula,
             trace: self.view.path.clone(),
-            point: self.schema.program_point().map(String::from),
-            clock: self.schema.domain().map(String::from),
+            point: schema.program_point().map(String::from),
+            clock: schema.domain().map(String::from),
             first,
+            last_right: self.last_test(machine, culprit, block, offset)?,
             count,
             episodes,
             tier,
             failures,
             entry,
+            members: members.iter().map(|member| member.position).collect(),
             place: self.place,
             severity: if is_warning { Severity::Warning } else { Severity::Error },
         })
+    }
+
+    /// The latest instant before `offset` in `block` at which the member's values are known and its guard is true.
+    fn last_test(
+        &self,
+        machine: &mut Machine<'_>,
+        member: &Member,
+        block: usize,
+        offset: usize,
+    ) -> Result<Option<Moment>> {
+        for (index, earlier) in self.table.blocks[..=block].iter().enumerate().rev() {
+            let mut tests = Truth::of(machine, earlier, &member.formula, &self.columns)?.yes;
+            if let Some(at_rest) = &self.checklist.at_rest[member.entry] {
+                bits::retain(&mut tests, &Truth::of(machine, earlier, at_rest, &self.columns)?.no);
+            }
+            let before = bits::ones(tests).take_while(|&at| index < block || at < offset);
+            if let Some(at) = before.last() {
+                return self.moment(index, at).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     fn failure(&self, member: &Member, block: usize, offset: usize) -> Result<Failure> {
@@ -138,23 +176,24 @@ impl<'a> Describer<'a> {
             let column = self.columns.of(&source) as usize;
             let chunk = &self.table.blocks[block].chunks[column];
             let Some(value) = chunk.load()?.value(offset, self.table.kinds[column]) else { continue };
-            let declared = source.stream.carried_signal().map(|signal| &self.schema.signals[signal]);
-            let name = match (&source.stream, &self.speller) {
-                (Stream::Monitor(monitor), Some(speller)) => {
-                    speller.formula(&monitor.pattern, &monitor.signals)
-                }
-                _ => declared.map(|signal| signal.name.clone()).unwrap_or_default(),
-            };
+            let declared =
+                source.stream.carried_signal().map(|signal| &self.checklist.schema.signals[signal]);
+            let [name, short_name] = self.names[column].clone();
             values.push(Reading {
-                stream: source.stream,
                 name,
+                short_name,
+                signals: source.stream.signals(),
                 delay: source.delay,
                 is_bus: declared.is_some_and(|signal| signal.width.is_some()),
                 text: declared.and_then(|signal| signal.text(&value)).map(String::from),
                 value,
             });
         }
+        Ok(Failure { at: self.moment(block, offset)?, values })
+    }
+
+    fn moment(&self, block: usize, offset: usize) -> Result<Moment> {
         let instant = self.view.origin(block, offset);
-        Ok(Failure { instant, time: self.view.timeline.label(instant)?, values })
+        Ok(Moment { instant, time: self.view.timeline.label(instant)? })
     }
 }

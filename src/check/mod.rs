@@ -1,113 +1,56 @@
 //! Tests given formulas on traces. The engine gives the verdicts; the CPU then describes each failure.
 
+mod checklist;
+mod events;
 mod failures;
+mod violation;
+mod waivers;
+
+pub use checklist::opposite_of_guard;
+pub use events::{Alike, Event};
+pub use violation::{Failure, Moment, Place, Reading, Severity, Violation};
+pub use waivers::Waivers;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use serde::Serialize;
-use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize};
 
 use crate::derive::View;
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::list::{Entry, ListFile};
-use crate::schema::{Formula, Schema, Stream};
-use crate::tier::Tier;
+use crate::policy::firing::{FEWEST_GUARDS, IN_A_USUAL_RUN};
 use crate::trace::Shape;
-use crate::traces::{Recording, Traces, Wanted};
-use crate::trial::Trial;
-use crate::value::Value;
-use failures::Describer;
+use crate::traces::{Traces, Wanted};
+use checklist::{Answer, Checklist, untested_for_want_of};
 
 /// How many of a table's failing rows are listed, unless the caller says.
 const DEFAULT_LISTED: usize = 10_000;
 /// And how many over all formulas, so that a table which breaks thousands cannot fill the memory.
 const LISTED_IN_ALL: usize = 100_000;
 
-/// An instant at which a formula is false.
-#[derive(Clone, Debug, Serialize)]
-pub struct Failure {
-    /// Counted from 0 in its trace, before any is dropped.
-    pub instant: u64,
-    pub time: Option<String>,
-    #[serde(serialize_with = "as_object")]
-    pub values: Vec<Reading>,
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// How many failing instants of each violation to keep. By default a table's rows are, as they are tests.
+    pub listed: Option<usize>,
+    pub missing: Missing,
 }
 
-/// A value that a formula read.
-#[derive(Clone, Debug)]
-pub struct Reading {
-    pub stream: Stream,
-    pub name: String,
-    /// How many instants earlier the stream had it.
-    pub delay: usize,
-    /// Whether the signal has a declared width, so that its bits are likely to matter.
-    pub is_bus: bool,
-    pub value: Value,
-    /// What the value stands for, in an enumeration.
-    pub text: Option<String>,
+impl Settings {
+    pub const FIRST_FAILURES: Self = Self { listed: Some(0), missing: Missing::Error };
 }
 
-impl Reading {
-    /// As a formula would read the signal, if that were called `name`.
-    pub fn label(&self, name: &str) -> String {
-        match self.delay {
-            0 => name.to_owned(),
-            1 => format!("past({name})"),
-            delay => format!("past({name}, {delay})"),
-        }
-    }
-}
-
-/// One trace at one program point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    /// A position among the recordings.
-    pub recording: usize,
-    /// A position among the traces, as the user gave them.
-    pub trace: usize,
-}
-
-/// What a violation means for the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// It fails the run.
+/// What becomes of a formula that names a signal which a trace lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Missing {
+    /// Stop with an error
+    #[default]
     Error,
-    /// The formula is tentative, and was seldom broken.
-    Warning,
-}
-
-/// How one formula fails on one trace.
-#[derive(Debug, Serialize)]
-pub struct Violation {
-    pub formula: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    pub trace: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub point: Option<String>,
-    /// Its clock, in a run with several.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub clock: Option<String>,
-    #[serde(flatten)]
-    pub first: Failure,
-    pub count: u64,
-    /// The separate stretches that those instants make.
-    pub episodes: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tier: Option<Tier>,
-    /// The failing instants, from the first, as many as are listed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub failures: Vec<Failure>,
-    /// The position of the formula among those checked.
-    #[serde(skip)]
-    pub entry: usize,
-    #[serde(skip)]
-    pub place: Place,
-    #[serde(skip)]
-    pub severity: Severity,
+    /// Leave it untested there, with a warning
+    Skip,
 }
 
 pub struct Checked<'a> {
@@ -117,6 +60,32 @@ pub struct Checked<'a> {
     pub support: Vec<u64>,
     /// By severity, and then by instant.
     pub violations: Vec<Violation>,
+    /// The entries that were tested, and held only because their guards were never true.
+    pub never_fired: Vec<usize>,
+    pub idle_runs: Vec<IdleRun>,
+    /// Of formulas that were skipped.
+    pub warnings: Vec<String>,
+}
+
+/// A trace that fires few of the guards that the mined runs fired.
+#[derive(Debug, Serialize)]
+pub struct IdleRun {
+    pub trace: String,
+    pub fired: usize,
+    pub guards: usize,
+}
+
+/// What the traces so far have shown.
+#[derive(Default, Serialize, Deserialize)]
+struct Tally {
+    support: Vec<u64>,
+    fired: Vec<bool>,
+    violations: Vec<Violation>,
+    /// The failing instants that they list.
+    listed: usize,
+    /// For each trace and recording, how many mined guards it fired.
+    fired_by: BTreeMap<String, BTreeMap<usize, usize>>,
+    warnings: Vec<String>,
 }
 
 impl Checked<'_> {
@@ -142,19 +111,14 @@ impl Checked<'_> {
         let broken = self.violations.iter().map(|violation| violation.entry).unique().count();
         self.entries.len() - broken - self.untested()
     }
-}
 
-/// A formula, or a member of a family.
-struct Member {
-    entry: usize,
-    formula: Formula,
-}
-
-/// What the entries ask of one recording.
-struct Checklist {
-    /// In the order of their entries.
-    members: Vec<Member>,
-    trial: Trial,
+    fn sort(&mut self) {
+        self.violations.sort_by_key(|violation| {
+            // Of the mined lines that break at one instant, the one that breaks most often is nearest to the cause.
+            let persistence = Reverse(violation.tier.map(|_| violation.count));
+            (violation.severity, violation.first.at.instant, persistence, violation.entry, violation.place)
+        });
+    }
 }
 
 /// Reads just the signals that a list names. `sampling` overrides what was saved with it.
@@ -164,13 +128,35 @@ pub fn read<'j>(
     sampling: &Sampling,
     list: &mut ListFile,
 ) -> Result<Traces<'j>> {
+    open(job, paths, sampling, list, true)
+}
+
+/// Also reads the signals that the list was mined from, and does not name.
+pub fn read_all<'j>(
+    job: &'j Job,
+    paths: &[PathBuf],
+    sampling: &Sampling,
+    list: &mut ListFile,
+) -> Result<Traces<'j>> {
+    open(job, paths, sampling, list, false)
+}
+
+fn open<'j>(
+    job: &'j Job,
+    paths: &[PathBuf],
+    sampling: &Sampling,
+    list: &mut ListFile,
+    only_named: bool,
+) -> Result<Traces<'j>> {
     let mut sampling = sampling.or(&list.sampling);
-    sampling.read.signals.clear();
-    sampling.read.exclude.clear();
+    if only_named {
+        sampling.read.signals.clear();
+        sampling.read.exclude.clear();
+    }
     // This trace may have only those of an enumeration's texts that look like numbers.
     sampling.read.text.extend(list.header.enumerations());
     let named = list.entries.iter().flat_map(|entry| entry.definition.signal_names()).collect();
-    let wanted = Wanted { named, only_named: true, kinds: list.header.types.clone().into_iter().collect() };
+    let wanted = Wanted { named, only_named, kinds: list.header.types.clone().into_iter().collect() };
     let traces = Traces::open(job, paths, sampling, wanted, &mut list.functions)?;
     for entry in list.entries.iter_mut().filter(|entry| entry.point.is_none()) {
         entry.point = traces.domain_of(&entry.definition).and_then(|schema| schema.point.clone());
@@ -186,100 +172,78 @@ pub fn require_formulas(list: &ListFile) -> Result<()> {
     Ok(())
 }
 
-/// `listed` is how many failing instants of each violation to keep; by default a table's rows are, as tests.
-pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], listed: Option<usize>) -> Result<Checked<'a>> {
-    let mut checked = Checked { traces, entries, support: vec![0; entries.len()], violations: Vec::new() };
+pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], settings: Settings) -> Result<Checked<'a>> {
     let job = traces.job;
     let instants = traces.recorded_instants();
     let values = instants.saturating_mul(3 * entries.len() as u64) / traces.recordings().len().max(1) as u64;
     let mut engine = job.engine(values)?.engine;
     job.progress.begin("checking", Some(instants));
-    let mut room = LISTED_IN_ALL;
 
+    let mut tally =
+        Tally { support: vec![0; entries.len()], fired: vec![false; entries.len()], ..Tally::default() };
+    let mut is_guarded = vec![false; entries.len()];
+    let mut skipped = Vec::new();
     for (index, recording) in traces.recordings().enumerate() {
-        let checklist = Checklist::new(recording, entries, traces.sampling.tolerance())?;
+        let checklist = Checklist::new(recording, entries, settings.missing)?;
         let holds_tests =
             recording.schema.shape == Shape::Table && recording.schema.program_point().is_none();
-        let mut support = vec![0; checklist.members.len()];
-        let trial = &checklist.trial;
-        let sources = trial.columns.wanted();
-        recording.each(|trace, view| {
-            checklist.require_signals(recording.schema, entries, view)?;
-            let table = view.table(&sources)?;
-            if table.instants() == 0 {
-                return Ok(());
-            }
-            trial.add_support(&table, &mut support)?;
-            let failed = trial.run(&mut *engine, &table, &job.progress)?.failed;
-            let failed = failed.into_iter().map(|position| &checklist.members[position]).collect_vec();
-            let share = room / failed.chunk_by(|a, b| a.entry == b.entry).count().max(1);
-            let listed = listed.unwrap_or(if holds_tests { DEFAULT_LISTED.min(share) } else { 0 });
+        let listed = |room: usize, violations: usize| {
+            settings.listed.unwrap_or(if holds_tests {
+                DEFAULT_LISTED.min(room / violations.max(1))
+            } else {
+                0
+            })
+        };
+        let answer = |trace: usize, view: &View| {
             let place = Place { recording: index, trace };
-            let violations =
-                Describer::new(recording.schema, view, place, entries, listed, &failed)?.describe(&failed)?;
-            room = room.saturating_sub(violations.iter().map(|violation| violation.failures.len()).sum());
-            checked.violations.extend(violations);
+            let listed = |violations: usize| listed(LISTED_IN_ALL, violations);
+            Ok((view.path.clone(), checklist.answer(place, view, &mut *engine, &job.progress, listed)?))
+        };
+        let take = |tally: &mut Tally, (trace, answer): (String, Answer)| {
+            let fired =
+                entries.iter().zip(&answer.fired).filter(|&(entry, &fired)| fired && entry.has_evidence());
+            tally.fired_by.entry(trace).or_default().insert(index, fired.count());
+            let listed = listed(LISTED_IN_ALL.saturating_sub(tally.listed), answer.violations.len());
+            tally.add(answer, listed);
             Ok(())
-        })?;
-        for (member, support) in checklist.members.iter().zip(support) {
-            checked.support[member.entry] = checked.support[member.entry].max(support);
-        }
+        };
+        let formulas = checklist.members.iter().map(|member| &member.formula).collect_vec();
+        tally = recording.fold(formulas, tally, answer, take)?;
+
+        checklist.at_rest.iter().positions(Option::is_some).for_each(|entry| is_guarded[entry] = true);
+        skipped.extend(checklist.skipped);
     }
-    checked.violations.sort_by_key(|violation| {
-        // Of the mined lines that break at one instant, the one that breaks most often is nearest to the cause.
-        let persistence = Reverse(violation.tier.map(|_| violation.count));
-        (violation.severity, violation.first.instant, persistence, violation.entry, violation.place)
-    });
+
+    let Tally { support, fired, violations, fired_by, mut warnings, .. } = tally;
+    skipped.retain(|(entry, _)| support[*entry] == 0);
+    let count = skipped.iter().map(|(entry, _)| entry).unique().count();
+    warnings.extend(skipped.first().map(|(_, signal)| untested_for_want_of(signal, count)));
+    let guarded = (0..entries.len()).filter(|&entry| is_guarded[entry]);
+    let never_fired = guarded.clone().filter(|&entry| support[entry] > 0 && !fired[entry]).collect();
+    let idle_runs = idle_runs(fired_by, guarded.filter(|&entry| entries[entry].has_evidence()).count());
+    let mut checked = Checked { traces, entries, support, violations, never_fired, idle_runs, warnings };
+    checked.sort();
     Ok(checked)
 }
 
-impl Checklist {
-    /// A formula with no program point goes to each that has its signals.
-    fn new(recording: Recording<'_>, entries: &[Entry], tolerance: f64) -> Result<Self> {
-        let schema = recording.schema;
-        let names = schema.names();
-        let mut members = Vec::new();
-        for (entry, Entry { definition, point, .. }) in entries.iter().enumerate() {
-            let applies = match (point, &schema.point) {
-                (Some(clock), _) if schema.clock.is_some() => schema.has_clock(clock),
-                (Some(point), Some(own)) => point == own,
-                _ => recording.is_place_for(definition, &names),
-            };
-            if !applies {
-                continue;
-            }
-            let formulas = Formula::members(&definition.resolve(&names, tolerance)?, schema)?;
-            members.extend(formulas.into_iter().map(|formula| Member { entry, formula }));
+impl Tally {
+    /// Keeps `listed` failing instants of each violation.
+    fn add(&mut self, mut answer: Answer, listed: usize) {
+        self.support.iter_mut().zip(answer.support).for_each(|(total, own)| *total += own);
+        self.fired.iter_mut().zip(answer.fired).for_each(|(total, own)| *total |= own);
+        for violation in &mut answer.violations {
+            violation.failures.truncate(listed);
+            violation.failures.shrink_to_fit();
+            self.listed += violation.failures.len();
         }
-        let trial = Trial::new(members.iter().map(|member| &member.formula));
-        Ok(Self { members, trial })
-    }
-
-    fn require_signals(&self, schema: &Schema, entries: &[Entry], view: &View) -> Result<()> {
-        for member in self.members.iter().filter(|_| !view.missing.is_empty()) {
-            if let Some(signal) =
-                member.formula.signals().into_iter().find(|signal| view.missing.contains(signal))
-            {
-                let formula = entries[member.entry].definition.text();
-                bail!(
-                    "{}: it has no signal `{}`, which `{formula}` names",
-                    view.path,
-                    schema.signals[signal].name
-                );
-            }
-        }
-        Ok(())
+        self.violations.append(&mut answer.violations);
+        self.warnings.extend(answer.warning);
     }
 }
 
-fn as_object<S: serde::Serializer>(values: &[Reading], serializer: S) -> Result<S::Ok, S::Error> {
-    let mut object = serializer.serialize_map(Some(values.len()))?;
-    for read in values {
-        let label = read.label(&read.name);
-        match &read.text {
-            Some(text) => object.serialize_entry(&label, text)?,
-            None => object.serialize_entry(&label, &read.value)?,
-        }
-    }
-    object.end()
+fn idle_runs(fired_by: BTreeMap<String, BTreeMap<usize, usize>>, guards: usize) -> Vec<IdleRun> {
+    let runs =
+        fired_by.into_iter().map(|(trace, fired)| IdleRun { trace, fired: fired.values().sum(), guards });
+    runs.filter(|run| guards >= FEWEST_GUARDS && (run.fired as f64) < IN_A_USUAL_RUN * guards as f64)
+        .collect()
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use tempfile::NamedTempFile;
 
@@ -13,14 +13,27 @@ const INTERRUPTED: i32 = 130;
 /// The files being written, for an interrupt to remove.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// A new file in `folder`, which an interrupt removes.
-pub fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
+/// What else an interrupt must undo.
+static CLEANUP: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+
+/// A process has one such cleanup.
+pub fn on_interrupt(cleanup: Box<dyn Fn() + Send + Sync>) {
+    _ = CLEANUP.set(cleanup);
+    listen();
+}
+
+fn listen() {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         if let Err(cause) = handle_interrupts() {
             tracing::debug!("an interrupt may leave a temporary file: {cause}");
         }
     });
+}
+
+/// A new file in `folder`, which an interrupt removes.
+pub fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
+    listen();
     // Held while the file is made, so that an interrupt cannot miss it.
     let mut unfinished = unfinished();
     let draft =
@@ -70,6 +83,7 @@ fn remove_all_and_exit() {
     let unfinished = unfinished();
     // A draft that was finished is already gone.
     unfinished.iter().for_each(|path| drop(fs::remove_file(path)));
+    CLEANUP.get().into_iter().for_each(|cleanup| cleanup());
     std::process::exit(INTERRUPTED);
 }
 

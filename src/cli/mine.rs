@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::cluster::ClusterOptions;
 use super::lists::{Format, ListOutput};
 use super::traces::{TraceOptions, announce};
 use super::{Outcome, console, output};
 use crate::error::Result;
 use crate::list::{Keep, List};
 use crate::mine::{MineOptions, Miner};
+use crate::policy::forecast::{FEWEST_RUNS, UNSETTLED};
 use crate::report::{self, counted, grouped, sva};
 use crate::tier::Tier;
 
@@ -37,18 +39,18 @@ pub struct Args {
     mining: MineOptions,
     #[command(flatten)]
     options: TraceOptions,
+    #[command(flatten)]
+    cluster: ClusterOptions,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let path = args.output.path();
     let format = args.output.format()?;
     let scope = args.scope.as_deref();
-    output::probe(
-        path,
-        &args.traces,
-        args.mining.templates.iter().map(Path::new).chain(args.options.files()),
-    )?;
-    args.options.run(|job| {
+    let templates = args.mining.templates.iter().map(Path::new).filter(|path| !path.is_dir());
+    let files = templates.chain(args.options.files()).collect_vec();
+    output::probe(path, &args.traces, files.iter().copied())?;
+    args.cluster.run(&args.options, &args.traces, &files, |job| {
         let mut miner = Miner::new(job, &args.mining)?;
         let traces = args.options.read_to_mine(&mut miner, &args.traces, scope, Vec::new())?;
         announce(&traces);
@@ -56,6 +58,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             sva::check(&traces.recordings().map(|recording| &**recording.schema).collect_vec(), scope)?;
         }
         let (list, stats) = miner.mine(&traces, args.keep)?;
+        if job.is_task {
+            return Ok(Outcome::Done);
+        }
         let list = args.output.chosen(list);
         console::clear_progress();
 
@@ -73,6 +78,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         if args.keep == Keep::Likely {
             summarize(&list, hidden);
+            forecast(&list, traces.paths().len());
         }
         if args.stats && format != Format::Json {
             console::note(report::text::stats(&stats));
@@ -104,4 +110,22 @@ fn summarize(list: &List, hidden: usize) {
         );
     }
     console::note(summary);
+}
+
+/// Leaving runs out tells what a new one will do, if there are enough to leave out.
+fn forecast(list: &List, runs: usize) {
+    let risks = list.lines().filter_map(|line| line.risk).collect_vec();
+    if runs < FEWEST_RUNS || risks.is_empty() {
+        return;
+    }
+    let broken: f64 = risks.iter().sum();
+    console::note(match broken.round() as u64 {
+        0 => "a new good run is likely to break none of them".to_owned(),
+        count => format!("a new good run is likely to break about {} of them", grouped(count)),
+    });
+    if broken >= UNSETTLED {
+        console::hint(
+            "these runs are too few to settle the list; mine more, or give more to `mangrove update`",
+        );
+    }
 }

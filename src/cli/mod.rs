@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod cluster;
 mod console;
 mod convert;
 mod devices;
@@ -19,6 +20,7 @@ mod shader;
 mod templates;
 mod traces;
 mod tune;
+mod update;
 
 use std::process::ExitCode;
 
@@ -43,6 +45,8 @@ enum Command {
     Mine(mine::Args),
     /// Test saved invariants on other traces
     Check(check::Args),
+    /// Loosen or drop the invariants that good runs break
+    Update(update::Args),
     /// Say why a formula is, or is not, among the results
     Explain(explain::Args),
     /// Write a list of invariants in another format
@@ -112,6 +116,7 @@ fn run(command: &Command) -> Result<Outcome> {
     match command {
         Command::Mine(args) => mine::run(args),
         Command::Check(args) => check::run(args),
+        Command::Update(args) => update::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Export(args) => export::run(args),
         Command::Diff(args) => diff::run(args),

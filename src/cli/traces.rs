@@ -19,7 +19,7 @@ pub struct TraceOptions {
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]
-    resources: Resources,
+    pub resources: Resources,
 }
 
 impl TraceOptions {

@@ -5,7 +5,7 @@ mod searched;
 
 use itertools::Itertools;
 
-use crate::check::{Violation, check};
+use crate::check::{Settings, Violation, check};
 use crate::error::Result;
 use crate::list::{Entry, Keep};
 use crate::mine::Miner;
@@ -82,7 +82,7 @@ pub enum Obstacle {
 
 pub fn explain(miner: &mut Miner<'_>, traces: &Traces<'_>, formula: &Definition) -> Result<Explanation> {
     let entries = [Entry::new(formula.clone(), None)];
-    let checked = check(traces, &entries, Some(0))?;
+    let checked = check(traces, &entries, Settings::FIRST_FAILURES)?;
     if !checked.violations.is_empty() {
         return Ok(Explanation::Fails(checked.violations));
     }

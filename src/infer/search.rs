@@ -23,6 +23,8 @@ pub struct Limits {
     pub candidates: u64,
     /// A batch ends once it has this many survivors.
     pub batch: usize,
+    /// The threads whose work is waited for before survivors are counted.
+    pub threads: usize,
     /// A batch with more than this is an error.
     pub survivors: usize,
 }
@@ -97,7 +99,7 @@ impl<'a> Search<'a> {
     fn batch(&mut self) -> Result<Vec<Candidate>> {
         let mut batch = Vec::new();
         while batch.len() < self.limits.batch && !self.parts.is_empty() {
-            let mut room = PARTS_PER_WAVE * PART_WORK * rayon::current_num_threads() as f64;
+            let mut room = PARTS_PER_WAVE * PART_WORK * self.limits.threads as f64;
             let fitting = self.parts.iter().take_while(|(_, work)| {
                 let has_room = room > 0.0;
                 room -= work.min(PART_WORK);

@@ -5,20 +5,18 @@
 
 use itertools::Itertools;
 
-use super::{Scanner, gather};
+use super::Scanner;
+use super::scan::Scanned;
 use crate::engine::Cpu;
 use crate::error::Result;
 use crate::logic::Effort;
 use crate::progress::Progress;
-use crate::round::Tables;
+use crate::round::{Tables, fold};
 use crate::space::{Candidate, Covers, Meanings, Reducer, Space, Stated};
 use crate::trace::Table;
 
 /// After this many rounds with a failure, all that is open is scanned.
 const ROUNDS: usize = 4;
-/// The counterexamples that are kept of one round: instants in all, and traces that they come from.
-const MAX_COUNTEREXAMPLES: usize = 2048;
-const MAX_REFUTING_TRACES: usize = 16;
 /// Traces of more instants than this get a rehearsal on a few blocks.
 const REHEARSED_ABOVE: u64 = 1 << 20;
 
@@ -37,7 +35,8 @@ pub fn settle(
     let (mut held, mut open): (Vec<_>, Vec<_>) = tested.partition(Stated::is_tautology);
     tracing::info!("constants and classes prove {} survivors, and leave {}", held.len(), open.len());
 
-    if space.instants > REHEARSED_ABOVE {
+    // Whole blocks are too large to send round a cluster.
+    if space.instants > REHEARSED_ABOVE && !tables.round().is_on_a_cluster() {
         // A failure costs another pass over the traces, so most should be met before the first.
         let mut cpu = Cpu;
         let mut rehearser = Scanner::new(&mut cpu, Progress::default());
@@ -49,18 +48,19 @@ pub fn settle(
 
 /// The first and the last block of the longest trace.
 fn excerpt(tables: &dyn Tables) -> Result<Table> {
-    let mut excerpt = Table::default();
-    let mut longest = 0;
-    tables.each(&mut |table| {
-        if table.instants() > longest {
-            longest = table.instants();
-            excerpt = Table { kinds: table.kinds.clone(), blocks: Vec::new() };
-            let ends = table.blocks.iter().step_by((table.blocks.len() - 1).max(1));
-            ends.for_each(|block| excerpt.push(block.len, block.chunks.clone()));
+    let of_trace = |table: &Table| {
+        let mut excerpt = Table { kinds: table.kinds.clone(), blocks: Vec::new() };
+        let ends = table.blocks.iter().step_by((table.blocks.len() - 1).max(1));
+        ends.for_each(|block| excerpt.push(block.len, block.chunks.clone()));
+        Ok((table.instants(), excerpt))
+    };
+    let take = |longest: &mut (u64, Table), own: (u64, Table)| {
+        if own.0 > longest.0 {
+            *longest = own;
         }
         Ok(())
-    })?;
-    Ok(excerpt)
+    };
+    Ok(fold(tables, (), (0, Table::default()), of_trace, take)?.1)
 }
 
 fn in_rounds(
@@ -70,24 +70,14 @@ fn in_rounds(
     reducer: &mut Reducer<'_>,
     mut open: Vec<Stated>,
 ) -> Result<Vec<Stated>> {
-    let columns = space.columns();
     let mut held: Vec<Stated> = Vec::new();
     for round in 0.. {
         let mut needed = if round < ROUNDS { reducer.needed(&held, &open) } else { Vec::new() }.into_iter();
         let premises = open.extract_if(.., |_| needed.next() != Some(false)).collect_vec();
 
-        let mut counterexamples: Vec<Table> = Vec::new();
-        let mut room = if open.is_empty() { 0 } else { MAX_COUNTEREXAMPLES };
-        let mut keep = |table: &Table, instants: Vec<u64>| {
-            let instants = instants.into_iter().unique().take(room).collect_vec();
-            if !instants.is_empty() && counterexamples.len() < MAX_REFUTING_TRACES {
-                room -= instants.len();
-                counterexamples.push(gather(table, &columns, &instants)?);
-            }
-            Ok(())
-        };
-        let holds =
-            scanner.scan(space, tables, premises.iter().map(|stated| &stated.candidate), &mut keep)?;
+        let candidates = premises.iter().map(|stated| &stated.candidate);
+        let Scanned { holds, counterexamples, .. } =
+            scanner.scan(space, tables, candidates, !open.is_empty())?;
         let failed = holds.iter().filter(|holds| !**holds).count();
         held.extend(premises.into_iter().zip(holds).filter(|(_, holds)| *holds).map(|(stated, _)| stated));
         tracing::debug!(
@@ -100,13 +90,9 @@ fn in_rounds(
         }
 
         let candidates = open.iter().map(|stated| &stated.candidate);
-        let holds = Scanner::new(&mut Cpu, Progress::default()).scan(
-            space,
-            &counterexamples,
-            candidates,
-            &mut |_, _| Ok(()),
-        )?;
-        let mut holds = holds.into_iter();
+        let scanned =
+            Scanner::new(&mut Cpu, Progress::default()).scan(space, &counterexamples, candidates, false)?;
+        let mut holds = scanned.holds.into_iter();
         open.retain(|_| holds.next() == Some(true));
     }
     held.append(&mut open);

@@ -7,20 +7,42 @@ pub use options::{Processor, Resources, Sampling};
 
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::gpu::GpuEngine;
 use crate::engine::{Cpu, Engine};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
+use crate::round::{Cluster, Round};
 use crate::trace::Store;
 use choice::{VALUES_PER_THREAD, choose};
 
 pub struct Job {
     pub store: Arc<Store>,
     pub progress: Progress,
+    pub pace: Pace,
+    /// Whether it only answers for some traces, and another process gives the result.
+    pub is_task: bool,
+    cluster: Option<Arc<dyn Cluster>>,
     resources: Resources,
     gpu: OnceLock<Result<Gpu>>,
+}
+
+/// What decides how much work goes into one round. A cluster's machines may differ, and all take one pace.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pace {
+    pub threads: usize,
+    /// In bytes.
+    pub budget: u64,
+}
+
+impl Pace {
+    pub fn of(resources: &Resources) -> Self {
+        let budget = resources.memory.unwrap_or_else(default_memory);
+        Self { threads: resources.threads.map_or_else(|| default_threads(budget), usize::from), budget }
+    }
 }
 
 /// An engine, and the adapter that it runs on if it is the GPU's.
@@ -36,7 +58,46 @@ impl Job {
         progress: Progress,
         work: impl FnOnce(&Self) -> Result<T> + Send,
     ) -> Result<T> {
-        let budget = resources.memory.unwrap_or_else(default_memory);
+        Self::new(resources, progress).start(work)
+    }
+
+    /// The same, with the `cluster` doing each round.
+    pub fn run_as_coordinator<T: Send>(
+        resources: &Resources,
+        progress: Progress,
+        cluster: Arc<dyn Cluster>,
+        pace: Pace,
+        work: impl FnOnce(&Self) -> Result<T> + Send,
+    ) -> Result<T> {
+        Self { cluster: Some(cluster), pace, ..Self::new(resources, progress) }.start(work)
+    }
+
+    pub fn run_as_task<T: Send>(
+        resources: &Resources,
+        cluster: Arc<dyn Cluster>,
+        pace: Pace,
+        work: impl FnOnce(&Self) -> Result<T> + Send,
+    ) -> Result<T> {
+        Self { cluster: Some(cluster), pace, is_task: true, ..Self::new(resources, Progress::default()) }
+            .start(work)
+    }
+
+    fn new(resources: &Resources, progress: Progress) -> Self {
+        let pace = Pace::of(resources);
+        Self {
+            store: Arc::new(Store::new(pace.budget)),
+            progress,
+            pace,
+            is_task: false,
+            cluster: None,
+            resources: resources.clone(),
+            gpu: OnceLock::new(),
+        }
+    }
+
+    fn start<T: Send>(self, work: impl FnOnce(&Self) -> Result<T> + Send) -> Result<T> {
+        let budget = self.store.budget();
+        let resources = &self.resources;
         // Formulas are walked recursively, up to their limit of depth.
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(resources.threads.map_or_else(|| default_threads(budget), usize::from))
@@ -49,17 +110,16 @@ impl Job {
             budget >> 20,
             crate::simd::chosen()?.0
         );
-        let job = Self {
-            store: Arc::new(Store::new(budget)),
-            progress,
-            resources: resources.clone(),
-            gpu: OnceLock::new(),
-        };
         // A missing adapter is reported before a long read, not after it.
-        if job.asked_engine() == Processor::Gpu || resources.parser == Processor::Gpu {
-            job.gpu()?;
+        if self.asked_engine() == Processor::Gpu || resources.parser == Processor::Gpu {
+            self.gpu()?;
         }
-        pool.install(|| work(&job))
+        pool.install(|| work(&self))
+    }
+
+    /// A round over the traces at these positions.
+    pub fn round(&self, traces: impl IntoIterator<Item = usize>) -> Round<'_> {
+        Round::new(traces, self.cluster.as_deref())
     }
 
     fn gpu(&self) -> Result<Gpu> {

@@ -16,6 +16,7 @@ use super::{Instance, studied};
 use crate::bits;
 use crate::error::Result;
 use crate::list::Invariant;
+use crate::policy::forecast::FEWEST_RUNS;
 use crate::schema::SignalId;
 use crate::space::Classes;
 use crate::template::syntax::build::{self, Tree};
@@ -23,8 +24,7 @@ use crate::template::syntax::{Expr, Function, Head, Infix, Pattern};
 use crate::traces::Recording;
 use crate::value::Kind;
 
-/// With fewer traces than this, stretches of time stand in for runs.
-const FEWEST_RUNS: usize = 3;
+/// With too few traces, this many stretches of time stand in for runs.
 const STRETCHES: usize = 5;
 
 /// For each line, the chance that a run like the mined ones breaks it. `None` for a line with no guard, or one

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::bits;
 use crate::derive::{Segment, Segments, Truth};
@@ -38,12 +39,12 @@ pub struct Study<'a> {
 }
 
 /// A segment that is kept, so far.
+#[derive(Hash, Serialize, Deserialize)]
 struct Piece {
+    /// A position among the traces that the user gave.
     trace: usize,
     start: u64,
     len: usize,
-    worth: f64,
-    columns: Vec<Arc<Column>>,
 }
 
 impl<'a> Study<'a> {
@@ -56,35 +57,13 @@ impl<'a> Study<'a> {
         let sources = at(0).chain(at(1)).chain(after_reset).collect_vec();
         let room = (STUDIED_VALUES / sources.len()).clamp(STUDIED_INSTANTS.0, STUDIED_INSTANTS.1);
 
-        let mut pieces: Vec<Piece> = Vec::new();
-        let mut trace = 0;
-        recording.tables(sources.iter().cloned().map(Some).collect()).each(&mut |table| {
-            for segment in Segments::new(table, 0..sources.len() as ColumnId) {
-                let segment = segment?;
-                let starts = pieces.iter().filter(|piece| piece.worth.is_infinite()).map(|piece| piece.len);
-                let is_kept_start = segment.start == 0 && 2 * (starts.sum::<usize>() + segment.len) <= room;
-                let is_kept_start = is_kept_start && 2 * trace < STUDIED_SEGMENTS;
-                let worth = if is_kept_start { f64::INFINITY } else { worth(&segment, classes) };
-                let Segment { start, len, columns, .. } = segment;
-                pieces.push(Piece { trace, start, len, worth, columns });
-                while pieces.len() > STUDIED_SEGMENTS
-                    || pieces.iter().map(|piece| piece.len).sum::<usize>() > room
-                {
-                    let least = pieces.iter().rev().position_min_by(|a, b| a.worth.total_cmp(&b.worth));
-                    pieces.remove(pieces.len() - 1 - least.unwrap_or(0));
-                }
-            }
-            trace += 1;
-            Ok(())
-        })?;
-
+        let present = recording.tables(at(0).map(Some).collect());
+        let pieces = choose_pieces(&present, classes, room)?;
+        let by_column =
+            fetch(&recording.tables(sources.iter().cloned().map(Some).collect()), &pieces, sources.len())?;
         let len = pieces.iter().map(|piece| piece.len).sum();
-        let mut by_column = vec![Vec::new(); sources.len()];
-        for piece in &mut pieces {
-            by_column.iter_mut().zip(std::mem::take(&mut piece.columns)).for_each(|(all, own)| all.push(own));
-        }
-        let join = |parts: Vec<Arc<Column>>| {
-            Arc::new(Column::join(&parts.iter().map(|part| (&**part, 0..part.len())).collect_vec()))
+        let join = |parts: Vec<Column>| {
+            Arc::new(Column::join(&parts.iter().map(|part| (part, 0..part.len())).collect_vec()))
         };
         let joined: Vec<Arc<Column>> = by_column.into_par_iter().map(join).collect();
         let firsts = joined[sources.len() - 1].words().to_vec();
@@ -133,6 +112,54 @@ fn formula(tree: &Expr, schema: &Schema, tolerance: f64) -> Result<Formula> {
     let (expr, signals) = tree.renumbered();
     let pins = signals.into_iter().map(|signal| (signal, schema.signals[SignalId::new(signal)].kind));
     Formula::of(&Template::pinned(expr, pins, tolerance), schema)
+}
+
+/// The starts of the first traces, and then the segments in which most happens, up to `room` instants.
+fn choose_pieces(tables: &dyn Tables, classes: &[&Class], room: usize) -> Result<Vec<Piece>> {
+    let weigh = |trace: usize| {
+        let Some(table) = tables.table(trace)? else { return Ok(None) };
+        let weighed = Segments::new(&table, 0..classes.len() as ColumnId).map_ok(|segment| {
+            (Piece { trace, start: segment.start, len: segment.len }, worth(&segment, classes))
+        });
+        weighed.collect::<Result<Vec<_>>>().map(Some)
+    };
+    let mut traces = 0;
+    let take = |kept: &mut Vec<(Piece, f64)>, _, weighed: Vec<(Piece, f64)>| {
+        for (piece, worth) in weighed {
+            let starts = kept.iter().filter(|(_, worth)| worth.is_infinite()).map(|(piece, _)| piece.len);
+            let is_kept_start = piece.start == 0
+                && 2 * (starts.sum::<usize>() + piece.len) <= room
+                && 2 * traces < STUDIED_SEGMENTS;
+            kept.push((piece, if is_kept_start { f64::INFINITY } else { worth }));
+            while kept.len() > STUDIED_SEGMENTS
+                || kept.iter().map(|(piece, _)| piece.len).sum::<usize>() > room
+            {
+                let least = kept.iter().rev().position_min_by(|a, b| a.1.total_cmp(&b.1));
+                kept.remove(kept.len() - 1 - least.unwrap_or(0));
+            }
+        }
+        traces += 1;
+        Ok(())
+    };
+    let kept = tables.round().asking(room).fold(Vec::new(), weigh, take)?;
+    Ok(kept.into_iter().map(|(piece, _)| piece).collect())
+}
+
+/// For each of the `columns`, its values over the pieces of each trace that has some.
+fn fetch(tables: &dyn Tables, pieces: &[Piece], columns: usize) -> Result<Vec<Vec<Column>>> {
+    let of_trace = |trace: usize| {
+        let Some(table) = tables.table(trace)? else { return Ok(None) };
+        let own = pieces.iter().filter(|piece| piece.trace == trace);
+        let stretches = own.map(|piece| piece.start..piece.start + piece.len as u64).collect_vec();
+        let cut = (0..columns as ColumnId).into_par_iter().map(|column| table.stretches(column, &stretches));
+        cut.collect::<Result<Vec<_>>>().map(Some)
+    };
+    let take = |all: &mut Vec<Vec<Column>>, _, own: Vec<Column>| {
+        all.iter_mut().zip(own).for_each(|(all, own)| all.push(own));
+        Ok(())
+    };
+    let round = tables.round().asking(pieces).only(|trace| pieces.iter().any(|piece| piece.trace == trace));
+    round.fold(vec![Vec::new(); columns], of_trace, take)
 }
 
 /// The share of each signal's changes that fall in the segment, summed. Its root lets a few changes of a quiet

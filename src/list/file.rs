@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::{CLOCK, FORMAT, Header, Keep, POINT, VERSION};
 use crate::error::{Error, Result, bail};
 use crate::job::Sampling;
+use crate::template::Definition;
 use crate::template::syntax::{Functions, is_label};
-use crate::template::{Definition, read_text};
 use crate::tier::Tier;
 use crate::trace::Names;
 
@@ -22,6 +22,8 @@ pub struct ListFile {
     pub entries: Vec<Entry>,
     pub functions: Functions,
     pub totals: Totals,
+    /// The file as it was saved, for edits to leave the rest alone.
+    pub(super) bytes: Vec<u8>,
 }
 
 /// One formula of a list.
@@ -73,11 +75,17 @@ impl Entry {
     pub fn new(definition: Definition, point: Option<String>) -> Self {
         Self { definition, point, findings: Findings::default() }
     }
+
+    /// Whether `likely` found it, and so saw its guard fire.
+    pub fn has_evidence(&self) -> bool {
+        self.findings.tier.is_some() || self.findings.evidence.is_some()
+    }
 }
 
 impl ListFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path)?;
+        let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let text = crate::text::of_file(&bytes);
         let mut list = Self {
             origin: path.display().to_string(),
             header: Header::default(),
@@ -85,8 +93,9 @@ impl ListFile {
             entries: Vec::new(),
             functions: Functions::default(),
             totals: Totals::default(),
+            bytes,
         };
-        if text.trim_start().starts_with('{') {
+        if is_json(&text) {
             list.read_json(&text)?;
         } else if text.starts_with("template,variables,formula,") {
             bail!(
@@ -115,7 +124,7 @@ impl ListFile {
     }
 
     /// A line that someone adds at the end of a file is tested on the clock of its signals, and not on the last.
-    fn place_in_domains(&mut self) {
+    pub(super) fn place_in_domains(&mut self) {
         let domains = self
             .header
             .domains
@@ -204,7 +213,7 @@ impl ListFile {
             offset += line.len();
         }
         for mut definition in Definition::parse(&self.origin, text, &mut self.functions)? {
-            let above = &points[..points.partition_point(|(start, _)| *start < definition.offset())];
+            let above = &points[..points.partition_point(|(start, _)| *start < definition.span().start)];
             let point = above.last().map(|(_, name)| name.clone());
             let tier = self.header.tiers.then(|| take_tier(&mut definition.comment));
             self.entries.push(Entry {
@@ -215,6 +224,10 @@ impl ListFile {
         }
         Ok(())
     }
+}
+
+pub(super) fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with('{')
 }
 
 /// In a list with tiers, a comment that starts with the word `tentative` marks its line so. The rest stays.

@@ -114,6 +114,14 @@ impl Header {
         scopes.flat_map(|scope| scope.types.keys().map(|name| scope.full_name(name)))
     }
 
+    /// The full names of all its signals and clocks.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let signals =
+            self.signals.iter().flat_map(|scope| scope.types.keys().map(|name| scope.full_name(name)));
+        let waveforms = self.waveform.iter().chain(self.domains.values());
+        signals.chain(waveforms.flat_map(|own| own.clock_copies.iter().cloned().chain([own.clock.join(".")])))
+    }
+
     /// The full names of the enumerations.
     pub fn enumerations(&self) -> impl Iterator<Item = String> {
         self.signals.iter().flat_map(|scope| {

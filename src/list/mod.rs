@@ -1,15 +1,20 @@
 //! Lists of invariants: as mining gives them, as files keep them, and as reports take them.
 
+mod combine;
 mod declarations;
+mod edit;
 mod every;
 mod file;
 mod header;
+mod rename;
 mod resolve;
 
 pub use declarations::Declarations;
+pub use edit::{Edit, Rewording};
 pub use every::Every;
 pub use file::{Entry, ListFile};
 pub use header::{CLOCK, FORMAT, Header, POINT, SCOPE, VERSION};
+pub use rename::Mapping;
 
 use std::sync::Arc;
 

@@ -21,7 +21,7 @@ use itertools::Itertools;
 
 use crate::error::{Result, bail};
 use crate::infer::{Inference, Limits, Method, Overview, Samples, Scanner, Search};
-use crate::job::{Chosen, Job, Sampling};
+use crate::job::{Chosen, Job, Pace, Sampling};
 use crate::list::{Every, Invariant, Invariants, Keep, List, Section};
 use crate::round::Tables;
 use crate::score::Scorer;
@@ -350,14 +350,14 @@ impl Surveyed<'_> {
 
 fn limits(job: &Job, options: &MineOptions, is_one_batch: bool) -> Limits {
     let candidates = options.max_candidates.unwrap_or(DEFAULT_MAX_CANDIDATES);
-    let budget = job.store.budget();
+    let Pace { threads, budget } = job.pace;
     if is_one_batch {
         let by_work = candidates.max(DEFAULT_MAX_CANDIDATES) / WORK_PER_SURVIVOR;
         let by_memory = budget.max(2 << 30) / BYTES_PER_SURVIVOR;
-        Limits { candidates, batch: usize::MAX, survivors: by_work.min(by_memory) as usize }
+        Limits { candidates, threads, batch: usize::MAX, survivors: by_work.min(by_memory) as usize }
     } else {
         let batch = (budget / 4 / BYTES_PER_SURVIVOR).clamp(BATCH.0, BATCH.1);
-        Limits { candidates, batch: batch as usize, survivors: usize::MAX }
+        Limits { candidates, threads, batch: batch as usize, survivors: usize::MAX }
     }
 }
 

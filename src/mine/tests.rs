@@ -116,11 +116,7 @@ impl Case {
             let traces = miner.read(&self.paths, &self.sampling, [])?;
             let recording = traces.recordings().next().unwrap();
             let templates = miner.templates(&traces, recording)?;
-            let mut rows = Vec::new();
-            recording.each(|_, view| {
-                rows.push(rows_of(view.recorded()));
-                Ok(())
-            })?;
+            let rows = recording.views().map(|view| rows_of(view.unwrap().recorded())).collect();
             let mut invariants = Vec::new();
             miner.mine(&traces, keep)?.0.sections[0].invariants.each(|invariant| {
                 invariants.push(invariant.clone());

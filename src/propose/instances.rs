@@ -5,27 +5,21 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::waits::{Awaited, LONGEST_MINED, Waits, waits};
-use super::{Proposal, Topic};
-use crate::bits;
+use super::{Proposal, Topic, values};
 use crate::derive::Columns;
 use crate::error::Result;
 use crate::infer::{Problem, fit_constants};
-use crate::round::Tables;
 use crate::schema::{Formula, SignalId, Signals};
 use crate::template::choices::{self, OpenWindow};
 use crate::template::syntax::{Expr, Head};
 use crate::template::text::TextRules;
 use crate::template::{Template, Variable, windows};
-use crate::trace::Table;
 use crate::traces::Recording;
 use crate::value::{Kind, Value};
-
-/// A term with more values than this selects no case.
-const MOST_CASES: usize = 256;
 
 /// A template, some of whose constants may have been chosen, on its signals.
 #[derive(Clone)]
@@ -98,16 +92,13 @@ impl Instances<'_> {
             Some((instance, case.constant, self.part(instance, &case.term)?))
         });
         let cases = cases.collect_vec();
-        let mut values: HashMap<&Formula, HashSet<Value>> =
-            cases.iter().map(|(.., term)| (term, HashSet::default())).collect();
-        let columns = Columns::of_formulas(cases.iter().map(|(.., term)| term));
-        self.recording.tables(columns.wanted()).each(&mut |table| {
-            values.iter_mut().try_for_each(|(term, values)| add_values(term, &columns, table, values))
-        })?;
+        let terms = cases.iter().map(|(.., term)| term).unique().collect_vec();
+        let values: HashMap<&Formula, _> =
+            terms.iter().copied().zip(values(self.recording, &terms)?).collect();
 
         let mut chosen = Vec::new();
-        for (instance, constant, term) in cases.iter().filter(|(.., term)| values[term].len() <= MOST_CASES) {
-            for value in values[term].iter().cloned().sorted_by(Value::compare) {
+        for (instance, constant, term) in &cases {
+            for value in values[term].iter().flatten().cloned() {
                 let template = instance.template.chosen(&[(*constant, value)]);
                 chosen.extend(
                     template.map(|template| Instance { template, signals: instance.signals.clone() }),
@@ -179,30 +170,4 @@ fn ends(window: &OpenWindow, waits: &Waits) -> Option<Vec<(usize, Value)>> {
         _ => return None,
     };
     Some(ends.into_iter().map(|(constant, end)| (constant, Value::int(end))).collect())
-}
-
-/// Adds the values that a term takes in one trace, until there are too many.
-fn add_values(term: &Formula, columns: &Columns, table: &Table, values: &mut HashSet<Value>) -> Result<()> {
-    for block in &table.blocks {
-        let load = |source| block.chunks[columns.of(source) as usize].load();
-        let operands: Vec<_> = term.sources.iter().map(load).try_collect()?;
-        let mut changes = vec![0; bits::words(block.len)];
-        bits::set(&mut changes, 0);
-        for operand in &operands {
-            bits::include(&mut changes, &operand.changes());
-            operand.known().into_iter().for_each(|known| {
-                bits::include(&mut changes, &bits::flips(known.iter().copied()).collect_vec())
-            });
-        }
-        for at in bits::ones(changes).take_while(|&at| at < block.len) {
-            if values.len() > MOST_CASES {
-                return Ok(());
-            }
-            let inputs =
-                operands.iter().zip(&term.program.inputs).map(|(operand, &kind)| operand.value(at, kind));
-            let Some(inputs) = inputs.collect::<Option<Vec<Value>>>() else { continue };
-            values.extend(term.program.evaluate(&inputs, &term.parameters).pop().flatten());
-        }
-    }
-    Ok(())
 }

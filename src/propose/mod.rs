@@ -2,22 +2,26 @@
 //! can search. Whoever proposes one may be wrong, as an engine then tests it on every trace.
 
 mod instances;
+mod values;
 mod waits;
 
 pub use instances::Instances;
+pub use values::values;
 pub use waits::{Awaited, LONGEST_MINED, Waits, waits};
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::infer::Scanner;
-use crate::round::Tables;
+use crate::round::{Merge, round};
 use crate::schema::{Formula, Schema, SignalId, Signals};
 use crate::template::Template;
 use crate::template::syntax::Expr;
+use crate::trace::Table;
 use crate::traces::Recording;
 use crate::trial::Trial;
 
@@ -105,22 +109,40 @@ fn supports<'f>(
     scanner: &mut Scanner<'_>,
     formulas: impl Iterator<Item = &'f Formula> + Clone,
 ) -> Result<Vec<u64>> {
+    let question = formulas.clone().collect_vec();
     let trial = Trial::new(formulas);
     let count = trial.bindings.len();
-    let mut supports = vec![0; count];
-    let mut failed = Vec::new();
-    let mut on_gpu = count as u64;
-    recording.tables(trial.columns.wanted()).each(&mut |table| {
+    let of_trace = |table: &Table| {
+        let mut supports = vec![0; count];
         trial.add_support(table, &mut supports)?;
         let started = Instant::now();
         let outcome = trial.run(scanner.engine, table, &scanner.progress)?;
         scanner.tally.seconds += started.elapsed().as_secs_f64();
-        on_gpu = on_gpu.min(outcome.on_gpu);
-        failed = failed.iter().copied().merge(outcome.failed).dedup().collect();
-        Ok(())
-    })?;
+        let mut supports = supports.into_iter().map(Some).collect_vec();
+        outcome.failed.into_iter().for_each(|position| supports[position] = None);
+        Ok(Tested { supports, on_gpu: outcome.on_gpu })
+    };
+    let tested = round(&recording.tables(trial.columns.wanted()), question, of_trace)?;
+    let Tested { supports, on_gpu } = tested.unwrap_or(Tested { supports: vec![None; count], on_gpu: 0 });
     scanner.tally.scanned += count as u64;
     scanner.tally.on_gpu += on_gpu;
-    failed.into_iter().for_each(|position| supports[position] = 0);
-    Ok(supports)
+    Ok(supports.into_iter().map(Option::unwrap_or_default).collect())
+}
+
+/// What some traces say of some formulas.
+#[derive(Serialize, Deserialize)]
+struct Tested {
+    /// `None` for one that fails.
+    supports: Vec<Option<u64>>,
+    /// The fewest verdicts that kernels gave on a trace.
+    on_gpu: u64,
+}
+
+impl Merge for Tested {
+    fn merge(&mut self, other: Self) {
+        for (own, more) in self.supports.iter_mut().zip(other.supports) {
+            *own = own.zip(more).map(|(own, more)| own + more);
+        }
+        self.on_gpu = self.on_gpu.min(other.on_gpu);
+    }
 }

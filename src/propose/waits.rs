@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::bits;
-use crate::derive::{Timing, Truth};
+use crate::derive::{Timing, Truth, View};
 use crate::error::Result;
 use crate::round::Merge;
 use crate::schema::Formula;
@@ -17,6 +18,7 @@ const TAIL: usize = 12;
 /// The pairs of one round. Each takes four bits for every instant of a trace.
 const BATCH: usize = 256;
 
+#[derive(Clone, Hash)]
 pub struct Awaited {
     pub trigger: Formula,
     pub response: Formula,
@@ -28,7 +30,7 @@ pub struct Awaited {
 
 /// A wait is the least end for a window that its trigger would not break. One that a reset or the end of the
 /// trace cuts short counts for what it has lasted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Waits {
     /// Falling. A trigger that comes while an earlier one waits is part of that one's episode.
     pub longest: Vec<usize>,
@@ -146,16 +148,16 @@ pub fn waits(recording: Recording<'_>, awaited: &[Awaited]) -> Result<Vec<Waits>
     let mut all = Vec::new();
     for batch in awaited.chunks(BATCH) {
         let formulas = batch.iter().flat_map(|pair| [&pair.trigger, &pair.response]).collect_vec();
-        let mut total = vec![Waits::default(); batch.len()];
-        recording.each(|_, view| {
+        let of_trace = |_, view: &View| {
             let timing = view.truths(&formulas)?;
             let pairs = batch.par_iter().zip(timing.truths.par_chunks(2));
-            total.merge(
-                pairs.map(|(pair, truths)| Waits::of_trace(pair, &timing, &truths[0], &truths[1])).collect(),
-            );
+            Ok(pairs.map(|(pair, truths)| Waits::of_trace(pair, &timing, &truths[0], &truths[1])).collect())
+        };
+        let take = |total: &mut Vec<Waits>, own: Vec<Waits>| {
+            total.merge(own);
             Ok(())
-        })?;
-        all.append(&mut total);
+        };
+        all.extend(recording.fold(batch, vec![Waits::default(); batch.len()], of_trace, take)?);
     }
     Ok(all)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::violations::{values, when};
+use super::violations::{JsonViolation, values, when};
 use super::{counted, grouped};
 use crate::check::Violation;
 use crate::explain::{Explanation, Obstacle, Part, Spelled, Standing};
@@ -39,7 +39,7 @@ pub fn text(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
 fn failure(Violation { trace, point, first, count, .. }: &Violation) -> Paragraph {
     let point = point.as_ref().map_or_else(String::new, |point| format!(", at {point}"));
     (
-        format!("It fails {} in {trace}{point}, first at {}:", counted(*count, "time"), when(first)),
+        format!("It fails {} in {trace}{point}, first at {}:", counted(*count, "time"), when(&first.at)),
         vec![values(first)],
     )
 }
@@ -141,8 +141,8 @@ struct Report<'a> {
     answer: Answer<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     support: Option<u64>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    violations: &'a [Violation],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    violations: Vec<JsonViolation<'a>>,
     /// Present if the members of a family, or the program points, have different answers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     parts: Vec<Answer<'a>>,
@@ -188,14 +188,14 @@ pub fn json(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
         version: 1,
         answer: Answer::default(),
         support: None,
-        violations: &[],
+        violations: Vec::new(),
         parts: Vec::new(),
     };
     match explanation {
         Explanation::Untested => {}
         Explanation::Fails(violations) => {
             report.answer.fate = Fate::Fails;
-            report.violations = violations;
+            report.violations = violations.iter().map(JsonViolation::of).collect();
         }
         Explanation::Holds { support, parts } => {
             let answers = parts.iter().map(answer).collect_vec();

@@ -1,18 +1,23 @@
 //! Makes one schema of the traces of a design, the same in whatever order they come.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use dashu_base::{BitTest, UnsignedAbs};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::{Schema, verilator_top};
 use crate::error::{Error, Result, bail};
+use crate::round::Merge;
 use crate::trace::{ColumnId, LeftOut, Shape, Signal, Summary, Texts, Trace};
 use crate::value::{Int, Kind, Value};
 
 /// What the traces so far say of one name.
+#[derive(Serialize, Deserialize)]
 struct Sighting<T> {
     /// Its earliest place in any trace. Names are listed by this, so in the files' order if they agree.
     position: usize,
@@ -20,19 +25,16 @@ struct Sighting<T> {
 }
 
 /// The signals of each program point, or of the one design, in the traces so far.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Points(HashMap<Option<String>, Sighting<Merger>>);
 
 impl Points {
-    /// `position` is the trace's among those of its file.
-    pub fn add(&mut self, position: usize, trace: &Trace) {
-        let point = &trace.point;
-        let known = self
-            .0
-            .entry(point.clone())
-            .or_insert_with(|| Sighting { position, facts: Merger::new(point.clone()) });
-        known.position = known.position.min(position);
-        known.facts.add(trace);
+    /// Those of one file's traces.
+    pub fn of<'t>(traces: impl Iterator<Item = Cow<'t, Trace>>) -> Self {
+        let sighting = |(position, trace): (usize, Cow<'t, Trace>)| {
+            (trace.point.clone(), Sighting { position, facts: Merger::of(&trace) })
+        };
+        Self(traces.enumerate().map(sighting).collect())
     }
 
     /// `least_kinds` are those that a list saved, as a table may show narrower ones than were mined.
@@ -44,6 +46,13 @@ impl Points {
     }
 }
 
+impl Merge for Points {
+    fn merge(&mut self, other: Self) {
+        merge_sightings(&mut self.0, other.0, Merger::merge);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 struct Merger {
     /// All but the names.
     schema: Schema,
@@ -56,51 +65,50 @@ struct Merger {
 }
 
 impl Merger {
-    fn new(point: Option<String>) -> Self {
+    fn of(trace: &Trace) -> Self {
+        let schema = Schema {
+            clock: trace.clock.clone(),
+            time_unit: trace.timeline.time_unit(),
+            likely_clocks: trace.likely_clocks.clone(),
+            ..Schema::new(trace.point.clone(), trace.shape)
+        };
+        let signals = trace.signals.iter().enumerate().map(|(position, signal)| {
+            let facts = (signal.clone(), trace.table.summary(position as ColumnId));
+            (signal.name.clone(), Sighting { position, facts })
+        });
+        // Of two entries with one name, the earlier stays.
+        let left_out = trace.left_out.iter().enumerate().rev();
+        let left_out =
+            left_out.map(|(position, (name, reason))| (name.clone(), Sighting { position, facts: *reason }));
+        let free_texts = trace.left_out.iter().filter(|(_, reason)| *reason == LeftOut::Text);
         Self {
-            schema: Schema::new(point, Shape::Table),
-            signals: HashMap::default(),
-            left_out: HashMap::default(),
-            free_texts: HashSet::default(),
+            schema,
+            signals: signals.collect(),
+            left_out: left_out.collect(),
+            free_texts: free_texts.map(|(name, _)| name.clone()).collect(),
             faults: BTreeSet::new(),
         }
     }
 
-    /// Matches the trace's signals to the others' by name.
-    fn add(&mut self, trace: &Trace) {
+    /// Matches the other's signals to its own by name.
+    fn merge(&mut self, other: Self) {
         let schema = &mut self.schema;
-        if trace.shape == Shape::Waveform {
+        if other.schema.shape == Shape::Waveform {
             schema.shape = Shape::Waveform;
         }
-        let clocks = schema.clock.iter().chain(&trace.clock);
+        let clocks = schema.clock.iter().chain(&other.schema.clock);
         schema.clock = clocks.min_by_key(|(clock, _)| &clock.name).cloned();
-        schema.time_unit = schema.time_unit.take().max(trace.timeline.time_unit());
-        if trace.likely_clocks > schema.likely_clocks {
-            schema.likely_clocks.clone_from(&trace.likely_clocks);
-        }
+        schema.time_unit = schema.time_unit.take().max(other.schema.time_unit);
+        schema.likely_clocks = std::mem::take(&mut schema.likely_clocks).max(other.schema.likely_clocks);
 
-        for (position, signal) in trace.signals.iter().enumerate() {
-            let summary = trace.table.summary(position as ColumnId);
-            match self.signals.get_mut(&signal.name) {
-                Some(known) => {
-                    known.position = known.position.min(position);
-                    self.faults.extend(join_texts(&mut known.facts.0, signal).err());
-                    widen(&mut known.facts.0, signal);
-                    known.facts.1.merge(&summary);
-                }
-                None => {
-                    let facts = (signal.clone(), summary);
-                    self.signals.insert(signal.name.clone(), Sighting { position, facts });
-                }
-            }
-        }
-        for (position, (name, reason)) in trace.left_out.iter().enumerate() {
-            self.free_texts.extend((*reason == LeftOut::Text).then(|| name.clone()));
-            match self.left_out.get_mut(name) {
-                Some(known) => known.position = known.position.min(position),
-                None => _ = self.left_out.insert(name.clone(), Sighting { position, facts: *reason }),
-            }
-        }
+        self.faults.extend(other.faults);
+        merge_sightings(&mut self.signals, other.signals, |known, (signal, summary)| {
+            self.faults.extend(join_texts(&mut known.0, &signal).err());
+            widen(&mut known.0, &signal);
+            known.1.merge(&summary);
+        });
+        merge_sightings(&mut self.left_out, other.left_out, |_, _| {});
+        self.free_texts.extend(other.free_texts);
     }
 
     fn finish(mut self, least_kinds: &HashMap<String, Kind>) -> Result<Schema> {
@@ -166,9 +174,26 @@ fn widen(signal: &mut Signal, other: &Signal) {
     signal.signed |= other.signed;
     signal.mined |= other.mined;
     signal.is_port |= other.is_port;
+    signal.is_in_subroutine |= other.is_in_subroutine;
     signal.outer_path = signal.outer_path.take().max(other.outer_path.clone());
     signal.indices = signal.indices.max(other.indices);
     signal.comparability = signal.comparability.filter(|&own| Some(own) == other.comparability);
+}
+
+fn merge_sightings<K: Eq + Hash, T>(
+    own: &mut HashMap<K, Sighting<T>>,
+    others: HashMap<K, Sighting<T>>,
+    mut merge_facts: impl FnMut(&mut T, T),
+) {
+    for (name, other) in others {
+        match own.get_mut(&name) {
+            Some(known) => {
+                known.position = known.position.min(other.position);
+                merge_facts(&mut known.facts, other.facts);
+            }
+            None => _ = own.insert(name, other),
+        }
+    }
 }
 
 fn in_order<K: Ord, T>(sightings: HashMap<K, Sighting<T>>) -> impl Iterator<Item = (K, T)> {
@@ -186,8 +211,8 @@ mod tests {
     fn the_order_of_traces_changes_no_signal() {
         let traces = [testing::trace("b,a\n1,0\n"), testing::trace("a,c,b\n-3,1,0.5\n200,0,1\n")];
         let merged = |order: [usize; 2]| {
-            let mut merger = Merger::new(None);
-            order.iter().for_each(|&at| merger.add(&traces[at]));
+            let mut merger = Merger::of(&traces[order[0]]);
+            merger.merge(Merger::of(&traces[order[1]]));
             merger.finish(&HashMap::default()).unwrap()
         };
         let schema = merged([0, 1]);

@@ -10,6 +10,7 @@ pub use spelling::Speller;
 
 use index_vec::{IndexVec, define_index_type};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::template::{Scope, Template, Variable};
@@ -24,7 +25,7 @@ define_index_type! {
 /// A signal for each variable of a formula.
 pub type Signals = SmallVec<[SignalId; 4]>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     /// What tells it from the others of its run: a program point, or in a run with several clocks, its clock.
     pub point: Option<String>,

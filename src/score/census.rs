@@ -5,6 +5,7 @@
 use index_vec::{IndexVec, define_index_type};
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::counts::Variation;
 use super::predicate;
@@ -44,7 +45,7 @@ pub struct Numbers {
 }
 
 /// What is to be counted.
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct Questions {
     /// Literals of variable 0.
     pub forms: IndexVec<FormId, Lowered>,
@@ -55,6 +56,7 @@ pub struct Questions {
 }
 
 /// The answers, each table by rows.
+#[derive(Serialize, Deserialize)]
 pub struct Census {
     /// For each column. The start of a trace counts as one.
     pub changes: Vec<u64>,

@@ -1,5 +1,6 @@
 //! What some traces say of one candidate.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::bits;
@@ -24,7 +25,7 @@ pub enum Measure {
     Arrivals,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     /// In the order in which the candidate's measures are taken. Those at the end may be missing, and are 0.
     figures: SmallVec<[u32; 10]>,
@@ -57,7 +58,7 @@ impl Merge for Counts {
 }
 
 /// How often a signal takes a new value, at some of its instants. It stops counting once that is enough.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Variation {
     /// A hash of the latest value, which is 0 only if there has been none.
     latest: u32,

@@ -7,6 +7,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Scorer;
@@ -23,6 +24,7 @@ struct Trigger {
     known: SmallVec<[ColumnId; 4]>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Firings(u64);
 
 impl Merge for Firings {
@@ -48,7 +50,7 @@ impl Scorer<'_> {
             return Ok(());
         }
 
-        let firings = round(tables, |table| count(table, &triggers))?.unwrap_or_default();
+        let firings = round(tables, &triggers, |table| count(table, &triggers))?.unwrap_or_default();
         // Chance cannot be expected to break a formula more often than it is tested.
         let is_enough = |position: usize| firings[position].0 as f64 >= self.policy.evidence();
         let mut own = own.into_iter();

@@ -42,7 +42,7 @@ pub fn weigh_proposals(
     let clauses: Vec<Vec<Formula>> = proposals.iter().map(literals).collect::<Result<_>>()?;
     let columns = Columns::of_formulas(clauses.iter().flatten());
     let tables = recording.tables(columns.wanted());
-    let counts = round(&tables, |table| count(table, &columns, &clauses))?.unwrap_or_default();
+    let counts = round(&tables, &clauses, |table| count(table, &columns, &clauses))?.unwrap_or_default();
 
     let score = |((proposal, clause), counts): ((&&Proposal, &Vec<Formula>), Counts)| {
         let changes = proposal.signals.iter().map(|&signal| classes[classes.of(signal)].changes as f64);

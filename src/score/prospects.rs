@@ -15,7 +15,7 @@ use super::census::{Census, Conditions, FormId, MOST_WITNESSES, Numbers, Questio
 use crate::error::Result;
 use crate::infer::{Pool, gather};
 use crate::policy::NUMBERS_OF_ONE_WIDTH;
-use crate::round::{Tables, round};
+use crate::round::{Merge, Tables, fold};
 use crate::space::{ClassId, DictionaryId, Literal, PairFilter, Pairs, Region, SieveTask};
 use crate::template::{Lowered, Parameter, position_or_push};
 use crate::trace::Table;
@@ -190,14 +190,18 @@ impl Scorer<'_> {
     fn take_census(&self, tables: &dyn Tables, questions: &Questions) -> Result<(Option<Census>, Table)> {
         let columns = self.space.columns();
         let choose = |table: &Table| Ok(Census::of_trace(self.space, questions, table)?.1);
-        let mut pool = Pool::new(&columns, 2 * MOST_WITNESSES as u64);
-        let census = round(tables, |table| {
+        let of_trace = |table: &Table| {
             let (census, witnesses) = Census::of_trace(self.space, questions, table)?;
-            if !questions.meetings.is_empty() {
-                pool.add(gather(table, &columns, &witnesses)?, choose)?;
-            }
-            Ok(census)
-        })?;
+            let witnesses = (!questions.meetings.is_empty()).then(|| gather(table, &columns, &witnesses));
+            Ok((census, witnesses.transpose()?))
+        };
+        let take = |(all, pool): &mut (Option<Census>, Pool),
+                    (census, witnesses): (Census, Option<Table>)| {
+            all.merge(Some(census));
+            witnesses.map_or(Ok(()), |witnesses| pool.add(witnesses, choose))
+        };
+        let pool = Pool::new(&columns, 2 * MOST_WITNESSES as u64);
+        let (census, pool) = fold(tables, questions, (None, pool), of_trace, take)?;
         Ok((census, pool.finish(choose)?))
     }
 

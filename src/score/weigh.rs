@@ -77,7 +77,8 @@ impl Scorer<'_> {
         });
         let needs = self.needs(candidates)?;
         progress.begin("weighing", Some(self.space.instants));
-        Ok(round(tables, |table| self.weigh_trace(table, candidates, &needs, progress))?.unwrap_or_default())
+        Ok(round(tables, &*candidates, |table| self.weigh_trace(table, candidates, &needs, progress))?
+            .unwrap_or_default())
     }
 
     /// What each of a candidate's figures counts, in order.

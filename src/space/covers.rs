@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use index_vec::{IndexVec, define_index_type};
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Candidate, ClassId, Classes, Layout, Space};
@@ -99,7 +100,7 @@ impl Masks {
 }
 
 /// For each mask, the masks that are known with it at some instant.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Overlaps(IndexVec<MaskId, Vec<u64>>);
 
 impl Overlaps {
@@ -137,6 +138,7 @@ impl Merge for Overlaps {
 }
 
 /// What some traces say of one cover.
+#[derive(Serialize, Deserialize)]
 struct Count {
     /// The instants at which all its masks are known.
     support: u64,
@@ -187,7 +189,8 @@ impl<'a> Covers<'a> {
             for cover in columns.map(|columns| masks.cover(columns)) {
                 ids.entry(cover).or_insert_with_key(|cover| covers.push(cover.clone()));
             }
-            counts = round(tables, |table| count_in(masks, table, &covers.raw))?.unwrap_or_default();
+            counts =
+                round(tables, &covers.raw, |table| count_in(masks, table, &covers.raw))?.unwrap_or_default();
         }
         Ok(Self { masks, ids, covers, counts: counts.into() })
     }

@@ -7,6 +7,7 @@ pub use partition::Group;
 use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::bits;
 use crate::derive::Segments;
@@ -19,7 +20,7 @@ use crate::value::Kind;
 use partition::Partition;
 
 /// What the chosen instants of some traces show.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
     pub instants: u64,
     pub summaries: IndexVec<SignalId, Summary>,
@@ -52,7 +53,7 @@ impl Survey {
         let sources =
             delays.iter().cartesian_product(signals).map(|(&delay, signal)| Some(Source::at(signal, delay)));
         let tables = recording.tables(sources.collect());
-        round(&tables, |table| {
+        round(&tables, questions.counts_changes, |table| {
             Self::of_trace(table, recording.schema.signals.len(), questions.counts_changes)
         })
     }

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use index_vec::{IndexVec, define_index_type};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::schema::SignalId;
 
@@ -13,7 +14,7 @@ define_index_type! {
     pub struct Group = u32;
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Partition(IndexVec<SignalId, Group>);
 
 impl Partition {

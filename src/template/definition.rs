@@ -84,9 +84,21 @@ impl Definition {
         &self.expr
     }
 
-    /// Where in its text the formula starts, in bytes.
-    pub fn offset(&self) -> usize {
-        self.span.start
+    /// Where the formula lies in the text that it was parsed from.
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
+    /// Gives signals the names that `rename` has for them. [`Definition::text`] stays as it was written.
+    pub fn rename(&mut self, rename: impl Fn(&str) -> Option<String>) {
+        self.expr = self.expr.substitute(|node| match &node.head {
+            Head::Name { text, quoted } => {
+                let text = rename(text)?;
+                let quoted = *quoted || syntax::quote(&text, false) != text;
+                Some(node.with(Head::Name { text, quoted }, Vec::new()))
+            }
+            _ => None,
+        });
     }
 
     /// The formula as written.

@@ -24,14 +24,14 @@ const FIRST_MONITOR: usize = 1 << 30;
 const MAX_VISITS: usize = 1 << 20;
 
 /// A program's input: the value of a variable or a monitor, `delay` instants ago.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Operand {
     pub variable: usize,
     pub delay: usize,
 }
 
 /// Where a program's parameter comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parameter {
     Width {
         variable: usize,
@@ -41,7 +41,7 @@ pub enum Parameter {
 }
 
 /// A program, and what its inputs and parameters stand for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Lowered {
     pub program: Arc<Program>,
     pub operands: Vec<Operand>,

@@ -24,9 +24,9 @@ pub use learners::Learner;
 pub use lower::{Lowered, MAX_MEMBERS, Operand, Parameter, position_or_push};
 pub use mined::Goal;
 pub use monitor::Watch;
-pub use packs::{DEFAULT_TOLERANCE, PACKS, load, programs, read_text};
+pub use packs::{DEFAULT_TOLERANCE, PACKS, load, programs};
 pub use program::{Binary, Comparison, Node, NodeId, Op, Program, Unary};
-pub use resolved::{Fit, Template, Typed, Variable, split_family};
+pub use resolved::{Fit, Template, Typed, Variable, members, split_family};
 
 #[cfg(test)]
 mod tests;

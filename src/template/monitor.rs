@@ -29,7 +29,7 @@ pub enum Watch {
     Gated,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Monitor {
     pub watch: Watch,
     /// The kind of its output.

@@ -62,7 +62,7 @@ fn names_a_file(source: &str) -> bool {
 }
 
 /// The content of a file of templates or invariants.
-pub fn read_text(path: &Path) -> Result<String> {
+fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
     Ok(crate::text::of_file(&bytes))
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::lower::{Lowered, Lowering};
 use super::mined::{Goal, Mined, split_guard};
 use super::program::NodeId;
-use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix};
+use super::syntax::{Expr, Fault, Function, Head, Infix, Prefix, build};
 use super::{choices, windows};
 use crate::value::{Kind, Value};
 
@@ -157,6 +157,13 @@ impl Template {
 
     pub fn is_guarded(&self) -> bool {
         split_guard(&self.plain).0.is_some()
+    }
+
+    /// What is true wherever the formula is put to the test, as a formula of its own. That of `inorder` is `get`.
+    pub fn guard(&self) -> Option<Self> {
+        let (guard, body) = split_guard(&self.plain);
+        let get = (body.head == Head::Call(Function::Inorder)).then(|| body.args[2].clone());
+        build::chain(Infix::And, guard.into_iter().chain(get)).map(|guard| self.with(guard))
     }
 
     /// If the formula starts with `->` or `|=>`: what must be true for the rest to matter, and that rest.

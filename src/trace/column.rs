@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::join::gather;
 use super::summary::Summary;
@@ -10,7 +11,7 @@ use crate::value::{Kind, Value};
 use crate::{bits, simd};
 
 /// A column's storage, padded with zeros to a multiple of 64 instants. An unknown is a zero too.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Values {
     /// Booleans, or integers that are all 0 or 1.
     Bits(Vec<u64>),
@@ -129,7 +130,7 @@ integers!(u8, u16, u32, u64, i16, i32, i64, i128);
 ///
 /// The constructors choose the narrowest storage, so equal content means equal bytes. The storage
 /// may thus be narrower than the signal's kind: see [`Column::value`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub(super) len: usize,
     pub(super) values: Values,

@@ -93,7 +93,7 @@ impl Trace {
 }
 
 /// The sort of file, which picks the default packs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {
     Waveform,
     Table,
@@ -111,7 +111,7 @@ pub enum Edge {
 }
 
 /// Why a signal of the file is not in the trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LeftOut {
     NotSelected,
     /// The clock, or an alias of it.

@@ -1,6 +1,9 @@
 //! Columns side by side, cut into blocks of instants: what an engine scans.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, de, ser};
 
 use super::column::Column;
 use super::store::{Chunk, Store};
@@ -96,5 +99,31 @@ impl Table {
     pub fn locate(&self, instant: u64) -> (usize, usize) {
         let block = self.blocks.partition_point(|block| block.start <= instant) - 1;
         (block, (instant - self.blocks[block].start) as usize)
+    }
+}
+
+/// A table travels as its kinds, and the length and the columns of each block. Only small ones do.
+type Unpacked<C> = (Vec<Kind>, Vec<(usize, Vec<C>)>);
+
+impl Serialize for Table {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let load =
+            |block: &Block| Ok((block.len, block.chunks.iter().map(Chunk::load).collect::<Result<_>>()?));
+        let blocks = self.blocks.iter().map(load).collect::<Result<_>>().map_err(ser::Error::custom)?;
+        let unpacked: Unpacked<Arc<Column>> = (self.kinds.clone(), blocks);
+        unpacked.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Table {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (kinds, blocks) = Unpacked::<Column>::deserialize(deserializer)?;
+        let store = Store::scratch();
+        let mut table = Self { kinds, blocks: Vec::new() };
+        for (len, columns) in blocks {
+            let chunks = columns.into_iter().map(|column| store.put(column));
+            table.push(len, chunks.collect::<Result<_>>().map_err(de::Error::custom)?);
+        }
+        Ok(table)
     }
 }

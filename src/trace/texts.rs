@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::value::Value;
@@ -21,7 +22,7 @@ pub fn text_code(text: &str) -> u64 {
 }
 
 /// Texts by their codes.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Texts(BTreeMap<u64, Arc<str>>);
 
 impl Texts {

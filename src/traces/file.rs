@@ -4,10 +4,11 @@
 //! So only as many traces are held as those allow, and memory does not grow with the number of files.
 
 use std::hash::{Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::derive::View;
@@ -24,10 +25,10 @@ const HELD_OF_SMALL_FILES: u64 = 8 << 20;
 const LARGE: u64 = 8;
 
 /// A plain file's length, and when it was last written.
-type Stamp = (u64, Option<SystemTime>);
+pub type Stamp = (u64, Option<SystemTime>);
 
+#[derive(Serialize, Deserialize)]
 pub struct File {
-    pub path: PathBuf,
     /// What messages call it.
     pub name: String,
     /// Its place among the files that the user gave.
@@ -37,12 +38,16 @@ pub struct File {
     pub instants: u64,
     /// Its program points, and how many signals each has.
     points: Vec<(Option<String>, usize)>,
-    content: Content,
+    /// A pipe has none.
+    stamp: Option<Stamp>,
+    /// Each machine holds files of its own.
+    #[serde(skip)]
+    pub held: Option<Held>,
 }
 
-enum Content {
-    Held { traces: Vec<(Trace, OnceLock<Arc<View>>)>, store: Arc<Store> },
-    OnDisk(Stamp),
+pub struct Held {
+    traces: Vec<(Trace, OnceLock<Arc<View>>)>,
+    store: Arc<Store>,
 }
 
 /// Decides which files are held.
@@ -75,24 +80,19 @@ impl Shelf {
 
         let cost: u64 = traces.iter().map(holding_cost).sum();
         // A pipe cannot be read again, and has no stamp.
-        let stamp = stamp(path).filter(|_| self.bytes > 0);
-        if let Some((length, _)) = stamp {
+        let stamp = stamp(path);
+        let may_go = stamp.filter(|_| self.bytes > 0);
+        if let Some((length, _)) = may_go {
             // Each program point has rounds of its own, and would read the whole file for each.
             let is_costly_to_read = length >= LARGE * cost || traces.len() > 1;
             let room = if is_costly_to_read { u64::MAX } else { HELD_OF_SMALL_FILES };
             self.is_full |= self.bytes + cost > room.min(self.store.budget() / 8);
         }
-        let content = match stamp.filter(|_| self.is_full) {
-            Some(stamp) => Content::OnDisk(stamp),
-            None => {
-                self.bytes += cost.max(1);
-                Content::Held {
-                    traces: traces.into_iter().map(|trace| (trace, OnceLock::new())).collect(),
-                    store,
-                }
-            }
-        };
-        File { path: path.to_owned(), name, position, digest, instants, points, content }
+        let held = (may_go.is_none() || !self.is_full).then(|| {
+            self.bytes += cost.max(1);
+            Held { traces: traces.into_iter().map(|trace| (trace, OnceLock::new())).collect(), store }
+        });
+        File { name, position, digest, instants, points, stamp, held }
     }
 }
 
@@ -102,28 +102,29 @@ impl File {
         self.points.iter().find(|(own, _)| own == point).map(|&(_, signals)| signals)
     }
 
-    /// The view that `make` gives of its trace at a program point. `read` reads the file again.
+    /// The view that `make` gives of its trace at a program point. `read` reads the file at `path` again.
     pub fn view(
         &self,
+        path: &Path,
         point: &Option<String>,
         budget: u64,
         read: impl FnOnce(&Store) -> Result<Vec<Trace>>,
         make: impl FnOnce(&Trace, Arc<Store>) -> Result<View>,
     ) -> Result<Option<Arc<View>>> {
         let Some(index) = self.points.iter().position(|(own, _)| own == point) else { return Ok(None) };
-        match &self.content {
-            Content::Held { traces, store } => {
+        match &self.held {
+            Some(Held { traces, store }) => {
                 let (trace, view) = &traces[index];
                 if view.get().is_none() {
                     _ = view.set(Arc::new(make(trace, store.clone())?));
                 }
                 Ok(view.get().cloned())
             }
-            Content::OnDisk(earlier) => {
+            None => {
                 let store = passing_store(budget);
                 let traces = read(&store)?;
                 // What earlier rounds found of the old content might be false of the new.
-                if stamp(&self.path) != Some(*earlier) || digest(&traces) != self.digest {
+                if stamp(path) != self.stamp || digest(&traces) != self.digest {
                     bail!("{}: the file changed while it was in use", self.name);
                 }
                 Ok(Some(Arc::new(make(&traces[index], store)?)))
@@ -137,7 +138,7 @@ fn passing_store(budget: u64) -> Arc<Store> {
     Arc::new(Store::new(budget / 2))
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
+pub fn stamp(path: &Path) -> Option<Stamp> {
     // Some systems let a name under /dev stand for an open file, which keeps its place between readings.
     let is_stream = path == Path::new("-") || path.starts_with("/dev/fd") || path == Path::new("/dev/stdin");
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && !is_stream)?;

@@ -2,9 +2,11 @@
 
 mod file;
 mod guesses;
+mod opening;
 mod warnings;
 
 use std::borrow::Cow;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,14 +20,13 @@ use crate::job::{Job, Sampling};
 use crate::preview::Domains;
 use crate::read::gpu::GpuParser;
 use crate::read::{self, BodyParser, ReadOptions, Reader, Reading, Reset, Unknown};
-use crate::round::Tables;
-use crate::schema::{Points, Schema, SignalNames, Source};
+use crate::round::{Portable, Round, Tables};
+use crate::schema::{Schema, SignalNames, Source};
 use crate::template::syntax::Functions;
 use crate::template::{Definition, Scope};
 use crate::trace::{Names, Signal, Store, Table, Trace};
 use crate::value::Kind;
-use file::{File, Shelf};
-use warnings::Warnings;
+use file::File;
 
 /// Which signals a command needs, besides those that `--reset` and `--when` name.
 #[derive(Default)]
@@ -52,8 +53,11 @@ pub struct Traces<'j> {
     /// Whether Verilator's scope `TOP` is taken off names, so that they match those of other traces.
     drops_top: bool,
     parser: Option<GpuParser>,
-    /// In an order that their content decides, so that the user's order can decide nothing.
+    /// As the user gave them, and what was found in each.
+    given: Vec<PathBuf>,
     files: Vec<File>,
+    /// Their positions, in an order that their content decides, so that the user's order can decide nothing.
+    order: Vec<usize>,
     /// One, or one for each program point.
     points: Vec<(Arc<Schema>, Conditions)>,
 }
@@ -103,16 +107,19 @@ impl<'j> Traces<'j> {
             reset: reset.clone(),
             drops_top: false,
             parser: job.parser()?,
+            given: paths.clone(),
             files: Vec::new(),
+            order: Vec::new(),
             points: Vec::new(),
         };
 
-        let schemas = traces.read_schemas(paths)?;
+        let schemas = traces.read_schemas()?;
         traces.resolve_conditions(schemas, reset.as_ref(), when.as_ref())?;
         traces.warn_of_missing_signals()?;
         let between = traces.domains.iter().filter(|_| !traces.wanted.only_named).flat_map(guesses::warnings);
         traces.warnings.extend(between.collect_vec());
-        traces.files.sort_by(|a, b| (a.digest, &a.path).cmp(&(b.digest, &b.path)));
+        traces.order =
+            (0..paths.len()).sorted_by_key(|&file| (traces.files[file].digest, &paths[file])).collect();
         traces.seconds = started.elapsed().as_secs_f64();
         tracing::info!("read {bytes} bytes in {:.3} s", traces.seconds);
         Ok(traces)
@@ -188,32 +195,6 @@ impl<'j> Traces<'j> {
         reader.read_with(path, self.parser.as_ref().map(|parser| parser as &dyn BodyParser))
     }
 
-    /// Reads each file, and gives a schema for each program point, in the order of the files.
-    fn read_schemas(&mut self, paths: &[PathBuf]) -> Result<Vec<Schema>> {
-        let mut shelf = Shelf::new(self.job.store.clone());
-        // `TOP` stays in the names only if every trace has it, which is not known until the last is read.
-        let mut with_top = Some(Points::default());
-        let mut without_top = Points::default();
-        let mut warnings = Warnings::default();
-        for (position, path) in paths.iter().enumerate() {
-            let store = shelf.store_for(path);
-            let reading = self.read(path, &store)?;
-            warnings.add(path, reading.warnings);
-            self.parsed_on_gpu |= reading.parsed_on_gpu;
-            for (place, trace) in reading.traces.iter().enumerate() {
-                with_top.take_if(|_| !trace.is_inside_top());
-                with_top.iter_mut().for_each(|points| points.add(place, trace));
-                if paths.len() > 1 || with_top.is_none() {
-                    without_top.add(place, &trace.without_top());
-                }
-            }
-            self.files.push(shelf.file(path, position, reading.traces, store));
-        }
-        self.warnings = warnings.finish();
-        self.drops_top = with_top.is_none();
-        with_top.unwrap_or(without_top).schemas(&self.wanted.kinds)
-    }
-
     /// A program point that lacks a signal of `--reset` or `--when` has no instant left, and is dropped.
     fn resolve_conditions(
         &mut self,
@@ -237,12 +218,12 @@ impl<'j> Traces<'j> {
     fn warn_of_missing_signals(&mut self) -> Result<()> {
         let stand_in = if self.sampling.read.unknown == Some(Unknown::Zero) { "0" } else { "unknown" };
         let mut warnings = Vec::new();
-        for recording in self.recordings().filter(|_| !self.wanted.only_named) {
+        for recording in self.recordings().filter(|_| !self.wanted.only_named && !self.job.is_task) {
             let Schema { signals, point, .. } = &**recording.schema;
             for file in
                 self.files.iter().filter(|file| file.signals(point).is_some_and(|own| own < signals.len()))
             {
-                recording.visit(file, &mut |view| {
+                if let Some(view) = recording.view(file.position)? {
                     warnings.extend(view.missing.first().map(|&first| {
                         format!(
                             "{}: it lacks {} of the other traces' signals, such as `{}`; they count as {stand_in} there",
@@ -251,8 +232,7 @@ impl<'j> Traces<'j> {
                             signals[first].name,
                         )
                     }));
-                    Ok(())
-                })?;
+                }
             }
         }
         self.warnings.append(&mut warnings);
@@ -270,22 +250,30 @@ impl<'t> Recording<'t> {
         self.traces.sampling.read.unknown == Some(Unknown::Zero)
     }
 
-    /// Visits each trace, with its position among those that the user gave.
-    pub fn each(&self, mut visit: impl FnMut(usize, &View) -> Result<()>) -> Result<()> {
-        self.traces.files.iter().try_for_each(|file| self.visit(file, &mut |view| visit(file.position, view)))
+    fn round(&self) -> Round<'t> {
+        let Traces { job, order, files, .. } = self.traces;
+        let reaching =
+            order.iter().copied().filter(|&file| files[file].signals(&self.schema.point).is_some());
+        job.round(reaching).asking(&self.schema.point)
     }
 
-    /// Visits the trace that the user gave at `position`, if it reaches this program point.
-    pub fn at(&self, position: usize, mut visit: impl FnMut(&View) -> Result<()>) -> Result<()> {
-        let mut files = self.traces.files.iter().filter(|file| file.position == position);
-        files.try_for_each(|file| self.visit(file, &mut visit))
+    /// [`Round::fold`] over its traces. `work` is also told a trace's position among those that the user gave.
+    pub fn fold<A: Portable, T: Portable>(
+        &self,
+        question: impl Hash,
+        total: T,
+        mut work: impl FnMut(usize, &View) -> Result<A>,
+        mut take: impl FnMut(&mut T, A) -> Result<()>,
+    ) -> Result<T> {
+        let of_trace = |position: usize| self.view(position)?.map(|view| work(position, &view)).transpose();
+        self.round().asking(question).fold(total, of_trace, |total, _, answer| take(total, answer))
     }
 
-    /// Visits one trace that has an instant, the same in whatever order they were given.
-    pub fn any(&self, mut visit: impl FnMut(&View) -> Result<()>) -> Result<()> {
-        let mut files = self.traces.files.iter();
-        let file = files.find(|file| file.instants > 0 && file.signals(&self.schema.point).is_some());
-        file.map_or(Ok(()), |file| self.visit(file, &mut visit))
+    /// Its traces, one at a time, read by this machine.
+    pub fn views(&self) -> impl Iterator<Item = Result<Arc<View>>> {
+        let with_instants =
+            self.traces.order.iter().filter(|&&position| self.traces.files[position].instants > 0);
+        with_instants.filter_map(|&position| self.view(position).transpose())
     }
 
     /// For a command that reads one trace: the selected signals that `is_wanted` accepts.
@@ -294,8 +282,7 @@ impl<'t> Recording<'t> {
             self.schema.signals.iter_enumerated().filter(|(_, signal)| signal.mined && is_wanted(signal));
         let (sources, signals): (Vec<_>, Vec<_>) =
             selected.map(|(id, signal)| (Some(Source::now(id)), signal)).unzip();
-        let mut table = Table::default();
-        self.each(|_, view| view.table(&sources).map(|own| table = own))?;
+        let table = self.view(0)?.map(|view| view.table(&sources)).transpose()?.unwrap_or_default();
         Ok(Sampled { signals, table })
     }
 
@@ -317,16 +304,17 @@ impl<'t> Recording<'t> {
             || !self.traces.points.iter().any(|(other, _)| has_names(formula, &other.names()))
     }
 
-    fn visit(&self, file: &File, visit: &mut dyn FnMut(&View) -> Result<()>) -> Result<()> {
+    /// The trace that the user gave at `position`, if it reaches this program point.
+    pub fn view(&self, position: usize) -> Result<Option<Arc<View>>> {
         let traces = self.traces;
+        let path = &traces.given[position];
         let unknown = traces.sampling.read.unknown.unwrap_or_default();
         let view = |trace: &Trace, store: Arc<Store>| {
             let trace = if traces.drops_top { trace.without_top() } else { Cow::Borrowed(trace) };
             View::new(&trace, self.schema, self.conditions, unknown, store)
         };
-        let read = |store: &Store| Ok(traces.read(&file.path, store)?.traces);
-        file.view(&self.schema.point, traces.job.store.budget(), read, view)?
-            .map_or(Ok(()), |view| visit(&view))
+        let read = |store: &Store| Ok(traces.read(path, store)?.traces);
+        traces.files[position].view(path, &self.schema.point, traces.job.store.budget(), read, view)
     }
 }
 
@@ -340,10 +328,12 @@ struct Derived<'t> {
 }
 
 impl Tables for Derived<'_> {
-    fn each(&self, visit: &mut dyn FnMut(&Table) -> Result<()>) -> Result<()> {
-        self.recording.each(|_, view| {
-            let table = view.table(&self.sources)?;
-            if table.instants() > 0 { visit(&table) } else { Ok(()) }
-        })
+    fn round(&self) -> Round<'_> {
+        self.recording.round().asking(&self.sources)
+    }
+
+    fn table(&self, trace: usize) -> Result<Option<Table>> {
+        let table = self.recording.view(trace)?.map(|view| view.table(&self.sources)).transpose()?;
+        Ok(table.filter(|table| table.instants() > 0))
     }
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Warnings {
     /// Each as it was first given, and how many more traces it was given for.
     distinct: Vec<(String, usize)>,

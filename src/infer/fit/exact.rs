@@ -1,12 +1,14 @@
 //! Solves an equation that is linear in its constants, in exact integers.
 
 use dashu_base::Gcd;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::value::{Int, Value};
 
 pub type Vector = SmallVec<[Int; 5]>;
 
+#[derive(Serialize, Deserialize)]
 pub struct Solutions {
     /// A basis of the vectors `(1, constants…)`, up to scale, that every row so far is orthogonal to.
     basis: Vec<Vector>,

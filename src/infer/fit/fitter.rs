@@ -2,6 +2,7 @@
 
 use dashu_base::Signed;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::exact::{self, gcd};
@@ -14,6 +15,7 @@ use crate::trace::ColumnId;
 use crate::value::{Int, Kind, Value};
 
 /// What the instants seen so far say of the constants.
+#[derive(Serialize, Deserialize)]
 pub enum Fitter {
     Bound {
         upper: bool,

@@ -51,7 +51,8 @@ pub fn fit_constants(tables: &dyn Tables, problems: &[Problem<'_>]) -> Result<Ve
     if problems.is_empty() {
         return Ok(Vec::new());
     }
-    let fitters = round(tables, |table| of_trace(table, problems))?.unwrap_or_default();
+    let question = problems.iter().map(|problem| (&problem.fit.lowered, &problem.binding)).collect_vec();
+    let fitters = round(tables, question, |table| of_trace(table, problems))?.unwrap_or_default();
     Ok(fitters.iter().map(Fitter::constants).collect())
 }
 

@@ -1,6 +1,7 @@
 //! Solves an equation over reals by least squares, one row at a time.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::value::Value;
 
@@ -16,6 +17,7 @@ const MAX_DENOMINATOR: u32 = 100;
 type Row = [f64; SIZE];
 
 /// Rows are weighted so that the residual is a relative error, and folded in by Givens rotations.
+#[derive(Serialize, Deserialize)]
 pub struct LeastSquares {
     constants: usize,
     tolerance: f64,

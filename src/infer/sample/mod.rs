@@ -7,10 +7,11 @@ mod choose;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::round::{Merge, Tables};
+use crate::round::{Merge, Tables, fold};
 use crate::space::{Overlaps, Space};
 use crate::template::Interval;
 use crate::trace::{Column, ColumnId, Store, Summary, Table};
@@ -26,6 +27,14 @@ pub struct Overview {
     /// The range of each column.
     pub ranges: Vec<Interval>,
     pub overlaps: Overlaps,
+}
+
+/// What the traces so far give to an overview.
+#[derive(Serialize, Deserialize)]
+struct Gathered {
+    pool: Pool,
+    summaries: Vec<Summary>,
+    overlaps: Option<Overlaps>,
 }
 
 impl Overview {
@@ -46,22 +55,21 @@ impl Overview {
             choose::choose(table, &columns, guards, length)
         };
 
-        let mut pool = Pool::new(&columns, POOLED);
-        let mut summaries = vec![Summary::default(); columns.len()];
-        let mut overlaps: Option<Overlaps> = None;
-        tables.each(&mut |table| {
-            pool.add(gather(table, &columns, &choose(table)?)?, choose)?;
-            summaries
-                .iter_mut()
-                .zip(engine.summarize(table, &columns)?)
-                .for_each(|(all, own)| all.merge(&own));
-            let own = Overlaps::of_trace(&space.masks, table)?;
-            match &mut overlaps {
-                Some(all) => all.merge(own),
-                None => overlaps = Some(own),
-            }
-            Ok(())
-        })?;
+        let of_trace = |table: &Table| {
+            let sample = gather(table, &columns, &choose(table)?)?;
+            Ok((sample, engine.summarize(table, &columns)?, Overlaps::of_trace(&space.masks, table)?))
+        };
+        let take = |all: &mut Gathered, (sample, summaries, overlaps): (Table, Vec<Summary>, Overlaps)| {
+            all.summaries.iter_mut().zip(summaries).for_each(|(all, own)| all.merge(&own));
+            all.overlaps.merge(Some(overlaps));
+            all.pool.add(sample, choose)
+        };
+        let nothing = Gathered {
+            pool: Pool::new(&columns, POOLED),
+            summaries: vec![Summary::default(); columns.len()],
+            overlaps: None,
+        };
+        let Gathered { pool, summaries, overlaps } = fold(tables, length, nothing, of_trace, take)?;
 
         let mut ranges = vec![Interval::ANY; space.sources.len()];
         for (&column, summary) in columns.iter().zip(&summaries) {
@@ -73,17 +81,18 @@ impl Overview {
 
 /// The instants that traces have given to a sample so far. When they are too many, it chooses among them
 /// as if they were a trace, so a rare event stays however many traces come after it.
-pub struct Pool<'a> {
-    columns: &'a [ColumnId],
+#[derive(Serialize, Deserialize)]
+pub struct Pool {
+    columns: Vec<ColumnId>,
     limit: u64,
     pieces: Table,
     /// Whether its instants come from one choice, which need not be made again.
     is_one_choice: bool,
 }
 
-impl<'a> Pool<'a> {
-    pub fn new(columns: &'a [ColumnId], limit: u64) -> Self {
-        Self { columns, limit, pieces: Table::default(), is_one_choice: true }
+impl Pool {
+    pub fn new(columns: &[ColumnId], limit: u64) -> Self {
+        Self { columns: columns.into(), limit, pieces: Table::default(), is_one_choice: true }
     }
 
     /// `choose` gives the instants of a table that are worth keeping, well under the limit.
@@ -92,7 +101,7 @@ impl<'a> Pool<'a> {
         self.pieces.kinds = piece.kinds;
         piece.blocks.into_iter().for_each(|block| self.pieces.push(block.len, block.chunks));
         if self.pieces.instants() > self.limit && !self.is_one_choice {
-            self.pieces = gather(&self.pieces, self.columns, &choose(&self.pieces)?)?;
+            self.pieces = gather(&self.pieces, &self.columns, &choose(&self.pieces)?)?;
             self.is_one_choice = true;
         } else if self.pieces.blocks.len() > PIECES {
             self.pieces = self.joined()?;
@@ -106,7 +115,7 @@ impl<'a> Pool<'a> {
             return Ok(self.pieces);
         }
         let joined = self.joined()?;
-        gather(&joined, self.columns, &choose(&joined)?)
+        gather(&joined, &self.columns, &choose(&joined)?)
     }
 
     fn joined(&self) -> Result<Table> {

@@ -13,10 +13,9 @@ use crate::check::{Checked, Severity, Violation};
 use crate::error::Result;
 use crate::inert;
 use crate::list::{Invariant, List};
-use crate::schema::{Schema, SignalNames, Speller, Stream, pinned_signals};
+use crate::schema::{Schema, SignalNames, Speller, pinned_signals};
 use crate::template::syntax::Pattern;
 use crate::tier::Tier;
-use crate::trace::Table;
 use crate::traces::Traces;
 use waves::{Lanes, Shared, Stretch};
 
@@ -48,8 +47,8 @@ struct Row {
 
 #[derive(Serialize)]
 struct Failure {
-    /// Whether the run passes all the same.
-    warning: bool,
+    /// Why the run passes all the same, if it does.
+    excuse: Option<&'static str>,
     /// Its instant's offset in the waves.
     offset: u64,
     when: String,
@@ -65,16 +64,11 @@ pub fn invariants(out: &mut dyn Write, list: &List, traces: Option<&Traces<'_>>)
     let mut page = Page::begin(out, "invariants", traces, &summary)?;
     for (index, section) in list.sections.iter().enumerate() {
         let schema = &*section.schema;
-        let mut table = Table::default();
-        if let Some(recording) = traces
-            .and_then(|traces| traces.recordings().find(|recording| recording.schema.point == schema.point))
-        {
-            let shown = recording.any(|view| {
-                table = view.recorded().clone();
-                Ok(())
-            });
-            shown.map_err(io::Error::other)?;
-        }
+        let mut recordings = traces.into_iter().flat_map(Traces::recordings);
+        let recording = recordings.find(|recording| recording.schema.point == schema.point);
+        let view =
+            recording.and_then(|recording| recording.views().next()).transpose().map_err(io::Error::other)?;
+        let table = view.map(|view| view.recorded().clone()).unwrap_or_default();
         // From the middle of the trace, well clear of its reset.
         let start = table.instants().saturating_sub(length) / 2;
         let instants = start..table.instants().min(start + length);
@@ -105,19 +99,23 @@ pub fn violations(out: &mut dyn Write, checked: &Checked<'_>) -> io::Result<()> 
     for (violation, lanes) in checked.violations.iter().zip(lanes) {
         let first = &violation.first;
         let names = &names[violation.place.recording];
-        let values = first.values.iter().map(|read| reading(read, &names.of(&read.stream))).join(", ");
+        let values = first.values.iter().map(|read| reading(read, &read.short_name)).join(", ");
         page.add(Row {
             formula: names.shorten(checked, violation).unwrap_or_else(|| violation.formula.clone()),
             group: violation.trace.clone(),
             lanes,
-            numbers: [first.instant, violation.count].map(|number| Some(number as f64)),
+            numbers: [first.at.instant, violation.count].map(|number| Some(number as f64)),
             name: violation.name.iter().chain(&violation.point).chain(&violation.clock).join(" at "),
             scope: String::new(),
             tier: violation.tier,
             failure: Some(Failure {
-                warning: violation.severity == Severity::Warning,
-                offset: first.instant.min(AROUND.0),
-                when: inert::line(&when(first)).into_owned(),
+                excuse: match violation.severity {
+                    Severity::Error => None,
+                    Severity::Warning => Some("warning"),
+                    Severity::Waived => Some("waived"),
+                },
+                offset: first.at.instant.min(AROUND.0),
+                when: inert::line(&when(&first.at)).into_owned(),
                 values: inert::line(&values).into_owned(),
             }),
         })?;
@@ -132,18 +130,14 @@ fn lanes_of_violations(shared: &mut Shared, checked: &Checked<'_>) -> Result<Vec
     let by_place = checked.violations.iter().enumerate().into_group_map_by(|(_, violation)| violation.place);
     for (place, violations) in by_place.into_iter().sorted_by_key(|(place, _)| *place) {
         let recording = recordings[place.recording];
-        recording.at(place.trace, |view| {
-            for &(position, Violation { first, .. }) in &violations {
-                let start = first.instant.saturating_sub(AROUND.0);
-                let instants = start..view.recorded().instants().min(start + AROUND.0 + AROUND.1);
-                let stretch = Stretch { trace: place.trace, table: view.recorded(), instants };
-                let signals =
-                    first.values.iter().flat_map(|read| read.stream.signals()).unique().collect_vec();
-                lanes[position] =
-                    shared.lanes((place.recording, recording.schema), &signals, Some(&stretch))?;
-            }
-            Ok(())
-        })?;
+        let Some(view) = recording.view(place.trace)? else { continue };
+        for (position, violation) in violations {
+            let start = violation.first.at.instant.saturating_sub(AROUND.0);
+            let instants = start..view.recorded().instants().min(start + AROUND.0 + AROUND.1);
+            let stretch = Stretch { trace: place.trace, table: view.recorded(), instants };
+            let signals = violation.signals().unique().collect_vec();
+            lanes[position] = shared.lanes((place.recording, recording.schema), &signals, Some(&stretch))?;
+        }
     }
     Ok(lanes)
 }
@@ -157,13 +151,6 @@ struct ShortNames<'a> {
 impl<'a> ShortNames<'a> {
     fn new(schema: &'a Schema) -> Self {
         Self { all: schema.names(), full: Speller::full(schema), short: Speller::short(schema) }
-    }
-
-    fn of(&self, stream: &Stream) -> String {
-        match stream {
-            &Stream::Signal(signal) => self.all.shortest(signal).to_owned(),
-            Stream::Monitor(monitor) => self.short.formula(&monitor.pattern, &monitor.signals),
-        }
     }
 
     /// A formula as `mine` saved it, with short names. One that a person wrote is left as it is.

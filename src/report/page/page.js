@@ -98,7 +98,7 @@ function drawWaves(row) {
 function drawRow(row) {
   const [first, second] = row.numbers;
   const facts = isCheck
-    ? [row.failure.warning && "warning", row.name, traces.length > 1 && row.group, `fails ${grouped(second)} time${second === 1 ? "" : "s"}`, `first at ${row.failure.when}`]
+    ? [row.failure.excuse, row.name, traces.length > 1 && row.group, `fails ${grouped(second)} time${second === 1 ? "" : "s"}`, `first at ${row.failure.when}`]
     : [`#${grouped(row.place + 1)}`, row.name, row.tier, row.scope, row.group, first !== null && `support ${grouped(first)}`, second !== null && `evidence ${grouped(second)}`];
   const line = (className, text) => Object.assign(element("div", text), { className });
   const words = element("div", element("code", row.formula), line("facts", facts.filter(Boolean).join(" · ")));

@@ -47,9 +47,14 @@ pub fn not(operand: Tree) -> Tree {
         Head::Infix(GreaterEqual) => Less,
         Head::Infix(Greater) => LessEqual,
         Head::Infix(LessEqual) => Greater,
-        _ => return node(Head::Prefix(Prefix::Not), [operand]),
+        _ => return negated(operand),
     };
     node(Head::Infix(opposite), operand.args.iter().cloned())
+}
+
+/// `!operand`, as it stands.
+pub fn negated(operand: Tree) -> Tree {
+    node(Head::Prefix(Prefix::Not), [operand])
 }
 
 /// The operands joined by `op`, or `None` if there are none.

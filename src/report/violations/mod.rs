@@ -1,0 +1,9 @@
+//! The result of `check`, as text, JSON and JUnit XML.
+
+mod json;
+mod junit;
+mod text;
+
+pub use json::{JsonViolation, json};
+pub use junit::junit;
+pub use text::{describe, idle_run, other_totals, reading, summary, text, values, when};
