@@ -34,8 +34,7 @@ pub fn trace(text: &str) -> Trace {
 }
 
 pub fn schema(trace: &Trace) -> Schema {
-    let mut points = Points::default();
-    points.add(0, trace);
+    let points = Points::of(std::iter::once(std::borrow::Cow::Borrowed(trace)));
     points.schemas(&Default::default()).unwrap().remove(0)
 }
 

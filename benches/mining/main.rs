@@ -6,6 +6,7 @@
 //! differs is an error.
 
 mod answers;
+mod cluster;
 mod contest;
 mod peer;
 mod plot;
@@ -47,6 +48,9 @@ struct Args {
     /// The VCD of the SweRV core [default: made from the corpus with fst2vcd]
     #[arg(long, value_name = "PATH")]
     swerv: Option<PathBuf>,
+    /// Also time `--slurm`, which needs a cluster that sees the temporary folder
+    #[arg(long)]
+    slurm: bool,
     /// Where to write the plot of the `scaling` workloads
     #[arg(long, value_name = "PATH", default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/performance.svg"))]
     plot: PathBuf,

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
+
+use itertools::Itertools;
 
 use crate::Result;
 
@@ -12,6 +14,8 @@ use crate::Result;
 pub struct Run {
     /// From start to exit.
     pub seconds: f64,
+    /// On all cores together. NaN where the system does not tell.
+    pub cpu_seconds: f64,
     /// Peak resident memory in MB, mapped files included. NaN where the system does not tell.
     pub peak: f64,
     pub stages: Stages,
@@ -40,7 +44,7 @@ impl Run {
     }
 }
 
-/// Runs `command` with its standard output in `output`.
+/// Runs `command` with its standard output in `output`, and its standard error in [`log_of`] that.
 ///
 /// A child inherits its parent's peak memory, so a fresh copy of this program starts it.
 pub fn measure(command: &Command, output: &Path) -> Result<Run> {
@@ -50,9 +54,15 @@ pub fn measure(command: &Command, output: &Path) -> Result<Run> {
     if !run.status.success() {
         return Err(format!("{command:?} failed: {}", String::from_utf8_lossy(&run.stderr).trim()).into());
     }
-    let text = String::from_utf8(run.stdout)?;
-    let (seconds, peak) = text.trim().split_once(' ').ok_or("the launcher gave no figures")?;
-    Ok(Run { seconds: seconds.parse()?, peak: peak.parse()?, stages: Stages::default() })
+    std::fs::write(log_of(output), run.stderr)?;
+    let figures: Vec<f64> =
+        String::from_utf8(run.stdout)?.split_whitespace().map(str::parse).try_collect()?;
+    let [seconds, cpu_seconds, peak] = figures[..] else { return Err("the launcher gave no figures".into()) };
+    Ok(Run { seconds, cpu_seconds, peak, stages: Stages::default() })
+}
+
+pub fn log_of(output: &Path) -> PathBuf {
+    output.with_extension("stderr")
 }
 
 /// The other end of [`measure`].
@@ -63,22 +73,26 @@ pub fn launch(program: &OsString, args: &[OsString], output: &Path) -> Result<()
     if !status.success() {
         return Err(status.to_string().into());
     }
-    println!("{} {}", started.elapsed().as_secs_f64(), peak_of_children() / 1e6);
+    let (cpu_seconds, peak) = usage_of_children();
+    println!("{} {cpu_seconds} {}", started.elapsed().as_secs_f64(), peak / 1e6);
     Ok(())
 }
 
+/// Their CPU seconds, and their peak in bytes.
 #[cfg(unix)]
-fn peak_of_children() -> f64 {
+fn usage_of_children() -> (f64, f64) {
     let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: the call only writes to `usage`, for which all zeros is a valid value too.
     let usage = unsafe {
         libc::getrusage(libc::RUSAGE_CHILDREN, usage.as_mut_ptr());
         usage.assume_init()
     };
-    usage.ru_maxrss as f64 * if cfg!(target_os = "macos") { 1.0 } else { 1024.0 }
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    let peak = usage.ru_maxrss as f64 * if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    (seconds(usage.ru_utime) + seconds(usage.ru_stime), peak)
 }
 
 #[cfg(not(unix))]
-fn peak_of_children() -> f64 {
-    f64::NAN
+fn usage_of_children() -> (f64, f64) {
+    (f64::NAN, f64::NAN)
 }

@@ -8,7 +8,7 @@ use crate::plot::{self, Panel, abridge};
 use crate::process::{self, Run};
 use crate::targets::{Figure, Figures};
 use crate::workload::{Source, Workload};
-use crate::{Args, Result, answers};
+use crate::{Args, Result, answers, cluster};
 
 /// Those that are not random are traces of the paper, tiled.
 const TEXTS: [&str; 6] =
@@ -45,11 +45,12 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     type Part<'a> = fn(&mut Suite<'a>) -> Result<()>;
-    let parts: [(&str, Part<'_>); 4] = [
+    let parts: [(&str, Part<'_>); 5] = [
         ("picorv32", Suite::picorv32),
         ("swerv", Suite::swerv),
         ("memory", Suite::memory),
         ("scaling", Suite::scaling),
+        ("cluster", Suite::cluster),
     ];
     for (_, part) in parts.into_iter().filter(|(name, _)| is_wanted(name)) {
         part(&mut suite)?;
@@ -173,6 +174,10 @@ impl Suite<'_> {
         self.figures.add(Figure::BudgetMemory, "memory", limited.peak - budget);
         self.figures.add(Figure::BudgetTime, "memory", limited.seconds / free.seconds);
         Ok(())
+    }
+
+    fn cluster(&mut self) -> Result<()> {
+        if self.args.slurm { cluster::run(&self.contest) } else { skip("cluster", "--slurm is not given") }
     }
 
     fn scaling(&mut self) -> Result<()> {
