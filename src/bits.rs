@@ -84,6 +84,11 @@ pub fn retain(bits: &mut [u64], mask: &[u64]) {
     dispatch!(simd::level(), _ => bits.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask));
 }
 
+/// Clears the bits that `other` has.
+pub fn exclude(bits: &mut [u64], other: &[u64]) {
+    dispatch!(simd::level(), _ => bits.iter_mut().zip(other).for_each(|(word, other)| *word &= !other));
+}
+
 /// The bits that both have.
 pub fn both(a: &[u64], b: &[u64]) -> Vec<u64> {
     dispatch!(simd::level(), _ => a.iter().zip(b).map(|(a, b)| a & b).collect())

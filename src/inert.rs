@@ -46,3 +46,15 @@ pub fn markup(text: &str) -> String {
     }
     escaped
 }
+
+/// JSON escapes only the ASCII controls, and a terminal acts on others too.
+pub fn json(json: String) -> String {
+    let is_raw = |character: char| character != '\n' && is_active(character);
+    if !json.contains(is_raw) {
+        return json;
+    }
+    let escape = |character: char| {
+        if is_raw(character) { format!("\\u{:04x}", u32::from(character)) } else { character.to_string() }
+    };
+    json.chars().map(escape).collect()
+}

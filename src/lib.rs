@@ -49,6 +49,7 @@ mod score;
 mod select;
 mod simd;
 mod space;
+mod speed;
 mod survey;
 mod template;
 #[cfg(test)]

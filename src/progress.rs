@@ -9,6 +9,10 @@ pub trait Watcher: Send + Sync {
     fn begin(&self, stage: &str, total: Option<u64>);
     /// `steps` more are done.
     fn advance(&self, steps: u64);
+    /// Something went wrong, and the work goes on.
+    fn warn(&self, message: &str) {
+        tracing::warn!("{message}");
+    }
 }
 
 /// A handle on the watcher, if there is one.
@@ -29,6 +33,13 @@ impl Progress {
     pub fn advance(&self, steps: u64) {
         if let Some(watcher) = &self.0 {
             watcher.advance(steps);
+        }
+    }
+
+    pub fn warn(&self, message: &str) {
+        match &self.0 {
+            Some(watcher) => watcher.warn(message),
+            None => tracing::warn!("{message}"),
         }
     }
 }

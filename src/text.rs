@@ -20,9 +20,14 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The text of a whole file, with no byte-order mark, and lines that end in `\n`.
 pub fn of_file(bytes: &[u8]) -> String {
+    as_saved(bytes).replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The same, with the line ends that it has.
+pub fn as_saved(bytes: &[u8]) -> String {
     let text = match utf16_order(bytes) {
         Some(encoding) => encoding.decode(bytes).0,
         None => decode(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)),
     };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    text.trim_start_matches('\u{feff}').to_owned()
 }

@@ -30,7 +30,7 @@ fn violations_come_earliest_first_with_time_values_and_count() {
          "values": {"tb.dut.count": 8}, "last_right": {"instant": 87, "time": "875 ns"}},
         {"formula": "pop |=> in_ready", "name": "freed", "trace": "fail.vcd", "instant": 94, "time": "945 ns",
          "count": 226, "episodes": 1, "values": {"past(tb.dut.pop)": 1, "tb.dut.in_ready": 0},
-         "last_right": {"instant": 83, "time": "835 ns"}},
+         "last_right": {"instant": 86, "time": "865 ns"}},
         ],
         "events": [{"trace": "fail.vcd", "instant": 88, "time": "885 ns", "scope": "tb.dut", "signals": [], "violations": [0, 1]}],
         "alike": [{"formula": "count < 8", "traces": ["fail.vcd"]}],
@@ -53,7 +53,7 @@ violated: count < 8
 violated: freed: pop |=> in_ready
   226 times in fail.vcd, first at 945 ns (instant 94)
   past(tb.dut.pop) = 1, tb.dut.in_ready = 0
-  last right at 835 ns (instant 83)
+  last right at 865 ns (instant 86)
 
 2 violated, 1 held, 1 untested
 "
@@ -77,7 +77,7 @@ fn junit_has_a_case_for_each_formula() {
       <failure type="violation" message="fails in fail.vcd at 945 ns (instant 94): past(tb.dut.pop) = 1, tb.dut.in_ready = 0">violated: freed: pop |=&gt; in_ready
   226 times in fail.vcd, first at 945 ns (instant 94)
   past(tb.dut.pop) = 1, tb.dut.in_ready = 0
-  last right at 835 ns (instant 83)</failure>
+  last right at 865 ns (instant 86)</failure>
     </testcase>
     <testcase classname="invariants" name="past(count, 1000) &lt; 9">
       <skipped message="no instant has all its values known"/>

@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Run, Sandbox};
+use serde_json::{Value, json};
 
 const TRACE: &str = "a,b,c\n1,2,3\n2,3,5\n4,4,8\n";
 const MINE: [&str; 9] =
@@ -16,14 +17,14 @@ fn run_with(sandbox: &Sandbox, (name, value): (&str, &str), args: &[&str]) -> Ru
 }
 
 #[test]
-fn devices_lists_adapters_and_auto_picks_no_software() {
+fn devices_lists_adapters_and_auto_picks_none_that_is_not_measured() {
     let sandbox = Sandbox::new();
     let run = sandbox.run(&["devices", "--format", "json"]).exits(0);
     assert_eq!(run.stderr, "");
     let (report, text) = (run.json(), sandbox.run(&["devices"]).text());
     let best = &report["adapters"][0];
     assert!(text.starts_with(best["name"].as_str().unwrap()), "{text}");
-    assert_eq!(report["auto"]["engine"], if best["kind"] == "software" { "cpu" } else { "gpu" });
+    assert_eq!(report["auto"]["engine"], "cpu");
 
     let none = run_with(&sandbox, NO_ADAPTER, &["devices"]).text();
     assert!(none.contains("No GPU adapter") && none.contains("picks cpu"), "{none}");
@@ -69,10 +70,42 @@ fn tune_stores_shapes_that_mine_uses_unless_they_are_damaged() {
     let (log, tuned) = mine();
     assert!(log.contains("tuned kernel shapes"), "{log}");
     let stored = sandbox.read("cache/tuning.json");
+    let mut released: Value = serde_json::from_str(&stored).unwrap();
+    released.as_object_mut().unwrap().remove("crossovers").unwrap();
+    sandbox.write("cache/tuning.json", released.to_string());
+    assert!(mine().0.contains("tuned kernel shapes"));
+    auto_follows_the_crossover_and_outlives_a_fault(&sandbox, &stored);
+
     for damaged in [&stored[..stored.len() / 2], &stored.replace("\"threads\": ", "\"threads\": 3")] {
         sandbox.write("cache/tuning.json", damaged);
         let (log, untuned) = mine();
         assert!(log.contains("default kernel shapes") && untuned == tuned, "{log}");
+    }
+}
+
+fn auto_follows_the_crossover_and_outlives_a_fault(sandbox: &Sandbox, tuning: &str) {
+    let set_crossover = |engine: u64, parser: u64| {
+        let mut tuning: Value = serde_json::from_str(tuning).unwrap();
+        let crossovers = tuning["crossovers"].as_object_mut().unwrap();
+        crossovers.values_mut().for_each(|own| *own = json!({"engine": engine, "parser": parser}));
+        sandbox.write("cache/tuning.json", tuning.to_string());
+    };
+    sandbox.write("long.csv", TRACE.to_owned() + &"4,4,8\n".repeat(50_000));
+    let mine = ["mine", "long.csv", "-t", "paper", "--keep", "all", "--no-inference"];
+    let places = || {
+        let stats =
+            sandbox.run(&[&mine[..], &["--stats", "--format", "json"]].concat()).json()["stats"].take();
+        json!([stats["engine"], stats["parser"]])
+    };
+    set_crossover(1 << 40, 1 << 40);
+    assert_eq!(places(), json!(["cpu", "cpu"]));
+    let expected = sandbox.run(&mine).text();
+    set_crossover(1, 1);
+    assert_eq!(places(), json!(["gpu", "gpu"]));
+    for fault in ["lost-device", "wrong-kernel"] {
+        let run = run_with(sandbox, ("MANGROVE_GPU", fault), &mine).exits(0);
+        assert!(run.stderr.contains("warning: the job goes on without the GPU"), "{}", run.stderr);
+        assert_eq!(run.stdout, expected);
     }
 }
 

@@ -35,6 +35,8 @@ fn a_written_list_takes_the_options_of_a_mined_one_but_never_its_when() {
     mangrove(&sandbox, "check pass.vcd -i own.txt -i when.txt")
         .refuses("own.txt and when.txt differ in --when");
     mangrove(&sandbox, "check pass.vcd -i own.txt -i when.txt --when !full").exits(0);
+    sandbox.write("own.txt", "rst -> count == 5\n");
+    mangrove(&sandbox, "check pass.vcd -i fifo.txt -i own.txt").refuses("differ in --reset");
 }
 
 #[test]
@@ -50,7 +52,8 @@ fn waivers_are_labels_formulas_or_members_of_a_family() {
     };
 
     let report = check("cap\n(b <= 0x2)  # known\nstable(a)\n").exits(1).json();
-    assert_eq!(formulas(&report["waived"]), ["top.a <= 8", "top.b <= 2"]);
+    assert_eq!(formulas(&report["waived"]), ["top.a <= 8", "top.b <= 2", "stable(top.a, top.b, top.c)"]);
+    assert_eq!(report["violations"][0]["values"], json!({"top.b": 3, "past(top.b)": 2}));
     assert_eq!(formulas(&report["violations"]), ["stable(top.a, top.b, top.c)"]);
     let run = check("cap\nb <= 2\n$stable(a)\nstable(b)\nb <= 7\n").exits(0);
     assert_eq!(run.stderr, "warning: the waiver `b <= 7` matches nothing\n");
@@ -70,7 +73,7 @@ fn a_list_follows_its_design_into_another_testbench() {
     sandbox.write("moved-pass.vcd", moved("pass.vcd")).write("moved-fail.vcd", moved("fail.vcd"));
     mangrove(&sandbox, "check moved-pass.vcd -i fifo.txt").refuses("no signal is named `tb.");
     let map = "--map tb=top --map tb.dut=top.u_fifo";
-    assert_eq!(mangrove(&sandbox, &format!("check moved-pass.vcd -i fifo.txt {map}")).exits(0).stderr, "");
+    mangrove(&sandbox, &format!("check moved-pass.vcd -i fifo.txt {map}")).exits(0);
 
     let report =
         |line: &str| mangrove(&sandbox, &format!("{line} -i fifo.txt --format json")).exits(1).json();
@@ -78,7 +81,7 @@ fn a_list_follows_its_design_into_another_testbench() {
     assert_eq!(formulas(&here["violations"]), formulas(&there["violations"]));
     assert_eq!(there["events"][0]["scope"], "top.u_fifo");
     let run = mangrove(&sandbox, "check pass.vcd -i fifo.txt --map tb.du=top").exits(0);
-    assert_eq!(run.stderr, "warning: --map: no list has a name under `tb.du`\n");
+    assert_eq!(run.stderr, "warning: --map: no name is moved from `tb.du`\n");
 }
 
 #[test]
@@ -159,4 +162,17 @@ fn violations_are_grouped_by_event_and_traces_by_how_they_fail() {
         "{text}"
     );
     assert!(text.contains("== 2 invariants break together in one.csv, from instant 10"), "{text}");
+}
+
+#[test]
+fn a_window_fires_and_is_last_right_at_its_trigger() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "a,b,c\n1,0,0\n0,1,0\n0,0,0\n1,0,0\n0,0,0\n0,0,0\n0,0,0\n0,0,1\n");
+    sandbox.write("rules.txt", "a |-> ##[1:3] b\nc |-> ##[1:3] b\n");
+    let report = mangrove(&sandbox, "check t.csv -i rules.txt --format json").exits(1).json();
+    let violation = &report["violations"][0];
+    assert_eq!(
+        json!([violation["instant"], violation["last_right"]["instant"], report["never_fired"]]),
+        json!([6, 0, []])
+    );
 }

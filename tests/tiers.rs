@@ -76,3 +76,10 @@ fn a_tentative_assertion_warns_unless_it_is_made_strict() {
     assert_eq!(counts(icarus(&sandbox, "tb.v checks.sv", "")), [1, 0]);
     assert_eq!(counts(icarus(&sandbox, "-DMANGROVE_STRICT tb.v checks.sv", "")), [0, 1]);
 }
+
+#[test]
+fn a_count_in_a_guard_does_not_excuse_a_line_that_stays_wrong() {
+    let sandbox = run(5000, 0..3000);
+    sandbox.write("list.txt", LIST.replace("n != 5", "times(n == 7) == 0 -> n != 5"));
+    mangrove(&sandbox, "check t.csv -i list.txt").exits(1);
+}

@@ -117,7 +117,7 @@ fn json_stays_json_whichever_lines_go() {
             json!(kept)
         );
     }
-    mangrove(&sandbox, "update list.json t.csv -o list.txt").refuses("keeps the format");
+    mangrove(&sandbox, "update list.json t.csv -o list.csv").refuses("keeps the format");
 }
 
 #[test]
@@ -142,5 +142,26 @@ fn an_updated_list_holds_on_the_old_runs_and_the_new_and_follows_from_the_old_li
         mangrove(&sandbox, &format!("check old.vcd new.vcd -i new-{list} --strict")).exits(0);
         let difference = mangrove(&sandbox, &format!("diff {list} new-{list} --format json")).exits(1).json();
         assert_eq!(difference["only_in_b"], json!([]));
+    }
+}
+
+#[test]
+fn a_repair_never_calls_a_function_that_the_list_hides() {
+    assert!(!updated("fn stable(v) = v == 0\nh |=> $stable(h, a)\nh", "h,a\n1,2\n1,3\n").contains("|=>"));
+}
+
+#[test]
+fn comments_inside_a_formula_stay() {
+    assert_eq!(updated("n in {2, # idle\n 3}", "n\n4\n"), "# n in {2, # idle\n#  3}\nn in {2, 3, 4}");
+}
+
+#[test]
+fn the_saved_types_make_room_for_the_new_values() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.csv", "x\n2\n9\n").write("new.csv", "x\n-3\n");
+    for list in ["list.txt", "list.json"] {
+        mangrove(&sandbox, &format!("mine old.csv -t x>=const0 --keep all -o {list}")).exits(0);
+        mangrove(&sandbox, &format!("update {list} new.csv")).exits(0);
+        assert!(sandbox.read(list).contains(r#"{"x":"s"}"#) && sandbox.read(list).contains("x >= -3"));
     }
 }

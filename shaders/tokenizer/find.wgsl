@@ -94,7 +94,8 @@ fn count(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) th
 fn scan(@builtin(local_invocation_index) thread: u32) {
     job = parameters;
     var carried = vec2(0u);
-    for (var first = 0u; first < job.tiles; first += THREADS) {
+    // A barrier may not depend on a private variable, even on a copy of a uniform one.
+    for (var first = 0u; first < parameters.tiles; first += THREADS) {
         let tile = first + thread;
         var own = vec2(0u);
         if tile < job.tiles {

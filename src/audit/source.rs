@@ -11,6 +11,8 @@ use naga::{Module, ShaderStage, Span};
 use super::{Fault, FaultKind};
 use crate::error::{Error, Result, bail};
 
+const ENABLE_SUBGROUPS: &str = "enable subgroups;";
+
 pub struct Source {
     pub name: String,
     text: String,
@@ -24,7 +26,9 @@ impl Source {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n");
         let invalid = |shown: String| Error::new(shown.trim_start_matches("error: ").trim_end());
-        let module = naga::front::wgsl::parse_str(&text)
+        // naga has subgroups without the directive that WGSL asks for, and refuses that. Spaces keep the offsets.
+        let without_directive = text.replacen(ENABLE_SUBGROUPS, &" ".repeat(ENABLE_SUBGROUPS.len()), 1);
+        let module = naga::front::wgsl::parse_str(&without_directive)
             .map_err(|cause| invalid(cause.emit_to_string_with_path(&text, name)))?;
         let info = Validator::new(ValidationFlags::all(), Capabilities::all())
             .validate(&module)

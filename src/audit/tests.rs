@@ -121,6 +121,7 @@ fn barriers_need_uniform_control() {
         "var a = 0u; put(&a, t); if a == 0 { wait(); }",
         "var a = vec2(t); a.x = 0; if a.y == 0 { wait(); }",
         "mine = t; if mine == 0 { wait(); }",
+        "mine = 4; for (var i = 0u; i < mine; i++) { wait(); }",
         "if atomicLoad(&flag) == 0 { wait(); }",
         "if output[0] == 0 { storageBarrier(); }",
         "if t == 0 { _ = workgroupUniformLoad(&tile[0]); }",

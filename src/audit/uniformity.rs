@@ -311,6 +311,10 @@ impl<'a> Walk<'a> {
                 mark | match target {
                     Target::ReadOnly => Mark::LOADED,
                     Target::Shared => Mark::LOADED | Mark::VARYING,
+                    // WGSL takes every private variable to vary, whatever was stored in it.
+                    Target::Own { slot, .. } if slot < self.module.global_variables.len() => {
+                        path.variables[slot] | Mark::VARYING
+                    }
                     Target::Own { slot, .. } => path.variables[slot],
                 }
             }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::failures::Describer;
-use super::{Missing, Place, Violation};
+use super::{Missing, Place, Settings, Violation};
 use crate::derive::View;
 use crate::engine::Engine;
 use crate::error::{Result, bail};
@@ -19,11 +19,13 @@ use crate::trial::Trial;
 pub struct Checklist<'a> {
     pub schema: &'a Schema,
     pub entries: &'a [Entry],
-    /// In the order of their entries.
+    /// In the order of their entries, and within one the waived last.
     pub members: Vec<Member>,
-    /// For each entry that has a guard, its opposite. That fails if the guard is ever true.
+    /// For each entry that has a guard, its opposite, which is false where the entry is put to the test.
     pub at_rest: Vec<Option<Formula>>,
-    /// Of the members, and then of those.
+    /// The same, but false where a window opens and not where it closes. It fails if the guard is ever true.
+    pub untriggered: Vec<Option<Formula>>,
+    /// Of the members, and then of `untriggered`.
     trial: Trial,
     missing: Missing,
     /// The entries that name a signal which no trace has, with that name.
@@ -36,6 +38,7 @@ pub struct Member {
     /// Its place in its family.
     pub position: usize,
     pub formula: Formula,
+    pub is_waived: bool,
 }
 
 /// What one trace shows.
@@ -51,11 +54,13 @@ pub struct Answer {
 
 impl<'a> Checklist<'a> {
     /// A formula with no program point goes to each that has its signals.
-    pub fn new(recording: Recording<'a>, entries: &'a [Entry], missing: Missing) -> Result<Self> {
+    pub fn new(recording: Recording<'a>, entries: &'a [Entry], settings: Settings<'_>) -> Result<Self> {
+        let Settings { missing, waivers, .. } = settings;
         let schema = recording.schema;
         let names = schema.names();
         let mut members = Vec::new();
         let mut at_rest = vec![None; entries.len()];
+        let mut untriggered = at_rest.clone();
         let mut skipped = Vec::new();
         for (entry, Entry { definition, point, .. }) in entries.iter().enumerate() {
             let applies = match (point, &schema.point) {
@@ -75,11 +80,20 @@ impl<'a> Checklist<'a> {
                 }
             };
             let formulas = Formula::members(&template, schema)?.into_iter().enumerate();
-            members.extend(formulas.map(|(position, formula)| Member { entry, position, formula }));
+            let waived = waivers.map(|waivers| waivers.members(&entries[entry])).unwrap_or_default();
+            let member = |(position, formula)| Member {
+                entry,
+                position,
+                formula,
+                is_waived: waived.contains(&position),
+            };
+            members.extend(formulas.map(member).sorted_by_key(|member| member.is_waived));
+            untriggered[entry] = template.trigger().and_then(|trigger| opposite(&trigger, schema));
             at_rest[entry] = opposite_of_guard(&template, schema);
         }
-        let trial = Trial::new(members.iter().map(|member| &member.formula).chain(at_rest.iter().flatten()));
-        Ok(Self { schema, entries, members, at_rest, trial, missing, skipped })
+        let trial =
+            Trial::new(members.iter().map(|member| &member.formula).chain(untriggered.iter().flatten()));
+        Ok(Self { schema, entries, members, at_rest, untriggered, trial, missing, skipped })
     }
 
     /// `listed` tells how many failing instants to keep of each violation, given how many violations there are.
@@ -110,7 +124,7 @@ impl<'a> Checklist<'a> {
             answer.support[member.entry] = answer.support[member.entry].max(support);
         }
 
-        let guarded = self.at_rest.iter().positions(Option::is_some).collect_vec();
+        let guarded = self.untriggered.iter().positions(Option::is_some).collect_vec();
         let mut failed = Vec::new();
         for position in self.trial.run(engine, &table, progress)?.failed {
             match position.checked_sub(self.members.len()) {
@@ -152,9 +166,12 @@ pub fn untested_for_want_of(signal: &str, formulas: usize) -> String {
     }
 }
 
-/// A guard that reads nothing has no instants of its own.
 pub fn opposite_of_guard(formula: &Template, schema: &Schema) -> Option<Formula> {
-    let guard = formula.guard()?;
-    let opposite = guard.with(build::negated(guard.expr.clone()));
+    opposite(&formula.guard()?, schema)
+}
+
+/// `None` for a condition that reads nothing, and so has no instants of its own.
+fn opposite(condition: &Template, schema: &Schema) -> Option<Formula> {
+    let opposite = condition.with(build::negated(condition.expr.clone()));
     Formula::of(&opposite, schema).ok().filter(|opposite| !opposite.sources.is_empty())
 }

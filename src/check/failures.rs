@@ -11,8 +11,8 @@ use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};
 use crate::policy::tolerance::EPISODE_GAP;
 use crate::schema::{Formula, Schema, Source, Speller, Stream};
-use crate::template::Watch;
 use crate::template::syntax::{Function, Head};
+use crate::template::{Watch, windows};
 use crate::tier::{Tier, is_tolerated};
 use crate::trace::Table;
 use crate::{bits, parallel};
@@ -69,9 +69,10 @@ impl<'a> Describer<'a> {
         Ok(Self { checklist, view, columns, table, names, place, listed })
     }
 
-    /// A violation for each entry among `failed`, which is in the order of the entries.
+    /// A violation for each entry among `failed`, which is in the order of the checklist. The waived
+    /// members of a family make one of their own.
     pub fn describe(&self, failed: &[&Member]) -> Result<Vec<Violation>> {
-        let families = failed.chunk_by(|a, b| a.entry == b.entry).collect_vec();
+        let families = failed.chunk_by(|a, b| (a.entry, a.is_waived) == (b.entry, b.is_waived)).collect_vec();
         parallel::in_order(
             families.len(),
             || Machine::new(&self.table),
@@ -126,7 +127,7 @@ impl<'a> Describer<'a> {
         failures.truncate(self.listed);
         let tier = entries[entry].findings.tier;
         // A count that has slipped once stays wrong until the next reset, and that is one accident.
-        let is_count = definition.expr().walk().any(|node| node.head == Head::Call(Function::Times));
+        let is_count = definition.expr().body().walk().any(|node| node.head == Head::Call(Function::Times));
         let instants = if is_count { episodes } else { count };
         let is_warning =
             tier == Some(Tier::Tentative) && is_tolerated(instants, episodes, self.table.instants());
@@ -145,11 +146,16 @@ impl<'a> Describer<'a> {
             entry,
             members: members.iter().map(|member| member.position).collect(),
             place: self.place,
-            severity: if is_warning { Severity::Warning } else { Severity::Error },
+            severity: match (members[0].is_waived, is_warning) {
+                (true, _) => Severity::Waived,
+                (_, true) => Severity::Warning,
+                _ => Severity::Error,
+            },
         })
     }
 
     /// The latest instant before `offset` in `block` at which the member's values are known and its guard is true.
+    /// Of a window, it is that of the trigger.
     fn last_test(
         &self,
         machine: &mut Machine<'_>,
@@ -164,7 +170,8 @@ impl<'a> Describer<'a> {
             }
             let before = bits::ones(tests).take_while(|&at| index < block || at < offset);
             if let Some(at) = before.last() {
-                return self.moment(index, at).map(Some);
+                let wait = windows::wait(self.checklist.entries[member.entry].definition.expr());
+                return self.moment(self.view.origin(index, at).saturating_sub(wait as u64)).map(Some);
             }
         }
         Ok(None)
@@ -189,11 +196,10 @@ impl<'a> Describer<'a> {
                 value,
             });
         }
-        Ok(Failure { at: self.moment(block, offset)?, values })
+        Ok(Failure { at: self.moment(self.view.origin(block, offset))?, values })
     }
 
-    fn moment(&self, block: usize, offset: usize) -> Result<Moment> {
-        let instant = self.view.origin(block, offset);
+    fn moment(&self, instant: u64) -> Result<Moment> {
         Ok(Moment { instant, time: self.view.timeline.label(instant)? })
     }
 }

@@ -32,15 +32,16 @@ const DEFAULT_LISTED: usize = 10_000;
 /// And how many over all formulas, so that a table which breaks thousands cannot fill the memory.
 const LISTED_IN_ALL: usize = 100_000;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Settings {
+#[derive(Clone, Copy)]
+pub struct Settings<'w> {
     /// How many failing instants of each violation to keep. By default a table's rows are, as they are tests.
     pub listed: Option<usize>,
     pub missing: Missing,
+    pub waivers: Option<&'w Waivers<'w>>,
 }
 
-impl Settings {
-    pub const FIRST_FAILURES: Self = Self { listed: Some(0), missing: Missing::Error };
+impl Settings<'_> {
+    pub const FIRST_FAILURES: Self = Self { listed: Some(0), missing: Missing::Error, waivers: None };
 }
 
 /// What becomes of a formula that names a signal which a trace lacks.
@@ -111,14 +112,6 @@ impl Checked<'_> {
         let broken = self.violations.iter().map(|violation| violation.entry).unique().count();
         self.entries.len() - broken - self.untested()
     }
-
-    fn sort(&mut self) {
-        self.violations.sort_by_key(|violation| {
-            // Of the mined lines that break at one instant, the one that breaks most often is nearest to the cause.
-            let persistence = Reverse(violation.tier.map(|_| violation.count));
-            (violation.severity, violation.first.at.instant, persistence, violation.entry, violation.place)
-        });
-    }
 }
 
 /// Reads just the signals that a list names. `sampling` overrides what was saved with it.
@@ -172,7 +165,11 @@ pub fn require_formulas(list: &ListFile) -> Result<()> {
     Ok(())
 }
 
-pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], settings: Settings) -> Result<Checked<'a>> {
+pub fn check<'a>(
+    traces: &'a Traces<'a>,
+    entries: &'a [Entry],
+    settings: Settings<'_>,
+) -> Result<Checked<'a>> {
     let job = traces.job;
     let instants = traces.recorded_instants();
     let values = instants.saturating_mul(3 * entries.len() as u64) / traces.recordings().len().max(1) as u64;
@@ -184,7 +181,7 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], settings: Setting
     let mut is_guarded = vec![false; entries.len()];
     let mut skipped = Vec::new();
     for (index, recording) in traces.recordings().enumerate() {
-        let checklist = Checklist::new(recording, entries, settings.missing)?;
+        let checklist = Checklist::new(recording, entries, settings)?;
         let holds_tests =
             recording.schema.shape == Shape::Table && recording.schema.program_point().is_none();
         let listed = |room: usize, violations: usize| {
@@ -210,20 +207,36 @@ pub fn check<'a>(traces: &'a Traces<'a>, entries: &'a [Entry], settings: Setting
         let formulas = checklist.members.iter().map(|member| &member.formula).collect_vec();
         tally = recording.fold(formulas, tally, answer, take)?;
 
-        checklist.at_rest.iter().positions(Option::is_some).for_each(|entry| is_guarded[entry] = true);
+        checklist.untriggered.iter().positions(Option::is_some).for_each(|entry| is_guarded[entry] = true);
         skipped.extend(checklist.skipped);
     }
 
-    let Tally { support, fired, violations, fired_by, mut warnings, .. } = tally;
+    let Tally { support, fired, mut violations, fired_by, mut warnings, .. } = tally;
     skipped.retain(|(entry, _)| support[*entry] == 0);
     let count = skipped.iter().map(|(entry, _)| entry).unique().count();
     warnings.extend(skipped.first().map(|(_, signal)| untested_for_want_of(signal, count)));
+    warnings.extend(unsampled_clocks(traces, entries));
     let guarded = (0..entries.len()).filter(|&entry| is_guarded[entry]);
     let never_fired = guarded.clone().filter(|&entry| support[entry] > 0 && !fired[entry]).collect();
     let idle_runs = idle_runs(fired_by, guarded.filter(|&entry| entries[entry].has_evidence()).count());
-    let mut checked = Checked { traces, entries, support, violations, never_fired, idle_runs, warnings };
-    checked.sort();
-    Ok(checked)
+    violations.sort_by_key(|violation| {
+        // Of the mined lines that break at one instant, the one that breaks most often is nearest to the cause.
+        let persistence = Reverse(violation.tier.map(|_| violation.count));
+        (violation.severity, violation.first.at.instant, persistence, violation.entry, violation.place)
+    });
+    Ok(Checked { traces, entries, support, violations, never_fired, idle_runs, warnings })
+}
+
+/// A warning for each clock that some entries belong to, and the traces are not sampled on.
+fn unsampled_clocks(traces: &Traces<'_>, entries: &[Entry]) -> Vec<String> {
+    let schemas = traces.recordings().map(|recording| recording.schema).collect_vec();
+    let clocks = entries.iter().filter_map(|entry| entry.point.as_ref());
+    let is_unsampled =
+        |clock: &&String| schemas.iter().all(|schema| schema.clock.is_some() && !schema.has_clock(clock));
+    let unsampled = clocks.unique().filter(|clock| !schemas.is_empty() && is_unsampled(clock));
+    unsampled
+        .map(|clock| format!("the formulas of the clock `{clock}` are untested, as --clock leaves it out"))
+        .collect()
 }
 
 impl Tally {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Checked, Severity};
 use crate::list::Entry;
 use crate::template::syntax::{Expr, Head};
 use crate::template::{Definition, members};
@@ -36,35 +35,32 @@ impl<'w> Waivers<'w> {
     /// Those that match no formula of the list, as one does that has changed since.
     pub fn unused(&self, entries: &[Entry]) -> Vec<&'w Definition> {
         let mut is_used = vec![false; self.all.len()];
-        for Entry { definition, .. } in entries.iter().filter(|_| !self.all.is_empty()) {
-            let members = members_of(definition);
-            let matching =
-                members.iter().flat_map(|member| self.of_member(member)).chain(self.of_label(definition));
-            matching.for_each(|waiver| is_used[waiver] = true);
+        for entry in entries.iter().filter(|_| !self.all.is_empty()) {
+            let members = members_of(&entry.definition);
+            members
+                .iter()
+                .flat_map(|member| self.of(entry, member))
+                .for_each(|waiver| is_used[waiver] = true);
         }
         self.all.iter().zip(is_used).filter(|(_, is_used)| !is_used).map(|(own, _)| &own.definition).collect()
     }
 
-    /// A family is waived only if all its members that fail are.
-    pub fn apply(&self, checked: &mut Checked<'_>) {
-        for violation in checked.violations.iter_mut().filter(|_| !self.all.is_empty()) {
-            let definition = &checked.entries[violation.entry].definition;
-            let members = members_of(definition);
-            let is_waived = |&member: &usize| self.of_member(&members[member]).next().is_some();
-            if self.of_label(definition).next().is_some() || violation.members.iter().all(is_waived) {
-                violation.severity = Severity::Waived;
-            }
-        }
-        checked.sort();
+    /// The positions of the members of a formula's family that are waived.
+    pub(super) fn members(&self, entry: &Entry) -> Vec<usize> {
+        members_of(&entry.definition)
+            .iter()
+            .positions(|member| self.of(entry, member).next().is_some())
+            .collect()
     }
 
-    fn of_label(&self, formula: &Definition) -> impl Iterator<Item = usize> {
-        formula.label.as_deref().and_then(|label| self.by_label.get(label)).into_iter().flatten().copied()
-    }
-
-    fn of_member(&self, member: &Expr) -> impl Iterator<Item = usize> {
+    /// The waivers of one member. One that stands under a program point or a clock is for that alone.
+    fn of(&self, entry: &Entry, member: &Expr) -> impl Iterator<Item = usize> {
+        let by_label = entry.definition.label.as_deref().and_then(|label| self.by_label.get(label));
         let alike = self.by_names.get(&last_parts(member)).into_iter().flatten();
-        alike.filter(|(_, waiver)| is_same(waiver, member)).map(|&(position, _)| position)
+        let by_formula = alike.filter(|(_, waiver)| is_same(waiver, member)).map(|(position, _)| position);
+        let is_for_its_point =
+            |&waiver: &usize| self.all[waiver].point.is_none() || self.all[waiver].point == entry.point;
+        by_label.into_iter().flatten().chain(by_formula).copied().filter(is_for_its_point)
     }
 }
 

@@ -73,12 +73,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let waivers = Waivers::new(&waived);
         let traces = check::read(job, &args.traces, &args.options.sampling, &mut list)?;
         announce(&traces);
-        let mut checked =
-            check::check(&traces, &list.entries, Settings { listed: args.list, missing: args.missing })?;
+        let settings = Settings {
+            listed: args.list,
+            missing: args.missing,
+            waivers: (!waived.is_empty()).then_some(&waivers),
+        };
+        let checked = check::check(&traces, &list.entries, settings)?;
         if job.is_task {
             return Ok(Outcome::Done);
         }
-        waivers.apply(&mut checked);
         console::clear_progress();
 
         let shown = if path.is_none() && std::io::stdout().is_terminal() { SHOWN } else { usize::MAX };
@@ -112,6 +115,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
 impl Args {
     /// All the lists as one, with the names of the traces.
     fn lists(&self) -> Result<ListFile> {
+        if let Some(old) = self.map.iter().map(|mapping| &mapping.old).duplicates().next() {
+            bail!("--map moves `{old}` twice; to check several instances, run once for each");
+        }
         let mut all: Option<ListFile> = None;
         let mut is_used = vec![false; self.map.len()];
         for path in &self.invariants {
@@ -124,7 +130,7 @@ impl Args {
             }
         }
         let unused = self.map.iter().zip(is_used).filter(|(_, is_used)| !is_used);
-        warn_of(unused.map(|(mapping, _)| format!("--map: no list has a name under `{}`", mapping.old)));
+        warn_of(unused.map(|(mapping, _)| format!("--map: no name is moved from `{}`", mapping.old)));
         let Some(mut all) = all else { bail!("there is no list to check") };
         if self.strict {
             all.make_all_firm();

@@ -54,7 +54,7 @@ impl ClusterOptions {
         let command = hash_of_command(&program, &arguments, files);
         if let Some(task) = Task::of_this_process(command)? {
             let pace = task.pace();
-            return Job::run_as_task(&options.resources, Arc::new(task), pace, work);
+            return Job::run_as_task(&options.resources, console::progress(), Arc::new(task), pace, work);
         }
 
         let traces = read::expand(traces)?;

@@ -6,9 +6,11 @@ use indicatif::BinaryBytes;
 use serde_json::json;
 
 use super::{Outcome, TextOrJson, output};
+use crate::engine::gpu::Tuning;
 use crate::error::Result;
 use crate::gpu::{self, Adapter, INSTALL_ADVICE};
 use crate::inert;
+use crate::report::grouped;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -19,20 +21,30 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let adapters = gpu::adapters();
-    let hardware = adapters.iter().find(|adapter| adapter.is_hardware());
-    let reason = match hardware {
-        Some(adapter) => format!("{} for large jobs; small ones run on the CPU", adapter.name),
-        None if adapters.is_empty() => "there is no adapter".to_owned(),
-        None => "it is faster than a software adapter, which --engine gpu still uses".to_owned(),
+    let crossover = adapters.first().and_then(|best| Tuning::read().crossover(best));
+    let least = crossover.and_then(|crossover| crossover.engine);
+    let reason = match (adapters.first(), least) {
+        (None, _) => "there is no adapter".to_owned(),
+        (Some(best), Some(least)) => {
+            format!("{} from {} values to scan; smaller jobs run on the CPU", best.name, grouped(least))
+        }
+        (Some(best), None) if !best.is_hardware() => {
+            "it is faster than a software adapter, which --engine gpu still uses".to_owned()
+        }
+        (Some(best), None) if crossover.is_some() => {
+            format!("`mangrove tune` found it faster than {}", best.name)
+        }
+        (Some(best), None) => format!("`mangrove tune` has not yet measured where {} is faster", best.name),
     };
-    let engine = if hardware.is_some() { "gpu" } else { "cpu" };
+    let chosen = least.and(adapters.first());
+    let engine = if chosen.is_some() { "gpu" } else { "cpu" };
     output::print(|out| match args.format {
         TextOrJson::Json => {
             let report = json!({
                 "format": "mangrove-devices",
                 "version": 1,
                 "adapters": adapters,
-                "auto": {"engine": engine, "adapter": hardware.map(|adapter| &adapter.name), "reason": reason},
+                "auto": {"engine": engine, "adapter": chosen.map(|adapter| &adapter.name), "reason": reason},
             });
             writeln!(out, "{report:#}")
         }

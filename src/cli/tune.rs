@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 
 use super::{Outcome, console, output};
-use crate::engine::gpu::{Shapes, Tuned, tune, tuning_file, tuning_workload};
-use crate::error::{Error, Result};
+use crate::engine::gpu::{Crossover, Shapes, Tuned, Tuning, tune, tuning_workload};
+use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::inert;
+use crate::report::grouped;
 use crate::value::Kind;
 use crate::wgsl::Shape;
+use crate::{inert, speed};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -21,22 +22,37 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (gpu, progress) = (Gpu::open(args.adapter.as_deref())?, console::progress());
     let tuned = |kind| tune(&gpu, &tuning_workload(&gpu, kind)?, &progress);
     let (boolean, numeric) = (tuned(Kind::Boolean)?, tuned(Kind::Integer)?);
+    let shapes = Shapes { boolean: boolean.best, numeric: numeric.best };
+    // The jobs are timed with the shapes that they will run with. Native code always beats a software adapter.
+    let stored = Tuning::store(gpu.adapter(), shapes, None);
+    let crossover = if gpu.is_software() {
+        Crossover::default()
+    } else {
+        speed::crossover(args.adapter.as_deref(), &progress)?
+    };
+    let stored = stored.and_then(|_| Tuning::store(gpu.adapter(), shapes, Some(crossover)));
     console::clear_progress();
 
-    let shapes = Shapes { boolean: boolean.best, numeric: numeric.best };
-    let path = tuning_file().ok_or_else(|| Error::new("there is no cache directory; set MANGROVE_CACHE"));
-    let stored = path.and_then(|path| shapes.store(gpu.adapter(), &path).map(|()| path));
     output::print(|out| {
         writeln!(out, "{} ({})\n", inert::line(gpu.name()), gpu.adapter().kind)?;
         table(out, "Booleans", &boolean)?;
         table(out, "Numbers", &numeric)?;
         writeln!(out, "All shapes agree with the CPU.")?;
+        writeln!(out, "--engine auto takes this adapter {}.", from(crossover.engine, "values to scan"))?;
+        writeln!(out, "--parser auto takes it {}.", from(crossover.parser, "bytes of a table"))?;
         stored.iter().try_for_each(|path| writeln!(out, "The best are stored in {}.", path.display()))
     })?;
     if let Err(cause) = stored {
         console::warning(format!("the shapes are not stored: {cause}"));
     }
     Ok(Outcome::Done)
+}
+
+fn from(least: Option<u64>, unit: &str) -> String {
+    least.map_or_else(
+        || "never, as the CPU is faster".to_owned(),
+        |least| format!("from {} {unit}", grouped(least)),
+    )
 }
 
 fn table(out: &mut dyn Write, title: &str, tuned: &Tuned) -> io::Result<()> {

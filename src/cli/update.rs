@@ -56,17 +56,22 @@ pub fn run(args: &Args) -> Result<Outcome> {
             return Ok(Outcome::Violated);
         }
 
-        let changes = update::changes(&checked)?;
+        let changes = update::changes(&checked, &list.functions)?;
         if job.is_task {
             return Ok(Outcome::Done);
         }
         console::clear_progress();
         let story = tell(&list, &changes);
+        let dropped = changes.iter().filter(|change| change.repair == Repair::Dropped).count();
         if !changes.is_empty() || args.output.is_some() {
             let text = list.edited(&changes.into_iter().map(|change| change.edit).collect_vec())?;
             output::write(Some(target), |out| out.write_all(text.as_bytes()))?;
         }
         console::note(story);
+        checked.warnings.iter().for_each(console::warning);
+        if dropped == list.entries.len() {
+            console::warning("no line is left, and `check` refuses an empty list");
+        }
         if checked.untested() == list.entries.len() {
             console::warning(format!("no invariant of {} was tested", list.origin));
         }

@@ -45,7 +45,10 @@ impl Jobs {
         sbatch.arg("--chdir").arg(&self.folder).arg(&script).arg(&self.folder).arg(current).args(command);
         let reply = output_of(&mut sbatch)?;
         // After the number may come the name of a cluster.
-        Ok(reply.trim().split(';').next().unwrap_or_default().to_owned())
+        match reply.trim().split(';').next().filter(|job| job.parse::<u64>().is_ok()) {
+            Some(job) => Ok(job.to_owned()),
+            None => bail!("sbatch submitted no job; it said `{}`", reply.trim()),
+        }
     }
 
     /// The tasks that wait or run, as `JOB_TASK`.

@@ -1,11 +1,13 @@
 //! Engines test candidates against a table. They know no template by name, and all agree.
 
 pub mod cpu;
+mod fallback;
 pub mod gpu;
 #[cfg(any(test, feature = "unstable"))]
 mod reference;
 
 pub use cpu::Cpu;
+pub use fallback::Fallback;
 #[cfg(any(test, feature = "unstable"))]
 pub use reference::Reference;
 

@@ -15,7 +15,7 @@ pub use sample::{Overview, Pool, gather};
 pub use scan::{Scanner, Tally};
 pub use search::{Limits, Samples, Search};
 
-use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::round::Tables;
@@ -60,7 +60,9 @@ impl Inference<'_> {
 
         let mut held = Vec::new();
         if self.method != Method::Exhaustive {
-            let verdicts = open.iter().map(|candidate| self.by_ranges(candidate)).collect_vec();
+            let ranges = self.ranges;
+            let verdicts: Vec<_> =
+                open.par_iter().with_min_len(256).map(|own| by_ranges(space, ranges, own)).collect();
             let mut verdict = verdicts.iter();
             held.extend(open.extract_if(.., |_| verdict.next() == Some(&Some(true))));
             let mut verdict = verdicts.iter().filter(|verdict| **verdict != Some(true));
@@ -74,10 +76,10 @@ impl Inference<'_> {
         scanner.retain_whole_families(space, self.tables, &mut held)?;
         Ok(held)
     }
+}
 
-    fn by_ranges(&self, candidate: &Candidate) -> Option<bool> {
-        let binding = self.space.bind(candidate);
-        let program = &self.space.dictionary(candidate).typed.formula.program;
-        program.bounds(|input| self.ranges[binding.columns[input] as usize], &binding.parameters).verdict()
-    }
+fn by_ranges(space: &Space, ranges: &[Interval], candidate: &Candidate) -> Option<bool> {
+    let binding = space.bind(candidate);
+    let program = &space.dictionary(candidate).typed.formula.program;
+    program.bounds(|input| ranges[binding.columns[input] as usize], &binding.parameters).verdict()
 }

@@ -1,6 +1,5 @@
 //! The means of one run: memory, threads and the device.
 
-mod choice;
 mod options;
 
 pub use options::{Processor, Resources, Sampling};
@@ -9,15 +8,14 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::gpu::GpuEngine;
-use crate::engine::{Cpu, Engine};
+use crate::engine::gpu::{Crossover, GpuEngine, Tuning};
+use crate::engine::{Cpu, Engine, Fallback};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Gpu};
+use crate::gpu::Gpu;
 use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
 use crate::round::{Cluster, Round};
 use crate::trace::Store;
-use choice::{VALUES_PER_THREAD, choose};
 
 pub struct Job {
     pub store: Arc<Store>,
@@ -74,12 +72,12 @@ impl Job {
 
     pub fn run_as_task<T: Send>(
         resources: &Resources,
+        progress: Progress,
         cluster: Arc<dyn Cluster>,
         pace: Pace,
         work: impl FnOnce(&Self) -> Result<T> + Send,
     ) -> Result<T> {
-        Self { cluster: Some(cluster), pace, is_task: true, ..Self::new(resources, Progress::default()) }
-            .start(work)
+        Self { cluster: Some(cluster), pace, is_task: true, ..Self::new(resources, progress) }.start(work)
     }
 
     fn new(resources: &Resources, progress: Progress) -> Self {
@@ -134,29 +132,63 @@ impl Job {
         }
     }
 
-    /// The engine for a job that scans about this many values.
-    pub fn engine(&self, values: u64) -> Result<Chosen> {
-        let is_large = values / rayon::current_num_threads() as u64 >= VALUES_PER_THREAD;
-        let has_hardware = || {
-            gpu::adapters().iter().any(|adapter| adapter.is_hardware())
-                && self.gpu().is_ok_and(|gpu| !gpu.is_software())
-        };
-        let (on_gpu, reason) = choose(self.asked_engine(), is_large, has_hardware);
-        tracing::info!("the engine is the {}: {reason}", if on_gpu { "GPU" } else { "CPU" });
-        if !on_gpu {
-            return Ok(Chosen { engine: Box::new(Cpu), adapter: None });
+    /// The GPU for `auto`, if `tune` has measured that it wins at this size. `least` picks the size from which it does.
+    fn winning_gpu(&self, size: u64, least: fn(Crossover) -> Option<u64>) -> Option<Gpu> {
+        let tuning = Tuning::read();
+        let wins = |crossover: Crossover| least(crossover).is_some_and(|least| size >= least);
+        if !tuning.crossovers().any(wins) {
+            return None;
         }
-        let gpu = self.gpu()?;
-        let adapter = Some(gpu.name().to_owned());
-        Ok(Chosen { adapter, engine: Box::new(GpuEngine::new(gpu, self.store.budget())?) })
+        let gpu = self.gpu().inspect_err(|cause| tracing::info!("{cause}")).ok()?;
+        tuning.crossover(gpu.adapter()).is_some_and(wins).then_some(gpu)
     }
 
-    /// The GPU's parser, if it was asked for. `auto` never takes it, as it loses to the CPU's on a fast card too.
-    pub fn parser(&self) -> Result<Option<GpuParser>> {
-        if self.resources.parser != Processor::Gpu {
-            return Ok(None);
+    /// The engine for a job that scans about this many values.
+    pub fn engine(&self, values: u64) -> Result<Chosen> {
+        let asked = self.asked_engine();
+        let gpu = match asked {
+            Processor::Gpu => Some(self.gpu()?),
+            Processor::Cpu => None,
+            Processor::Auto => self.winning_gpu(values, |crossover| crossover.engine),
+        };
+        let (name, measured) = match gpu {
+            Some(_) => ("GPU", "`tune` measured it to win at this size"),
+            None => ("CPU", "`tune` has not measured a GPU to win at this size"),
+        };
+        tracing::info!(
+            "the engine is the {name}: {}",
+            if asked == Processor::Auto { measured } else { "it was asked for" }
+        );
+
+        let on_cpu = Chosen { engine: Box::new(Cpu), adapter: None };
+        let Some(gpu) = gpu else { return Ok(on_cpu) };
+        let adapter = Some(gpu.name().to_owned());
+        match GpuEngine::new(gpu, self.store.budget()) {
+            engine if asked == Processor::Gpu => Ok(Chosen { adapter, engine: Box::new(engine?) }),
+            Ok(engine) => {
+                Ok(Chosen { adapter, engine: Box::new(Fallback::new(engine, self.progress.clone())) })
+            }
+            Err(fault) => {
+                self.progress.warn(&format!("the job goes on without the GPU: {fault}"));
+                Ok(on_cpu)
+            }
         }
-        let parser = GpuParser::new(&self.gpu()?);
+    }
+
+    /// Whether a fault of the GPU's parser is an error.
+    pub fn insists_on_gpu_parser(&self) -> bool {
+        self.resources.parser == Processor::Gpu
+    }
+
+    /// The GPU's parser, if it was asked for or wins on so many bytes.
+    pub fn parser(&self, bytes: u64) -> Result<Option<GpuParser>> {
+        let gpu = match self.resources.parser {
+            Processor::Gpu => Some(self.gpu()?),
+            Processor::Cpu => None,
+            Processor::Auto => self.winning_gpu(bytes, |crossover| crossover.parser),
+        };
+        let Some(gpu) = gpu else { return Ok(None) };
+        let parser = GpuParser::new(&gpu);
         // Columns that the GPU engine may scan stay on the device, within its share of the budget.
         let room = if self.asked_engine() == Processor::Cpu { 0 } else { self.store.budget() / 4 };
         Ok(Some(if room > 0 { parser.keeping_columns(room) } else { parser }))

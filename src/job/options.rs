@@ -64,7 +64,7 @@ impl Sampling {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Processor {
-    /// Whichever is fastest for the job; never a software adapter
+    /// The CPU, unless `tune` has measured the GPU to be faster for a job of this size
     #[default]
     Auto,
     /// Kernels on a GPU adapter, or an error if there is none

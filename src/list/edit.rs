@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use serde::Deserialize;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::ListFile;
 use super::file::is_json;
+use super::{FORMAT, Header, ListFile, VERSION};
 use crate::error::{Error, Result};
+use crate::inert;
+use crate::trace::Signal;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -20,8 +23,8 @@ pub struct Edit {
 
 pub struct Rewording {
     pub formula: String,
-    /// The full names of its signals.
-    pub signals: Vec<String>,
+    /// Those that it names, with their types in the runs that it now holds on.
+    pub signals: Vec<Signal>,
 }
 
 /// A range of the text, and what takes its place.
@@ -34,44 +37,88 @@ impl ListFile {
 
     /// The file with the `edits`, which are in the order of their entries.
     pub fn edited(&self, edits: &[Edit]) -> Result<String> {
-        let mut text = crate::text::of_file(&self.bytes);
-        let mut splices = if is_json(&text) {
-            in_json(&text, edits).map_err(|cause| Error::new(format!("{}: {cause}", self.origin)))?
-        } else {
-            edits.iter().map(|edit| self.in_lines(&text, edit)).collect()
-        };
-        splices.sort_by_key(|(range, _)| range.start);
-        for (range, replacement) in splices.into_iter().rev() {
-            text.replace_range(range, &replacement);
+        let text = crate::text::of_file(&self.bytes);
+        let mut header = self.header.clone();
+        for Edit { entry, new } in edits {
+            let signals = new.iter().flat_map(|new| &new.signals);
+            signals.for_each(|signal| header.widen(&self.entries[*entry].point, signal));
         }
+        let header = (header != self.header).then_some(&header);
+        let splices =
+            if is_json(&text) { in_json(&text, edits, header) } else { self.in_lines(&text, edits, header) };
+        let mut splices = splices.map_err(|cause| Error::new(format!("{}: {cause}", self.origin)))?;
+        splices.sort_by_key(|(range, _)| (range.start, range.end));
 
-        if memchr::memmem::find(&self.bytes, b"\r\n").is_some() {
-            text = text.replace('\n', "\r\n");
+        // Offsets count each line's end as one byte, which in the file may be two.
+        let mut saved = crate::text::as_saved(&self.bytes);
+        let long_ends =
+            saved.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before).collect_vec();
+        let in_file = |offset: usize| offset + long_ends.partition_point(|&at| at < offset);
+        let line_end = if long_ends.is_empty() { "\n" } else { "\r\n" };
+        for (range, replacement) in splices.into_iter().rev() {
+            saved.replace_range(
+                in_file(range.start)..in_file(range.end),
+                &replacement.replace('\n', line_end),
+            );
         }
         if self.bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) {
-            text.insert_str(0, BYTE_ORDER_MARK);
+            saved.insert_str(0, BYTE_ORDER_MARK);
         }
-        Ok(text)
+        Ok(saved)
     }
 
-    fn in_lines(&self, text: &str, edit: &Edit) -> Splice {
-        let definition = &self.entries[edit.entry].definition;
-        let span = definition.span();
-        if let Some(new) = &edit.new {
-            return (span.start..span.end, new.formula.clone());
+    fn in_lines(
+        &self,
+        text: &str,
+        edits: &[Edit],
+        header: Option<&Header>,
+    ) -> serde_json::Result<Vec<Splice>> {
+        let line_around = |range: Range<usize>| {
+            let start = text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
+            start..text[range.end..].find('\n').map_or(text.len(), |newline| range.end + newline + 1)
+        };
+        let mut splices = Vec::new();
+        let opening = format!("# {FORMAT} {VERSION}");
+        if let Some((header, at)) = header.zip(text.find(&opening)) {
+            splices.push((line_around(at..at), format!("{opening} {}\n", json_of(header)?)));
         }
-        let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
-        let end = text[span.end..].find('\n').map_or(text.len(), |newline| span.end + newline + 1);
-        // What a person wrote beside the formula outlives it.
-        (start..end, definition.comment.iter().map(|comment| format!("# {comment}\n")).collect())
+        for Edit { entry, new } in edits {
+            let definition = &self.entries[*entry].definition;
+            let span = definition.span();
+            let lines = line_around(span.start..span.end);
+            // What a person wrote inside a formula, or beside one that is dropped, outlives it.
+            let inner = definition.text().lines().filter(|_| has_comments(definition.text()));
+            let comments = inner.chain(definition.comment.as_deref().filter(|_| new.is_none()));
+            let comments = comments.map(|comment| format!("# {comment}\n")).collect();
+            match new {
+                Some(new) => splices.extend([
+                    (lines.start..lines.start, comments),
+                    (span.start..span.end, new.formula.clone()),
+                ]),
+                None => splices.push((lines, comments)),
+            }
+        }
+        Ok(splices)
     }
 }
 
-fn in_json(text: &str, edits: &[Edit]) -> serde_json::Result<Vec<Splice>> {
+fn has_comments(formula: &str) -> bool {
+    formula.contains('\n') && formula.contains('#')
+}
+
+fn json_of(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string(value).map(inert::json)
+}
+
+fn in_json(text: &str, edits: &[Edit], header: Option<&Header>) -> serde_json::Result<Vec<Splice>> {
     #[derive(Deserialize)]
     struct File<'t> {
         #[serde(borrow)]
         invariants: Vec<&'t RawValue>,
+        #[serde(borrow)]
+        types: Option<&'t RawValue>,
+        #[serde(borrow)]
+        signals: Option<&'t RawValue>,
     }
     #[derive(Deserialize)]
     struct Invariant<'t> {
@@ -86,16 +133,20 @@ fn in_json(text: &str, edits: &[Edit]) -> serde_json::Result<Vec<Splice>> {
         start..start + value.get().len()
     };
 
-    let File { invariants } = serde_json::from_str(text)?;
+    let File { invariants, types, signals } = serde_json::from_str(text)?;
     let mut splices = Vec::new();
+    if let Some(header) = header {
+        splices.extend(types.map(range).zip(Some(json_of(&header.types)?)));
+        splices.extend(signals.map(range).zip(Some(json_of(&header.signals)?)));
+    }
     let mut dropped = 0;
     for Edit { entry, new } in edits {
         let own = range(invariants[*entry]);
         if let Some(new) = new {
             let Invariant { formula, variables } = serde_json::from_str(invariants[*entry].get())?;
             let names: Vec<String> =
-                new.signals.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
-            splices.push((range(formula), serde_json::to_string(&new.formula)?));
+                new.signals.iter().map(|signal| json_of(&signal.name)).collect::<Result<_, _>>()?;
+            splices.push((range(formula), json_of(&new.formula)?));
             splices.extend(variables.map(|variables| (range(variables), format!("[{}]", names.join(", ")))));
             continue;
         }

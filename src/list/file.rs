@@ -233,7 +233,11 @@ pub(super) fn is_json(text: &str) -> bool {
 /// In a list with tiers, a comment that starts with the word `tentative` marks its line so. The rest stays.
 fn take_tier(comment: &mut Option<String>) -> Tier {
     let rest = comment.as_deref().and_then(|text| text.strip_prefix(Tier::Tentative.name()));
-    let Some(rest) = rest.filter(|rest| !rest.starts_with(char::is_alphanumeric)) else { return Tier::Firm };
+    let Some(rest) =
+        rest.filter(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || "-_".contains(next)))
+    else {
+        return Tier::Firm;
+    };
     *comment = Some(rest.trim_start_matches([';', ',', ':', ' ']).to_owned()).filter(|rest| !rest.is_empty());
     Tier::Tentative
 }

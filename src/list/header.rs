@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{List, Section, UnknownAt};
 use crate::schema::SignalId;
-use crate::trace::{LeftOut, Shape, Signal, Texts};
+use crate::trace::{LeftOut, Shape, Signal, TOP, Texts};
 use crate::value::Kind;
 
 pub const FORMAT: &str = "mangrove-invariants";
@@ -23,7 +23,7 @@ pub const CLOCK: &str = "# clock ";
 pub const SCOPE: &str = "# scope ";
 
 /// In the text form it is JSON in the first comment.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Header {
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
@@ -46,7 +46,7 @@ pub struct Header {
 }
 
 /// What it takes to reach a design's signals from an assertion.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Waveform {
     /// The clock's scopes, and last its own name.
@@ -62,7 +62,7 @@ pub struct Waveform {
 }
 
 /// The signals of one scope, by their own names.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scope {
     /// Their program point, or their clock among several.
@@ -127,6 +127,29 @@ impl Header {
         self.signals.iter().flat_map(|scope| {
             scope.types.iter().filter(|(_, own)| own.is_text).map(|(name, _)| scope.full_name(name))
         })
+    }
+
+    /// Makes room for the values that `signal` has in other traces, if the list declares its signals at all.
+    pub(super) fn widen(&mut self, point: &Option<String>, signal: &Signal) {
+        if let Some(kind) = self.types.get_mut(&signal.name) {
+            *kind = signal.kind.max(*kind);
+        }
+        let is_its_scope = |scope: &&mut Scope| {
+            let [own, its] = [scope.full_name(signal.leaf()), signal.name.clone()];
+            scope.point == *point && own.trim_start_matches(TOP) == its.trim_start_matches(TOP)
+        };
+        let Some(scope) = self.signals.iter_mut().find(is_its_scope) else { return };
+        let declared = scope.types.entry(signal.leaf().to_owned()).or_insert(Type::of(signal));
+        // A table's types come from its values.
+        if declared.width.is_none() {
+            declared.kind = declared.kind.max(signal.kind);
+            declared.signed |= signal.signed && declared.kind == Kind::Integer;
+        }
+        if let Some(texts) = &signal.texts {
+            let known = scope.texts.entry(signal.leaf().to_owned()).or_default();
+            let new = texts.iter().map(String::from).filter(|text| !known.contains(text)).collect_vec();
+            known.extend(new);
+        }
     }
 
     fn add(&mut self, section: &Section) {

@@ -86,22 +86,10 @@ pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io
 
 /// A whole report, indented.
 pub fn document(out: &mut dyn Write, report: &impl Serialize) -> io::Result<()> {
-    writeln!(out, "{}", defused(serde_json::to_string_pretty(report)?))
+    writeln!(out, "{}", inert::json(serde_json::to_string_pretty(report)?))
 }
 
 /// On one line.
 pub fn text(value: &impl Serialize) -> io::Result<String> {
-    Ok(defused(serde_json::to_string(value)?))
-}
-
-/// JSON escapes only the ASCII controls, and a terminal acts on others too.
-fn defused(json: String) -> String {
-    let is_raw = |character: char| character != '\n' && inert::is_active(character);
-    if !json.contains(is_raw) {
-        return json;
-    }
-    let escape = |character: char| {
-        if is_raw(character) { format!("\\u{:04x}", u32::from(character)) } else { character.to_string() }
-    };
-    json.chars().map(escape).collect()
+    Ok(inert::json(serde_json::to_string(value)?))
 }

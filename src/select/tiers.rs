@@ -22,11 +22,7 @@ pub fn assign_tiers(lines: &mut [Invariant], risks: &[Option<f64>]) {
 
 /// The signal that a line is about: the first of its body.
 fn subject(line: &Invariant) -> SignalId {
-    let mut body = &line.wording.expr;
-    while matches!(body.head, Head::Infix(op) if op.is_implication()) {
-        body = &body.args[1];
-    }
-    line.signals[body.variables().next().unwrap_or(0)]
+    line.signals[line.wording.expr.body().variables().next().unwrap_or(0)]
 }
 
 fn is_safe(line: &Invariant, risk: Option<f64>) -> bool {

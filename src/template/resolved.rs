@@ -166,6 +166,14 @@ impl Template {
         build::chain(Infix::And, guard.into_iter().chain(get)).map(|guard| self.with(guard))
     }
 
+    /// [`Template::guard`], but true where a window opens.
+    pub fn trigger(&self) -> Option<Self> {
+        match windows::wait(&self.expr) {
+            0 => self.guard(),
+            _ => Some(self.with(windows::sequence(&self.expr.args[0]).ok()?)),
+        }
+    }
+
     /// If the formula starts with `->` or `|=>`: what must be true for the rest to matter, and that rest.
     pub fn guard_and_body(&self, typed: &Typed) -> Option<(Lowered, Lowered)> {
         let lower = |expr: &Arc<Expr>| {

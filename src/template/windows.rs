@@ -21,6 +21,11 @@ pub fn rewritten(formula: &Arc<Expr>) -> Result<Arc<Expr>, Fault> {
     Ok(property(formula)?.0)
 }
 
+/// The instants from a window's trigger to its verdict. It is 0 for a formula with no window.
+pub fn wait(formula: &Expr) -> usize {
+    property(&Arc::new(formula.clone())).map_or(0, |(_, wait)| wait)
+}
+
 /// Also gives the instants that a window adds between a guard around the formula and the formula's verdict.
 fn property(expr: &Arc<Expr>) -> Result<(Arc<Expr>, usize), Fault> {
     let (op, guard, body) = match (&expr.head, &expr.args[..]) {

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use foldhash::HashMap;
@@ -53,6 +54,7 @@ pub struct Traces<'j> {
     /// Whether Verilator's scope `TOP` is taken off names, so that they match those of other traces.
     drops_top: bool,
     parser: Option<GpuParser>,
+    has_parser_failed: AtomicBool,
     /// As the user gave them, and what was found in each.
     given: Vec<PathBuf>,
     files: Vec<File>,
@@ -106,7 +108,9 @@ impl<'j> Traces<'j> {
             wanted,
             reset: reset.clone(),
             drops_top: false,
-            parser: job.parser()?,
+            // After a fault `auto` reads a file again, which it cannot do with a pipe.
+            parser: job.parser(if paths.iter().all(|path| path.is_file()) { bytes } else { 0 })?,
+            has_parser_failed: AtomicBool::new(false),
             given: paths.clone(),
             files: Vec::new(),
             order: Vec::new(),
@@ -192,7 +196,17 @@ impl<'j> Traces<'j> {
             store,
             progress: &self.job.progress,
         };
-        reader.read_with(path, self.parser.as_ref().map(|parser| parser as &dyn BodyParser))
+        let parser = self.parser.as_ref().filter(|_| !self.has_parser_failed.load(Relaxed));
+        match reader.read_with(path, parser.map(|parser| parser as &dyn BodyParser)) {
+            Err(fault) if parser.is_some() && !self.job.insists_on_gpu_parser() => {
+                // What fails on the CPU too was the file's fault.
+                let reading = reader.read_with(path, None)?;
+                self.has_parser_failed.store(true, Relaxed);
+                self.job.progress.warn(&format!("reading goes on without the GPU: {fault}"));
+                Ok(reading)
+            }
+            reading => reading,
+        }
     }
 
     /// A program point that lacks a signal of `--reset` or `--when` has no instant left, and is dropped.

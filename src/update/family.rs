@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Broken, body, with_body};
+use super::{Broken, with_body};
 use crate::error::Result;
 use crate::template::Template;
 use crate::template::syntax::{Function, Head, build};
@@ -13,7 +13,7 @@ pub fn shrunk(_: Recording<'_>, lines: &[&Broken<'_>]) -> Result<Vec<Option<Temp
 }
 
 fn without_failures(line: &Broken<'_>) -> Option<Template> {
-    let family = body(&line.formula.expr);
+    let family = line.formula.expr.body();
     let failed = line.violations.iter().flat_map(|violation| violation.members.iter().copied()).unique();
     let (left_out, fewest) = match family.head {
         Head::Call(Function::Stable | Function::Known) => (failed.collect(), 1),

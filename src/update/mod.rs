@@ -7,8 +7,6 @@ mod guard;
 mod range;
 mod window;
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 
 use crate::check::{Checked, Settings, Violation, check};
@@ -55,8 +53,8 @@ const ATTEMPTS: [(Repair, Attempt); 4] = [
     (Repair::Shrunk, family::shrunk),
 ];
 
-/// A change for each line that is broken, in the order of the list.
-pub fn changes(checked: &Checked<'_>) -> Result<Vec<Change>> {
+/// A change for each line that is broken, in the order of the list. `functions` are the list's own.
+pub fn changes(checked: &Checked<'_>, functions: &Functions) -> Result<Vec<Change>> {
     let Checked { traces, entries, .. } = checked;
     let by_entry = checked.violations.iter().into_group_map_by(|violation| violation.entry);
     let mut changes = Vec::new();
@@ -74,7 +72,7 @@ pub fn changes(checked: &Checked<'_>) -> Result<Vec<Change>> {
         for (repair, attempt) in ATTEMPTS {
             let repaired = open.iter().zip(attempt(recording, &open)?);
             let repaired = repaired.filter_map(|(line, formula)| Some((*line, formula?))).collect_vec();
-            let edits = confirmed(checked, recording.schema, repaired)?;
+            let edits = confirmed(checked, recording, functions, repaired)?;
             open.retain(|line| edits.binary_search_by_key(&line.entry, |edit| edit.entry).is_err());
             changes.extend(edits.into_iter().map(|edit| Change { repair, edit }));
         }
@@ -88,12 +86,14 @@ pub fn changes(checked: &Checked<'_>) -> Result<Vec<Change>> {
 /// Those repairs that still say something, and whose text holds on all the runs.
 fn confirmed(
     checked: &Checked<'_>,
-    schema: &Schema,
+    recording: Recording<'_>,
+    functions: &Functions,
     repaired: Vec<(&Broken<'_>, Template)>,
 ) -> Result<Vec<Edit>> {
     if repaired.is_empty() {
         return Ok(Vec::new());
     }
+    let schema = recording.schema;
     let [full, short] = [Speller::full(schema), Speller::short(schema)];
     let names = schema.names();
     let mut edits = Vec::new();
@@ -108,16 +108,16 @@ fn confirmed(
         let speller = if is_written(&short) { &short } else { &full };
         let text = speller.formula(&print(&formula.expr), &signals);
 
-        // A longer guard may pass a limit of the language.
-        let reworded = Definition::parse_one("a repair", &text, &mut Functions::default()).ok();
-        let Some(reworded) = reworded.filter(|own| own.resolve(&names, 0.0).is_ok()) else { continue };
+        // It may not read back: a function of the list's may hide a built-in one, or a limit be passed.
+        let Ok(reworded) = Definition::parse_one("a repair", &text, &mut functions.clone()) else { continue };
+        let as_text = |own: Template| speller.formula(&print(&own.expr), &pinned_signals(&own));
+        if !reworded.resolve(&names, recording.tolerance()).is_ok_and(|own| as_text(own) == text) {
+            continue;
+        }
         entries.push(Entry::new(reworded, point.clone()));
-        let named =
-            formula.expr.variables().map(|variable| schema.signals[signals[variable]].name.clone()).unique();
-        edits.push(Edit {
-            entry: line.entry,
-            new: Some(Rewording { formula: text, signals: named.collect() }),
-        });
+        let named = formula.expr.variables().map(|variable| signals[variable]).unique();
+        let signals = named.map(|signal| schema.signals[signal].clone()).collect();
+        edits.push(Edit { entry: line.entry, new: Some(Rewording { formula: text, signals }) });
     }
 
     let rechecked = check(checked.traces, &entries, Settings::FIRST_FAILURES)?;
@@ -134,15 +134,7 @@ fn is_always_true(formula: &Template, schema: &Schema) -> bool {
     Formula::members(formula, schema).is_ok_and(|members| members.iter().all(|member| prover.derives(member)))
 }
 
-/// What a formula says once all its guards are true.
-fn body(formula: &Arc<Expr>) -> &Arc<Expr> {
-    match &formula.head {
-        Head::Infix(op) if op.is_implication() => body(&formula.args[1]),
-        _ => formula,
-    }
-}
-
-/// The formula's guards, around another [`body`].
+/// The formula's guards, around another [`Expr::body`].
 fn with_body(formula: &Expr, new: Tree) -> Tree {
     match formula.head {
         Head::Infix(op) if op.is_implication() => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Broken, body, with_body};
+use super::{Broken, with_body};
 use crate::error::Result;
 use crate::policy::update::MEMBERS;
 use crate::propose::values;
@@ -33,7 +33,7 @@ struct Range<'e> {
 pub fn widened(recording: Recording<'_>, lines: &[&Broken<'_>]) -> Result<Vec<Option<Template>>> {
     let schema = recording.schema;
     let ranges = lines.iter().map(|line| {
-        let range = Range::of(body(&line.formula.expr))?;
+        let range = Range::of(line.formula.expr.body())?;
         Some((range.outliers(&line.formula, schema)?, range))
     });
     let ranges = ranges.collect_vec();

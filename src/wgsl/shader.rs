@@ -7,6 +7,9 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::error::{Error, Result};
 
+/// WGSL asks for the first, which naga refuses. The second is safe, as no vote depends on which threads take part.
+const SUBGROUP_DIRECTIVES: &str = "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n\n";
+
 /// A language that a kernel can be printed in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
@@ -114,7 +117,10 @@ impl Shader {
             validator.validate(&self.module).map_err(|cause| failed(&cause))
         };
         match target {
-            Target::Wgsl => Ok(self.source.clone().into_bytes()),
+            Target::Wgsl => {
+                let votes = self.source.contains("subgroupAny(");
+                Ok([if votes { SUBGROUP_DIRECTIVES } else { "" }, &self.source].concat().into_bytes())
+            }
             Target::Spirv => {
                 let info = validate(spv::supported_capabilities())?;
                 let options = spv::Options { lang_version: (1, 3), ..Default::default() };

@@ -2,6 +2,9 @@
 //!
 //! Intervals choose a lane wide enough for every meaningful value. Lanes at unknown instants hold
 //! anything, so every operation wraps and none may panic.
+//!
+//! `dispatch!` makes a closure, which holds what it uses by reference. A loop that stores would load such a value
+//! again at each step, and not be vectorised. So a loop that reads one is a function, which takes it by value.
 
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
@@ -52,7 +55,7 @@ macro_rules! lanes {
 
             fn cut(a: &[Self], count: u32, is_signed: bool, out: &mut Vec<Self>) {
                 let (mask, sign): (Self, Self) = (!(-1 << count), Self::from(is_signed) << (count - 1));
-                map(a, out, |a| ((a & mask) ^ sign).wrapping_sub(sign));
+                map(a, out, move |a| ((a & mask) ^ sign).wrapping_sub(sign));
             }
 
             fn binary(op: Binary, a: &[Self], b: &[Self], out: &mut Vec<Self>) {
@@ -131,23 +134,34 @@ pub fn select<T: Copy + Default>(condition: &[u64], a: &[T], b: &[T], out: &mut 
 }
 
 pub fn unpack<T: Copy + Default>(words: &[u64], one: T, out: &mut Vec<T>) {
-    out.resize(words.len() * 64, T::default());
-    dispatch!(simd::level(), _ => for (out, word) in out.as_chunks_mut::<64>().0.iter_mut().zip(words) {
-        for (lane, out) in out.iter_mut().enumerate() {
-            *out = if word >> lane & 1 != 0 { one } else { T::default() };
+    #[inline(always)]
+    fn fill<T: Copy + Default>(words: &[u64], one: T, out: &mut [T]) {
+        // A mask for each lane of 16 bits suits the narrowest lanes.
+        for (out, &part) in
+            out.as_chunks_mut::<16>().0.iter_mut().zip(bytemuck::cast_slice::<u64, u16>(words))
+        {
+            for (lane, out) in out.iter_mut().enumerate() {
+                *out = if part & 1 << lane != 0 { one } else { T::default() };
+            }
         }
-    });
+    }
+    out.resize(words.len() * 64, T::default());
+    dispatch!(simd::level(), _ => fill(words, one, out));
 }
 
 pub fn map<T: Copy, U: Copy + Default>(a: &[T], out: &mut Vec<U>, op: impl Fn(T) -> U) {
-    zip(a, a, out, |a, _| op(a));
+    zip(a, a, out, move |a, _| op(a));
 }
 
 pub fn zip<T: Copy, U: Copy + Default>(a: &[T], b: &[T], out: &mut Vec<U>, op: impl Fn(T, T) -> U) {
+    #[inline(always)]
+    fn fill<T: Copy, U>(a: &[T], b: &[T], out: &mut [U], op: impl Fn(T, T) -> U) {
+        for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+            *out = op(a, b);
+        }
+    }
     out.resize(a.len(), U::default());
-    dispatch!(simd::level(), _ => for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-        *out = op(a, b);
-    });
+    dispatch!(simd::level(), _ => fill(a, b, out, op));
 }
 
 /// A bit for each pair of lanes.

@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::dispatch;
+use smallvec::SmallVec;
 
 use super::operate::operate;
 use super::register::{Form, Register};
 use crate::binding::Binding;
+use crate::bits;
 use crate::error::Result;
 use crate::template::{NodeId, Op, Program};
 use crate::trace::{Block, Column, ColumnId, Table};
 use crate::value::Kind;
-use crate::{bits, simd};
 
 /// The instants in a tile of numbers: enough to hide the interpreter, few enough to stay in cache.
 const TILE: usize = 4096;
@@ -104,6 +104,20 @@ impl<'a> Machine<'a> {
         self.run_nodes(program, candidate, 0..program.nodes.len());
     }
 
+    /// [`Machine::run`] just after it has run the same program for `previous` on this tile. Neighbours in a
+    /// dictionary mostly differ in one signal, such as their guard, and what does not read that is kept.
+    pub fn run_after(&mut self, program: &Program, candidate: Binding<'_>, previous: Binding<'_>) {
+        let mut is_stale: SmallVec<[bool; 32]> = SmallVec::new();
+        for node in &program.nodes {
+            is_stale.push(match &node.op {
+                &Op::Input(input) => candidate.columns[input] != previous.columns[input],
+                &Op::Parameter(index) => candidate.parameters[index] != previous.parameters[index],
+                op => op.operands().iter().any(|&operand| is_stale[operand]),
+            });
+        }
+        self.run_nodes(program, candidate, (0..is_stale.len()).filter(|&node| is_stale[node]));
+    }
+
     /// Computes only `nodes`. Their other operands keep what this program's last run gave them.
     pub fn run_nodes(
         &mut self,
@@ -187,7 +201,8 @@ impl<'a> Machine<'a> {
         let Register { bits, void, .. } = self.register_as(node, Form::Bits);
         let flip = if wanted { 0 } else { !0 };
         if void.is_empty() {
-            dispatch!(simd::level(), _ => instants.iter_mut().zip(bits).for_each(|(word, bits)| *word &= bits ^ flip));
+            let keep = if wanted { bits::retain } else { bits::exclude };
+            keep(instants, bits);
         } else {
             instants
                 .iter_mut()

@@ -94,8 +94,15 @@ fn scan_block(machine: &mut Machine<'_>, block: &Block, entries: &[Entry<'_>]) -
         machine.load(block, columns)?;
         for tile in Machine::tiles(block, registers, only_booleans) {
             machine.set_tile(tile.clone());
-            live.retain(|entry| {
-                machine.failures(entry.program, entry.candidate, &mut failures);
+            let mut latest: Option<Entry<'_>> = None;
+            live.retain(|&&entry| {
+                let Entry { program, candidate, .. } = entry;
+                match latest.replace(entry).filter(|previous| std::ptr::eq(previous.program, program)) {
+                    Some(previous) => machine.run_after(program, candidate, previous.candidate),
+                    None => machine.run(program, candidate),
+                }
+                machine.known(candidate.columns.iter().copied(), &mut failures);
+                machine.retain(program.root(), false, &mut failures);
                 let first = bits::first(&failures);
                 if let Some(lane) = first {
                     entry.counterexample.fetch_min(block.start + (tile.start + lane) as u64, Relaxed);

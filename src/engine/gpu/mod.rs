@@ -18,6 +18,7 @@ mod statistics;
 #[cfg(test)]
 mod tests;
 mod tune;
+mod tuning;
 mod workload;
 
 use std::sync::Arc;
@@ -25,9 +26,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 pub use checks::{CHECKS, Check};
-pub use shapes::{Shapes, tuning_file};
+pub use shapes::Shapes;
 pub use specimen::{Setting, specimens};
 pub use tune::{Tuned, tune, tuning_workload};
+pub use tuning::{Crossover, Tuning};
 #[cfg(any(test, feature = "unstable"))]
 pub use workload::Workload;
 
@@ -62,7 +64,7 @@ pub struct GpuEngine {
 impl GpuEngine {
     /// Uses the shapes that `tune` stored, if any. `memory_budget` bounds what is on the device.
     pub fn new(gpu: Gpu, memory_budget: u64) -> Result<Self> {
-        let shapes = Shapes::current(gpu.adapter());
+        let shapes = Tuning::read().shapes(gpu.adapter());
         Self::with_shapes(gpu, memory_budget, shapes)
     }
 

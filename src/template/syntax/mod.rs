@@ -180,6 +180,14 @@ impl Expr {
         self.size
     }
 
+    /// What a formula says once all its guards are true.
+    pub fn body(&self) -> &Self {
+        match self.head {
+            Head::Infix(op) if op.is_implication() => self.args[1].body(),
+            _ => self,
+        }
+    }
+
     /// Every node, parents first, left to right.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];

@@ -33,6 +33,23 @@ fn every_kernel_translates_to_valid_spirv_msl_and_hlsl() {
     }
 }
 
+#[test]
+#[ignore = "needs `npm ci --prefix tests/browser`"]
+fn tint_accepts_every_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut tint = Command::new("node");
+    tint.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/tint.js"));
+    let tokenizer = crate::read::gpu::specimens().unwrap().pop();
+    let all = specimens(&programs(&["paper", "hardware", "software"])).unwrap().into_iter().chain(tokenizer);
+    for (number, Specimen { shader, .. }) in all.enumerate() {
+        let path = folder.path().join(format!("{number}.wgsl"));
+        std::fs::write(&path, shader.translate(Target::Wgsl).unwrap()).unwrap();
+        tint.arg(path);
+    }
+    let run = tint.output().unwrap();
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+}
+
 /// The engine never gives a workgroup so much. Mesa 22.3 leaves the loop early.
 #[test]
 fn a_kernel_that_is_cut_short_does_not_claim_its_instants() {
