@@ -158,9 +158,9 @@ fn two_lanes() -> String {
     for cycle in 0..600 {
         let level = rng.u8(..3);
         writeln!(text, "#{} 0c", 10 * cycle).unwrap();
-        for lane in 0..2 {
+        for (lane, before) in before.iter_mut().enumerate() {
             let go = rng.u8(..2);
-            let done = std::mem::replace(&mut before[lane], go);
+            let done = std::mem::replace(before, go);
             let armed = u8::from(level as usize + lane >= 2);
             writeln!(text, "{go}g{lane} {done}d{lane} {done}r{lane} {armed}a{lane} 1k{lane}").unwrap();
         }

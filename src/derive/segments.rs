@@ -55,7 +55,7 @@ impl<'a> Segments<'a> {
         let mut segment = Segment {
             start: instants.start,
             len: (instants.end - instants.start) as usize,
-            columns: vec![Arc::new(Column::unknown(0)); table.kinds.len()],
+            columns: std::iter::repeat_n(Arc::new(Column::unknown(0)), table.kinds.len()).collect(),
             changes: vec![Vec::new(); table.kinds.len()],
         };
         for (cursor, (values, changes)) in self.cursors.iter().zip(read) {

@@ -26,6 +26,9 @@ use crate::template::Interval;
 /// Each may need a few columns of its own.
 const WEIGHED_TOGETHER: usize = 4096;
 
+/// A formula that holds, and what its evidence lacks.
+type Weak = (Formula, Shortfall);
+
 /// What mining found, with all that it takes to say why a formula is or is not among it.
 pub struct Likely {
     pub space: Space,
@@ -37,7 +40,7 @@ pub struct Likely {
     pub ledger: Ledger,
     pub unknowns: Unknowns,
     /// The instances of templates that were tried one by one, hold, and have too little evidence.
-    pub weak_instances: Vec<(Formula, Shortfall)>,
+    pub weak_instances: Vec<Weak>,
     /// How many candidates were found to hold, and have too little evidence.
     pub weak: u64,
 }
@@ -251,7 +254,7 @@ impl Miner<'_> {
         space: &Space,
         instances: &[Instance<'_>],
         policy: Policy,
-    ) -> Result<(Vec<Confirmed>, Vec<(Formula, Shortfall)>)> {
+    ) -> Result<(Vec<Confirmed>, Vec<Weak>)> {
         let leaders = |instance: &Instance<'_>| instance.iter().map(|(class, _)| class.leader()).collect();
         let held = self.one_by_one(surveyed, &instances.iter().map(leaders).collect_vec())?;
         let mut strong = Vec::new();

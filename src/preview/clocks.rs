@@ -130,7 +130,7 @@ impl Preview {
         };
         for (signal, (found, is_clock)) in self.trace.signals.iter().zip(found) {
             let matching =
-                globs.iter().positions(|glob| glob.matches(&signal.name)).last().filter(|_| !is_clock);
+                globs.iter().positions(|glob| glob.matches(&signal.name)).max().filter(|_| !is_clock);
             let domain = matching.map(|place| chosen[place].1).or(found);
             domains.between.extend((domain.is_none() && !is_clock).then(|| signal.name.clone()));
             domains

@@ -119,7 +119,7 @@ impl<'a> Exclusions<'a> {
 /// Joins the lines `guard |=> stable(x)` of each guard into one, and likewise those of `known(x)`.
 fn stabilities(schema: &Schema, lines: impl Iterator<Item = Line>) -> Vec<Line> {
     let mut groups: Vec<Vec<Line>> = Vec::new();
-    let mut by_guard: HashMap<(Topic, &[String], (Pattern, Signals)), usize> = HashMap::default();
+    let mut by_guard: HashMap<_, usize> = HashMap::default();
     for line in lines {
         let scope = schema.common_instance(&line.invariant.signals);
         let guard = guard_of_stability(&line.invariant).map(|guard| (line.topic, scope, guard));

@@ -104,7 +104,7 @@ impl Parser<'_> {
     }
 
     fn expected(&self, what: &str) -> Fault {
-        let rest = self.text.get(self.last.end as usize..).unwrap_or_default();
+        let rest = self.text.get(self.last.end..).unwrap_or_default();
         match self.token {
             Token::End if rest.trim_start_matches(' ').starts_with("##") => Fault::new(
                 Span { start: self.last.end, ..self.last },
