@@ -11,7 +11,6 @@ use super::Line;
 use crate::list::{Invariant, Wording};
 use crate::naming::words;
 use crate::policy::{FAMILY_MEMBERS, Policy, WEAK_PAIRS_TOGETHER};
-use crate::propose::Topic;
 use crate::schema::{Schema, SignalId, Signals};
 use crate::template::syntax::{Expr, Function, Head, Pattern};
 
