@@ -43,16 +43,28 @@ fn each_signal_is_mined_on_its_own_clock_and_no_clock_is_data() {
 #[test]
 fn a_run_with_other_periods_passes_and_a_bug_is_found_on_its_clock() {
     let (sandbox, _) = mined();
-    sandbox.write("own.txt", mangrove(&sandbox, "export list.json --tier firm").text());
     for periods in ["-Ptb.FAST=5.3 -Ptb.SLOW=2.0", "-Ptb.FAST=4.0 -Ptb.SLOW=4.0"] {
         icarus(&sandbox, &format!("{periods} tb.v"), "");
-        mangrove(&sandbox, "check t.vcd -i own.txt").exits(0);
+        mangrove(&sandbox, "check t.vcd -i list.json --strict").exits(0);
     }
 
     icarus(&sandbox, "-Ptb.STEP=2 tb.v", "");
-    let report = mangrove(&sandbox, "check t.vcd -i own.txt --format json").exits(1).json();
+    let report = mangrove(&sandbox, "check t.vcd -i list.json --format json").exits(1).json();
     let violation = &report["violations"][0];
     assert!(violation["formula"].as_str().unwrap().contains("tb.down") && violation["clock"] == "tb.slow");
+}
+
+#[test]
+fn the_pace_of_a_synchronised_value_is_no_rule() {
+    let sandbox = Sandbox::new();
+    icarus(sandbox.write("tb.v", DESIGN), "-Ptb.FAST=5.3 -Ptb.SLOW=2.0 tb.v", "");
+    let options = "t.vcd --clock fast --clock slow";
+    let answer = mangrove(&sandbox, &format!("explain {options} signed(first-past(first),4)<=1")).exits(0);
+    assert!(answer.stdout.contains("left out"), "{}", answer.stdout);
+    mangrove(&sandbox, &format!("mine {options} -o list.txt")).exits(0);
+
+    icarus(&sandbox, "tb.v", "");
+    mangrove(&sandbox, "check t.vcd -i list.txt --strict").exits(0);
 }
 
 #[test]

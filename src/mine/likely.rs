@@ -16,7 +16,7 @@ use crate::naming::by_preference;
 use crate::policy::Policy;
 use crate::propose::Confirmed;
 use crate::schema::{Formula, SignalId, pinned_signals};
-use crate::score::{Prospects, Score, Scorer, Shortfall, weigh_proposals};
+use crate::score::{Prospects, Score, Scorer, Shortfall, shows_clock_ratio, weigh_proposals};
 use crate::select::{Selection, Weighed, assign_tiers};
 use crate::space::{
     Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary,
@@ -39,7 +39,7 @@ pub struct Likely {
     pub ranges: Vec<Interval>,
     pub ledger: Ledger,
     pub unknowns: Unknowns,
-    /// The instances of templates that were tried one by one, hold, and have too little evidence.
+    /// The formulas that were tried one by one, hold, and have too little evidence.
     pub weak_instances: Vec<Weak>,
     /// How many candidates were found to hold, and have too little evidence.
     pub weak: u64,
@@ -212,9 +212,8 @@ impl Miner<'_> {
         );
 
         let instances = regions.instances(&space, &hierarchy);
-        let (mut confirmed, weak_instances) =
+        let (mut confirmed, mut weak_instances) =
             self.weighed_one_by_one(surveyed, &space, &instances, policy)?;
-        weak += weak_instances.len() as u64;
         let learning = Learning {
             recording: *recording,
             learners: &self.learners,
@@ -225,6 +224,11 @@ impl Miner<'_> {
         let proposals = learning.proposals(&instances)?;
         tracing::info!("the learners propose {} formulas", proposals.len());
         confirmed.extend(self.confirm(surveyed, proposals)?);
+        let is_of_ratio = |member: &Formula| shows_clock_ratio(&space.schema, member.sources.iter().cloned());
+        for held in confirmed.extract_if(.., |held| held.members.iter().any(is_of_ratio)) {
+            weak_instances.extend(held.members.into_iter().map(|member| (member, Shortfall::ClockRatio)));
+        }
+        weak += weak_instances.len() as u64;
         tracing::info!("{} that were tried one by one hold", confirmed.len());
 
         progress.begin("reducing", None);

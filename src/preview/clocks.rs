@@ -10,7 +10,7 @@ use super::Preview;
 use crate::bits;
 use crate::error::{Error, Result, bail};
 use crate::read::{Globs, is_named_like_a_clock};
-use crate::trace::{Edge, TOP};
+use crate::trace::{Crossing, Edge, TOP};
 
 /// In fewer cycles, data may look like a clock by chance.
 const LEAST_CYCLES: usize = 8;
@@ -24,7 +24,9 @@ const IN_STEP: f64 = 0.97;
 pub struct Domains {
     /// By the name without `TOP`: a position among the clocks, or `None` for a signal that is in no domain.
     of_signal: HashMap<String, Option<usize>>,
-    /// Those of the latter that are no clocks.
+    /// The synchronisers, by the same names.
+    crossings: HashMap<String, Crossing>,
+    /// The signals in no domain that are no clocks.
     pub between: Vec<String>,
     /// Two clocks whose edges keep step, so that the trace cannot always tell their signals apart.
     pub locked: Option<[String; 2]>,
@@ -40,7 +42,11 @@ struct Beat {
 impl Domains {
     /// A signal that the previewed trace lacks goes with the first clock.
     pub fn of(&self, name: &str) -> Option<usize> {
-        self.of_signal.get(name.strip_prefix(TOP).unwrap_or(name)).copied().unwrap_or(Some(0))
+        self.of_signal.get(without_top(name)).copied().unwrap_or(Some(0))
+    }
+
+    pub fn crossing(&self, name: &str) -> Option<Crossing> {
+        self.crossings.get(without_top(name)).copied()
     }
 }
 
@@ -133,15 +139,33 @@ impl Preview {
                 globs.iter().positions(|glob| glob.matches(&signal.name)).max().filter(|_| !is_clock);
             let domain = matching.map(|place| chosen[place].1).or(found);
             domains.between.extend((domain.is_none() && !is_clock).then(|| signal.name.clone()));
-            domains
-                .of_signal
-                .insert(signal.name.strip_prefix(TOP).unwrap_or(&signal.name).to_owned(), domain);
+            domains.of_signal.insert(without_top(&signal.name).to_owned(), domain);
         }
+        self.mark_crossings(&beats, &mut domains)?;
         let names = self.trace.signals.iter().map(|signal| &*signal.name).collect_vec();
         if let Some(complaint) = globs.iter().flat_map(|glob| glob.complaints(&names)).next() {
             bail!("{}: {complaint}", self.trace.path);
         }
         Ok(domains)
+    }
+
+    /// Clocks that keep step have their ratio by design, so nothing crosses between those.
+    fn mark_crossings(&self, beats: &[Beat], domains: &mut Domains) -> Result<()> {
+        let signals = &self.trace.signals;
+        let members = (0..beats.len())
+            .map(|clock| {
+                signals.iter().positions(|signal| domains.of(&signal.name) == Some(clock)).collect_vec()
+            })
+            .collect_vec();
+        for (clock, beat) in beats.iter().enumerate() {
+            let others =
+                (0..beats.len()).filter(|&other| other != clock && !self.are_locked(beat, &beats[other]));
+            let foreign = others.flat_map(|other| members[other].iter().copied()).collect_vec();
+            for (signal, crossing) in self.crossings(&beat.edges, &members[clock], &foreign)? {
+                domains.crossings.insert(without_top(&signals[signal].name).to_owned(), crossing);
+            }
+        }
+        Ok(())
     }
 
     /// The outermost signal that `name` matches, as the reader takes it.
@@ -193,6 +217,10 @@ impl Preview {
         changes.len().abs_diff(clock.changes.len()) <= 4
             && halves.iter().all(|half| self.share_in_step(half, clock) >= IN_STEP)
     }
+}
+
+fn without_top(name: &str) -> &str {
+    name.strip_prefix(TOP).unwrap_or(name)
 }
 
 /// The share of the commonest value, and that value. The share is 1 if there are none.

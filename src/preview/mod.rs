@@ -1,6 +1,7 @@
 //! What one trace, read with no clock, tells of a design: its clocks and their domains, its reset, its ports.
 
 mod clocks;
+mod crossings;
 mod ports;
 mod reset;
 

@@ -103,6 +103,10 @@ fn reason(standing: &Standing) -> Option<String> {
                 Shortfall::RareValue { arrivals } => {
                     format!("its rarest value was reached only {}", times(arrivals))
                 }
+                Shortfall::ClockRatio => {
+                    "it tells how a value from another clock moves, which changes with the clocks' periods"
+                        .into()
+                }
                 Shortfall::BriefConstant => {
                     "its signal has one value, and is known at too few instants".into()
                 }

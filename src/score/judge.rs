@@ -1,12 +1,14 @@
 //! Holds a candidate's counts against the policy.
 
 use fastrand::Rng;
+use itertools::Itertools;
 
 use super::Scorer;
 use super::counts::{Counts, Measure};
 use crate::policy::{INSTANTS_OF_A_CONSTANT, Policy};
+use crate::schema::{Schema, Source, Stream};
 use crate::space::{Candidate, Class, DictionaryId, Region};
-use crate::template::{Goal, Program, Variable};
+use crate::template::{Goal, Operand, Program, Variable};
 use crate::trace::Signal;
 use crate::value::{Kind, Value};
 
@@ -36,6 +38,8 @@ pub enum Shortfall {
     RareValue { arrivals: f64 },
     /// It is about a constant that was seen at too few instants.
     BriefConstant,
+    /// It tells how a value from another domain moves, which depends on the ratio of the clocks.
+    ClockRatio,
 }
 
 impl Score {
@@ -95,6 +99,12 @@ impl Scorer<'_> {
             return Score::of_constant(class, policy);
         }
 
+        let read = |operand: &Operand| {
+            Source::at(self.space.classes[candidate.variables[operand.variable]].leader(), operand.delay)
+        };
+        if shows_clock_ratio(&self.space.schema, typed.formula.operands.iter().map(read)) {
+            score.require(0.0, 1.0, Shortfall::ClockRatio);
+        }
         let is_idle = |&class| !self.space.classes[class].varies();
         let changes = counts.variations.iter().map(|variation| variation.changes).min();
         if candidate.variables.iter().any(is_idle)
@@ -136,6 +146,18 @@ impl Scorer<'_> {
         }
         score
     }
+}
+
+/// Whether a formula reads nothing but one synchronised value, and that at several ages. `second == past(first)`
+/// reads it at one.
+pub fn shows_clock_ratio(schema: &Schema, sources: impl Iterator<Item = Source>) -> bool {
+    let stage = |source: Source| {
+        let Stream::Signal(signal) = source.stream else { return None };
+        let crossing = schema.signals[signal].crossing?;
+        Some((crossing.origin, crossing.age + source.delay))
+    };
+    let Some(stages) = sources.map(stage).collect::<Option<Vec<_>>>() else { return false };
+    stages.iter().map(|(origin, _)| origin).all_equal() && !stages.iter().all_equal()
 }
 
 /// The share of random values that break a formula of one value. They are drawn from the signal's declared

@@ -13,7 +13,7 @@ mod prospects;
 mod weigh;
 
 pub use formulas::weigh_proposals;
-pub use judge::{Score, Shortfall};
+pub use judge::{Score, Shortfall, shows_clock_ratio};
 pub use prospects::Prospects;
 
 use index_vec::IndexVec;

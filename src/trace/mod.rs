@@ -20,7 +20,7 @@ pub use column::{Column, Values};
 pub use names::{Names, suffixes};
 pub use positional::read_at;
 pub use runs::{Encoding, Run};
-pub use signal::Signal;
+pub use signal::{Crossing, Signal};
 pub use store::{Chunk, Store};
 pub use summary::Summary;
 pub use table::{Block, ColumnId, Table};

@@ -36,6 +36,17 @@ pub struct Signal {
     pub comparability: Option<u32>,
     /// For an enumeration, the texts that its integers stand for.
     pub texts: Option<Arc<Texts>>,
+    /// Present if it only shows a value from another clock's domain.
+    pub crossing: Option<Crossing>,
+}
+
+/// A stage of a synchroniser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Crossing {
+    /// Equal for the stages that show one value.
+    pub origin: usize,
+    /// The cycles by which it follows the first stage.
+    pub age: usize,
 }
 
 impl Signal {
@@ -55,6 +66,7 @@ impl Signal {
             mined: true,
             comparability: None,
             texts: None,
+            crossing: None,
         }
     }
 

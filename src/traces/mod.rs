@@ -176,10 +176,10 @@ impl<'j> Traces<'j> {
             all.warnings = all.warnings.into_iter().chain(warnings).unique().collect();
             for mut trace in traces {
                 trace.point = trace.clock.as_ref().map(|(clock, _)| clock.name.clone());
-                trace
-                    .signals
-                    .iter_mut()
-                    .for_each(|signal| signal.mined &= domains.of(&signal.name) == Some(position));
+                for signal in &mut trace.signals {
+                    signal.mined &= domains.of(&signal.name) == Some(position);
+                    signal.crossing = domains.crossing(&signal.name);
+                }
                 trace.retain(|signal| self.wanted.only_named || signal.mined || named(signal));
                 all.traces.push(trace);
             }

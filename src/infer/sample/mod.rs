@@ -121,7 +121,8 @@ impl Pool {
     fn joined(&self) -> Result<Table> {
         let store = Store::scratch();
         let whole = 0..self.pieces.instants();
-        let join = |&column: &ColumnId| store.put(self.pieces.stretches(column, std::slice::from_ref(&whole))?);
+        let join =
+            |&column: &ColumnId| store.put(self.pieces.stretches(column, std::slice::from_ref(&whole))?);
         let chunks = self.columns.par_iter().map(join).collect::<Result<Vec<_>>>()?;
         self.pieces.with_one_block(
             self.pieces.instants() as usize,
