@@ -110,6 +110,16 @@ pub mod learn {
     pub const LUCK_AT_RESET: f64 = 0.002;
 }
 
+/// How long a list may be.
+pub mod crowding {
+    /// A decoder's flags imply each other in thousands of ways, and nobody reviews more than this.
+    pub const LINES_OF_A_SIGNAL: usize = 10;
+    /// A list of this many lines can be read however few its signals are.
+    pub const LEAST_ROOM: usize = 200;
+    /// The share of the room that a raised bar aims to fill. The rest is for facts that lose their premises.
+    pub const FILL: f64 = 0.95;
+}
+
 /// What a firm line needs.
 pub mod firm {
     /// For each mention of a signal past the first, as a longer formula has more ways to fit by luck.

@@ -101,6 +101,27 @@ fn spellings_have_one_fate() {
 }
 
 #[test]
+fn a_crowded_list_gives_up_its_weakest_lines_and_explain_says_so() {
+    // Each of 30 rare flags implies each of 30 common ones, which makes 900 rules on 60 signals.
+    let mut rng = Rng::with_seed(1);
+    let names: Vec<String> = (0..60).map(|index| format!("f{index}")).collect();
+    let text = table(&names.join(","), 20_000, |_| {
+        let rare: Vec<bool> = (0..30).map(|index| rng.u32(..4000) < 8 + 2 * index).collect();
+        let common: Vec<bool> = (0..30).map(|_| rare.contains(&true) || rng.bool()).collect();
+        rare.into_iter().chain(common).map(u32::from).collect()
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", &text);
+    let args = ["t.csv", "-t", "bVar0 -> bVar1"];
+    let lines = formulas(&sandbox, &args);
+    assert!((500..=600).contains(&lines.len()), "{} lines", lines.len());
+    assert!(lines.contains(&"f29 -> f30".to_owned()));
+
+    let answer = explain(&sandbox, &args, "f2 -> f30").to_string();
+    assert!(answer.contains("the list has room only for those with"), "{answer}");
+}
+
+#[test]
 fn explain_tells_each_fate_in_json() {
     let sandbox = Sandbox::new();
     let mut rng = Rng::with_seed(3);

@@ -10,6 +10,7 @@ use crate::list::Invariant;
 use crate::logic::Theory;
 use crate::mine::Likely;
 use crate::progress::Progress;
+use crate::propose::Topic;
 use crate::schema::{Formula, SignalId, Signals, Speller};
 use crate::score::Scorer;
 use crate::space::{Candidate, DictionaryId};
@@ -80,7 +81,7 @@ impl<'a> Instances<'a> {
 
     /// Why none of them is in the list.
     pub fn standing(&self, speller: &Speller<'_>) -> Result<Standing> {
-        let Likely { space, vocabulary, policy, regions, .. } = self.likely;
+        let Likely { space, vocabulary, policy, regions, crowding, .. } = self.likely;
         let name = |signal: SignalId| speller.name(signal).to_owned();
         if let Some(&signal) = self
             .signals
@@ -114,6 +115,9 @@ impl<'a> Instances<'a> {
                     && scorer.has_unequal_widths(candidate.dictionary, &candidate.variables) =>
                 {
                     Standing::NotSearched(Obstacle::Widths)
+                }
+                _ if let Some(shortfall) = crowding.shortfall(Topic::Behaviour, score.evidence) => {
+                    Standing::Weak(shortfall)
                 }
                 // All that is left is a constant that `--reset` or `--when` makes one.
                 _ => Standing::NotSearched(Obstacle::FixedByConditions),

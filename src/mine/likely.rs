@@ -17,7 +17,7 @@ use crate::policy::Policy;
 use crate::propose::Confirmed;
 use crate::schema::{Formula, SignalId, pinned_signals};
 use crate::score::{Prospects, Score, Scorer, Shortfall, shows_clock_ratio, weigh_proposals};
-use crate::select::{Selection, Weighed, assign_tiers};
+use crate::select::{CrowdingBar, Selected, Selection, Weighed, assign_tiers};
 use crate::space::{
     Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary,
 };
@@ -34,6 +34,7 @@ pub struct Likely {
     pub space: Space,
     pub vocabulary: Vocabulary,
     pub policy: Policy,
+    pub crowding: CrowdingBar,
     pub regions: Regions,
     /// The range of each of the space's columns.
     pub ranges: Vec<Interval>,
@@ -228,12 +229,17 @@ impl Miner<'_> {
         for held in confirmed.extract_if(.., |held| held.members.iter().any(is_of_ratio)) {
             weak_instances.extend(held.members.into_iter().map(|member| (member, Shortfall::ClockRatio)));
         }
-        weak += weak_instances.len() as u64;
         tracing::info!("{} that were tried one by one hold", confirmed.len());
 
         progress.begin("reducing", None);
         let started = Instant::now();
-        let mut ledger = selection.ledger(tables, weighed, confirmed)?;
+        let Selected { mut ledger, crowding, crowded_out } = selection.select(tables, weighed, &confirmed)?;
+        for Confirmed { proposal, members, .. } in confirmed {
+            if let Some(shortfall) = crowding.shortfall(proposal.topic, proposal.evidence.unwrap_or(0.0)) {
+                weak_instances.extend(members.into_iter().map(|member| (member, shortfall)));
+            }
+        }
+        weak += (crowded_out + weak_instances.len()) as u64;
         let risks = risks(*recording, &space.classes, &instances, &ledger.lines.iter().collect_vec())?;
         assign_tiers(&mut ledger.lines, &risks);
         ledger.lines.iter_mut().zip(&risks).for_each(|(line, risk)| line.risk = *risk);
@@ -243,6 +249,7 @@ impl Miner<'_> {
             space,
             vocabulary,
             policy,
+            crowding,
             regions,
             ledger,
             unknowns,

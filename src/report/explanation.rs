@@ -107,6 +107,11 @@ fn reason(standing: &Standing) -> Option<String> {
                     "it tells how a value from another clock moves, which changes with the clocks' periods"
                         .into()
                 }
+                Shortfall::Crowded { found, needed } => format!(
+                    "it has {}, and so many rules hold on these signals that the list has room only for those \
+                     with {needed}",
+                    found.floor()
+                ),
                 Shortfall::BriefConstant => {
                     "its signal has one value, and is known at too few instants".into()
                 }

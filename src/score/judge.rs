@@ -40,6 +40,8 @@ pub enum Shortfall {
     BriefConstant,
     /// It tells how a value from another domain moves, which depends on the ratio of the clocks.
     ClockRatio,
+    /// The list had no room at the usual bar, so that was raised.
+    Crowded { found: f64, needed: f64 },
 }
 
 impl Score {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::thin::thin;
-use super::{Line, families, forms, rank};
+use super::{CrowdingBar, Line, families, forms, rank};
 use crate::error::Result;
 use crate::ledger::{Entry, EntryId, Fate, Ledger};
 use crate::list::{Invariant, Wording};
@@ -55,6 +55,21 @@ pub struct Selection<'a> {
     pub conditions: &'a [SignalId],
 }
 
+pub struct Selected {
+    pub ledger: Ledger,
+    pub crowding: CrowdingBar,
+    /// How many of the weighed candidates passed the usual bar, and not that one.
+    pub crowded_out: usize,
+}
+
+/// What a list is chosen from.
+struct Held<'a> {
+    weighed: &'a IndexVec<EntryId, Weighed>,
+    by_home: BTreeMap<Home, Vec<EntryId>>,
+    covers: Covers<'a>,
+    confirmed: &'a [Confirmed],
+}
+
 /// The instance that a candidate belongs to. Those of none, which relate distant signals, come last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Home {
@@ -80,27 +95,60 @@ impl Selection<'_> {
 
     /// `weighed` are the candidates with evidence, and those that may join a family. `confirmed` were proposed
     /// one by one, and have evidence too.
-    pub fn ledger(
+    pub fn select(
         &self,
         tables: &dyn Tables,
         mut weighed: Vec<Weighed>,
-        confirmed: Vec<Confirmed>,
-    ) -> Result<Ledger> {
+        confirmed: &[Confirmed],
+    ) -> Result<Selected> {
         let catalog = &self.space.catalog;
         weighed.sort_unstable_by(|a, b| catalog.order(&a.candidate).cmp(&catalog.order(&b.candidate)));
         let weighed: IndexVec<EntryId, Weighed> = weighed.into();
         let covers =
             Covers::of_candidates(self.space, tables, weighed.iter().map(|weighed| &weighed.candidate))?;
+        let home = |&id: &EntryId| self.home(&weighed[id].candidate.variables);
+        let by_home = weighed.indices().into_group_map_by(home).into_iter().collect();
+        let held = Held { weighed: &weighed, by_home, covers, confirmed };
+
+        let signals = self.space.schema.signals.iter().filter(|signal| signal.mined).count();
+        let mut crowding = CrowdingBar::default();
+        let (mut fates, lines) = loop {
+            let (fates, lines) = self.lines(&held, crowding)?;
+            match crowding.raised(&lines, signals) {
+                Some(higher) => crowding = higher,
+                None => break (fates, lines),
+            }
+            tracing::info!("{} lines are too many; trying {crowding:?}", lines.len());
+        };
+        drop(held);
+
+        let lines = rank::rank(self.space, self.hierarchy, lines);
+        for (position, line) in lines.iter().enumerate() {
+            line.entries.iter().for_each(|&id| fates[id] = Fate::Reported { line: position });
+        }
+        let crowded_out = weighed
+            .iter()
+            .filter(|weighed| weighed.score.shortfall.is_none() && !self.is_strong(weighed, crowding))
+            .count();
+        let mut candidates = weighed.into_iter().map(|weighed| weighed.candidate);
+        let entries = fates.into_iter().map(|fate| Entry { candidate: candidates.next(), fate });
+        let lines = lines.into_iter().map(|line| self.finished(line.invariant));
+        Ok(Selected { ledger: Ledger::new(entries.collect(), lines.collect()), crowding, crowded_out })
+    }
+
+    fn is_strong(&self, Weighed { candidate, score, .. }: &Weighed, crowding: CrowdingBar) -> bool {
+        score.shortfall.is_none() && crowding.admits(self.topic(candidate), score.evidence)
+    }
+
+    /// The fate of each entry, and the lines, which have no ranks yet.
+    fn lines(&self, held: &Held<'_>, crowding: CrowdingBar) -> Result<(IndexVec<EntryId, Fate>, Vec<Line>)> {
+        let Held { weighed, by_home, covers, confirmed } = held;
         let support =
             |id: EntryId| covers.support(covers.id(self.space.bind(&weighed[id].candidate).columns));
-
-        let home = |&id: &EntryId| self.home(&weighed[id].candidate.variables);
-        let by_home: BTreeMap<Home, Vec<EntryId>> =
-            weighed.indices().into_group_map_by(home).into_iter().collect();
-        let mut fates = self.reduce(&weighed, &by_home, &covers);
+        let mut fates = self.reduce(held, crowding);
 
         let mut drafts: BTreeMap<Home, Draft> = BTreeMap::new();
-        for (&home, ids) in &by_home {
+        for (&home, ids) in by_home {
             let draft = drafts.entry(home).or_insert_with(|| self.draft(home));
             let line = |&id: &EntryId| self.line(id, &weighed[id], support(id), &draft.names);
             draft.lines =
@@ -110,7 +158,9 @@ impl Selection<'_> {
                 ids.iter().filter(|&&id| self.may_join_family(&weighed[id].candidate)).map(line).collect();
         }
         let mut unguarded = Vec::new();
-        for held in confirmed {
+        let has_room =
+            |held: &&Confirmed| crowding.admits(held.proposal.topic, held.proposal.evidence.unwrap_or(0.0));
+        for held in confirmed.iter().filter(has_room) {
             let id = fates.push(Fate::Reported { line: 0 });
             let classes =
                 held.proposal.signals.iter().map(|&signal| self.space.classes.of(signal)).collect_vec();
@@ -143,17 +193,7 @@ impl Selection<'_> {
             }
             lines.extend(families::merge(&self.space.schema, self.policy, kept, &draft.exclusions));
         }
-
-        let lines = rank::rank(self.space, self.hierarchy, lines);
-        for (position, line) in lines.iter().enumerate() {
-            line.entries.iter().for_each(|&id| fates[id] = Fate::Reported { line: position });
-        }
-        let mut candidates = weighed.into_iter().map(|weighed| weighed.candidate);
-        let entries = fates.into_iter().map(|fate| Entry { candidate: candidates.next(), fate });
-        Ok(Ledger::new(
-            entries.collect(),
-            lines.into_iter().map(|line| self.finished(line.invariant)).collect(),
-        ))
+        Ok((fates, lines))
     }
 
     fn home(&self, classes: &[ClassId]) -> Home {
@@ -186,13 +226,9 @@ impl Selection<'_> {
     }
 
     /// With no `names`, or for the rule of an interface, its signals stay as they were proposed.
-    fn proposed_line(
-        &self,
-        id: EntryId,
-        Confirmed { mut proposal, support, .. }: Confirmed,
-        names: Option<&Names>,
-    ) -> Line {
+    fn proposed_line(&self, id: EntryId, held: &Confirmed, names: Option<&Names>) -> Line {
         let Space { schema, classes, .. } = self.space;
+        let mut proposal = held.proposal.clone();
         let topic = proposal.topic;
         if let Some(names) = names.filter(|_| topic != Topic::Interface) {
             let is_leader = |signal: &&mut SignalId| classes[classes.of(**signal)].leader() == **signal;
@@ -203,7 +239,7 @@ impl Selection<'_> {
                 .for_each(|signal| *signal = self.name(classes.of(*signal), names));
         }
         proposal.expr = forms::plainest(&proposal.expr, schema, &proposal.signals);
-        self.new_line(id, Invariant::proposed(schema, proposal, support), topic)
+        self.new_line(id, Invariant::proposed(schema, proposal, held.support), topic)
     }
 
     fn new_line(&self, id: EntryId, invariant: Invariant, topic: Topic) -> Line {
@@ -234,9 +270,8 @@ impl Selection<'_> {
     /// Reduces each instance's candidates, with what deeper instances have kept about its signals as given.
     fn reduce(
         &self,
-        weighed: &IndexVec<EntryId, Weighed>,
-        by_home: &BTreeMap<Home, Vec<EntryId>>,
-        covers: &Covers<'_>,
+        Held { weighed, by_home, covers, .. }: &Held<'_>,
+        crowding: CrowdingBar,
     ) -> IndexVec<EntryId, Fate> {
         let meanings = Meanings::plain(self.space);
         let mut reducer = Reducer::new(self.space, &meanings, covers, Effort::Thorough);
@@ -249,7 +284,7 @@ impl Selection<'_> {
         let mut inherited: HashMap<InstanceId, Vec<usize>> = HashMap::default();
 
         for (&home, ids) in by_home {
-            let strong = ids.iter().filter(|&&id| weighed[id].score.shortfall.is_none());
+            let strong = ids.iter().filter(|&&id| self.is_strong(&weighed[id], crowding));
             let open = strong.map(|&id| (id, reducer.state(weighed[id].candidate.clone()))).collect_vec();
             let given = match home {
                 Home::Instance(instance) => inherited

@@ -1,5 +1,6 @@
 //! From what holds to what is reported: a minimal subset, or the likely invariants by scope.
 
+mod crowding;
 mod families;
 mod forms;
 mod likely;
@@ -8,7 +9,8 @@ mod rank;
 mod thin;
 mod tiers;
 
-pub use likely::{Selection, Weighed};
+pub use crowding::CrowdingBar;
+pub use likely::{Selected, Selection, Weighed};
 pub use minimal::minimal;
 pub use tiers::assign_tiers;
 
