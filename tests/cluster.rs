@@ -73,7 +73,7 @@ fn a_thousand_traces_give_the_list_of_one_machine_though_a_task_is_killed() {
     let sandbox = Sandbox::new();
     queue_runs(&sandbox, "runs", 0..1000, 5);
     let alone = mangrove(&sandbox, MINE).text();
-    assert!(alone.contains("level <= 5"), "{alone}");
+    assert!(alone.contains("level in {0, 1, 2, 3, 4, 5}"), "{alone}");
 
     let run = start(&sandbox, &format!("{MINE} {ON_SLURM}"));
     wait_for_round(&sandbox, 3);
