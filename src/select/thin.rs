@@ -16,6 +16,7 @@ use crate::propose::Topic;
 use crate::schema::{Formula, Schema, SignalId};
 use crate::space::Space;
 use crate::template::syntax::{Head, Infix};
+use crate::value::Kind;
 
 /// The lines that are tried side by side. A fixed number, so that the result does not depend on the threads.
 const WAVE: usize = 32;
@@ -90,6 +91,10 @@ fn priority(schema: &Schema, line: &Line, members: &[Formula]) -> impl Ord + use
     };
     // The bits of a word say more than a bound on it, and a state's name more than either.
     let is_bound = matches!(expr.head, Head::Infix(Infix::LessEqual | Infix::GreaterEqual));
-    let simplicity = (line.topic != Topic::Machine, is_bound, depth, invariant.signals.len(), expr.size());
+    // After a reset, the flags that are decoded from a register follow from its value.
+    let is_flag = |&signal: &SignalId| schema.signals[signal].kind == Kind::Boolean;
+    let resets_flag = line.topic == Topic::Reset && invariant.signals.iter().all(is_flag);
+    let simplicity =
+        (line.topic != Topic::Machine, is_bound, resets_flag, depth, invariant.signals.len(), expr.size());
     (stage, simplicity, Reverse(invariant.support), Reverse(line.evidence() as u64))
 }
