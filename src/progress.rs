@@ -36,6 +36,11 @@ impl Progress {
         }
     }
 
+    /// For work within a step of the current stage. The watcher hears that it goes on, and nothing of its stages.
+    pub fn within_step(&self) -> Self {
+        Self::to(Arc::new(WithinStep(self.clone())))
+    }
+
     pub fn warn(&self, message: &str) {
         match &self.0 {
             Some(watcher) => watcher.warn(message),
@@ -44,8 +49,55 @@ impl Progress {
     }
 }
 
+struct WithinStep(Progress);
+
+impl Watcher for WithinStep {
+    fn begin(&self, _: &str, _: Option<u64>) {
+        self.0.advance(0);
+    }
+
+    fn advance(&self, _: u64) {
+        self.0.advance(0);
+    }
+
+    fn warn(&self, message: &str) {
+        self.0.warn(message);
+    }
+}
+
 impl fmt::Debug for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Progress").field(&self.0.is_some()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Log(Mutex<Vec<String>>);
+
+    impl Watcher for Log {
+        fn begin(&self, stage: &str, _: Option<u64>) {
+            self.0.lock().unwrap().push(stage.to_owned());
+        }
+
+        fn advance(&self, steps: u64) {
+            self.0.lock().unwrap().push(steps.to_string());
+        }
+    }
+
+    #[test]
+    fn work_within_a_step_leaves_the_stage_as_it_is() {
+        let log = Arc::new(Log::default());
+        let progress = Progress::to(log.clone());
+        progress.begin("weighing", Some(10));
+        progress.within_step().begin("reading", Some(500));
+        progress.within_step().advance(500);
+        progress.advance(1);
+        assert_eq!(*log.0.lock().unwrap(), ["weighing", "0", "0", "1"]);
     }
 }

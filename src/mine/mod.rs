@@ -181,6 +181,7 @@ impl<'a> Miner<'a> {
         let catalog = Arc::new(Catalog::new(sieved, recording.schema));
         self.stats.candidates = self.stats.candidates.saturating_add(catalog.candidates(recording.schema));
         let questions = Questions { delays: &catalog.delays(), counts_changes: keep == Keep::Likely };
+        self.job.progress.begin("surveying", None);
         let survey = Survey::of(recording, questions)?;
         if survey.is_none() && recording.schema.program_point().is_none() {
             let cause = if traces.recorded_instants() == 0 {
@@ -281,6 +282,7 @@ impl<'a> Miner<'a> {
             Some(chosen) => chosen,
             unset => unset.insert(self.job.engine(columns.saturating_mul(space.instants))?),
         };
+        self.job.progress.begin("sampling", None);
         Overview::of(space, tables, &mut *chosen.engine, self.options.sample)
     }
 

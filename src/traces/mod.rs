@@ -19,6 +19,7 @@ use crate::derive::{Conditions, View};
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::preview::Domains;
+use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
 use crate::read::{self, BodyParser, ReadOptions, Reader, Reading, Reset, Unknown};
 use crate::round::{Portable, Round, Tables};
@@ -163,8 +164,10 @@ impl<'j> Traces<'j> {
     }
 
     /// With several clocks, a trace for each.
-    fn read(&self, path: &Path, store: &Store) -> Result<Reading> {
-        let Some(domains) = &self.domains else { return self.read_as(path, store, &self.sampling.read) };
+    fn read(&self, path: &Path, store: &Store, progress: &Progress) -> Result<Reading> {
+        let Some(domains) = &self.domains else {
+            return self.read_as(path, store, &self.sampling.read, progress);
+        };
         let named = |signal: &Signal| {
             let names = Names::new([&*signal.name]);
             self.wanted.named.iter().any(|name| !names.matches(name).is_empty())
@@ -172,7 +175,7 @@ impl<'j> Traces<'j> {
         let mut all = Reading::default();
         for (position, clock) in self.sampling.read.clocks.iter().enumerate() {
             let options = ReadOptions { clocks: vec![clock.clone()], ..self.sampling.read.clone() };
-            let Reading { traces, warnings, .. } = self.read_as(path, store, &options)?;
+            let Reading { traces, warnings, .. } = self.read_as(path, store, &options, progress)?;
             all.warnings = all.warnings.into_iter().chain(warnings).unique().collect();
             for mut trace in traces {
                 trace.point = trace.clock.as_ref().map(|(clock, _)| clock.name.clone());
@@ -187,14 +190,20 @@ impl<'j> Traces<'j> {
         Ok(all)
     }
 
-    fn read_as(&self, path: &Path, store: &Store, options: &ReadOptions) -> Result<Reading> {
+    fn read_as(
+        &self,
+        path: &Path,
+        store: &Store,
+        options: &ReadOptions,
+        progress: &Progress,
+    ) -> Result<Reading> {
         let reader = Reader {
             options,
             named: &self.wanted.named,
             only_named: self.wanted.only_named,
             reset: self.reset.as_ref().map(|formula| Reset { formula, tolerance: self.sampling.tolerance() }),
             store,
-            progress: &self.job.progress,
+            progress,
         };
         let parser = self.parser.as_ref().filter(|_| !self.has_parser_failed.load(Relaxed));
         match reader.read_with(path, parser.map(|parser| parser as &dyn BodyParser)) {
@@ -327,7 +336,7 @@ impl<'t> Recording<'t> {
             let trace = if traces.drops_top { trace.without_top() } else { Cow::Borrowed(trace) };
             View::new(&trace, self.schema, self.conditions, unknown, store)
         };
-        let read = |store: &Store| Ok(traces.read(path, store)?.traces);
+        let read = |store: &Store| Ok(traces.read(path, store, &traces.job.progress.within_step())?.traces);
         traces.files[position].view(path, &self.schema.point, traces.job.store.budget(), read, view)
     }
 }

@@ -65,10 +65,15 @@ impl Traces<'_> {
         let paths = &self.given;
         let mut shelf = Shelf::new(self.job.store.clone());
         let mut held = Vec::new();
+        // One file shows how much of it is read, and several show how many are.
+        let progress = &self.job.progress;
+        progress.begin("reading", Some(paths.len() as u64));
+        let of_file = if paths.len() == 1 { progress.clone() } else { progress.within_step() };
         let open = |position: usize| {
             let path = &paths[position];
             let store = shelf.store_for(path);
-            let reading = self.read(path, &store)?;
+            let reading = self.read(path, &store, &of_file)?;
+            progress.advance(1);
             let names = Names::of(&reading.traces, paths.len() == 1);
             let mut file = shelf.file(path, position, reading.traces, store);
             held.extend(file.held.take().map(|content| (position, content)));
