@@ -62,6 +62,8 @@ fn the_pace_of_a_synchronised_value_is_no_rule() {
     let answer = mangrove(&sandbox, &format!("explain {options} signed(first-past(first),4)<=1")).exits(0);
     assert!(answer.stdout.contains("left out"), "{}", answer.stdout);
     mangrove(&sandbox, &format!("mine {options} -o list.txt")).exits(0);
+    let list = std::fs::read_to_string(sandbox.path("list.txt")).unwrap();
+    assert!(list.contains("tb.up == wrap(past(tb.up) + 1, 4)"), "its source keeps its rule: {list}");
 
     icarus(&sandbox, "tb.v", "");
     mangrove(&sandbox, "check t.vcd -i list.txt --strict").exits(0);

@@ -122,6 +122,26 @@ fn a_crowded_list_gives_up_its_weakest_lines_and_explain_says_so() {
 }
 
 #[test]
+fn a_crowded_list_of_families_still_fills_its_room() {
+    // Any two of 30 flags hold all four numbers, which makes 435 families on 34 signals.
+    let mut rng = Rng::with_seed(1);
+    let names: Vec<String> = (0..34).map(|index| format!("s{index}")).collect();
+    let mut numbers = [0; 4];
+    let text = table(&names.join(","), 20_000, |_| {
+        let flags: Vec<u32> = (0..30).map(|_| u32::from(rng.u8(..16) == 0)).collect();
+        let row = [&flags[..], &numbers].concat();
+        if flags.iter().sum::<u32>() < 2 {
+            numbers = numbers.map(|_| rng.u32(..256));
+        }
+        row
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", &text);
+    let lines = formulas(&sandbox, &["t.csv", "-t", "bVar0 && bVar1 |=> stable(nVar0)"]);
+    assert!((300..=340).contains(&lines.len()), "{} lines", lines.len());
+}
+
+#[test]
 fn explain_tells_each_fate_in_json() {
     let sandbox = Sandbox::new();
     let mut rng = Rng::with_seed(3);

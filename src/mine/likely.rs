@@ -40,7 +40,7 @@ pub struct Likely {
     pub ranges: Vec<Interval>,
     pub ledger: Ledger,
     pub unknowns: Unknowns,
-    /// The formulas that were tried one by one, hold, and have too little evidence.
+    /// The formulas that were tried one by one and hold, but were not judged fit for the list.
     pub weak_instances: Vec<Weak>,
     /// How many candidates were found to hold, and have too little evidence.
     pub weak: u64,

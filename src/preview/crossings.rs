@@ -19,12 +19,20 @@ const LEAST_STEPS: usize = 8;
 /// A new value, and the number of the first edge that sees it.
 type Step = (usize, Option<Value>);
 
-/// Hashes of how a signal moves over some edges, and over those that come one later. A register's `later` is the
-/// `earlier` of its input.
+/// How a signal moves over some edges, and over those that come one later. A register's `later` is the `earlier`
+/// of its input.
 struct Course {
     signal: usize,
-    earlier: Option<u64>,
-    later: Option<u64>,
+    earlier: Option<Hashes>,
+    later: Option<Hashes>,
+}
+
+#[derive(Clone, Copy)]
+struct Hashes {
+    exact: u64,
+    /// The same for a value in another code, such as a Gray pointer and its binary form, if values recur often
+    /// enough to show that.
+    in_any_code: u64,
 }
 
 impl Preview {
@@ -39,18 +47,25 @@ impl Preview {
             signals.par_iter().map(|&signal| self.course(signal, edges)).collect()
         };
         let mut undecided = courses(own)?;
-        let mut inputs: HashMap<u64, usize> =
-            courses(foreign)?.iter().filter_map(|course| Some((course.earlier?, course.signal))).collect();
+        let mut inputs: HashMap<u64, usize> = courses(foreign)?
+            .iter()
+            .filter_map(|course| Some((course.earlier?.exact, course.signal)))
+            .collect();
 
         // Each pass finds one more stage of every chain of registers.
         let mut found = Vec::new();
         let mut age = 0;
         while !inputs.is_empty() {
             let mut outputs = HashMap::default();
+            // A counter is its own copy in another code at any delay, and would pass for a stage of its
+            // synchroniser. So the first stage must take the very values.
+            let key = |hashes: Hashes| if age == 0 { hashes.exact } else { hashes.in_any_code };
             undecided.retain(|course| {
-                let Some(&origin) = course.later.and_then(|hash| inputs.get(&hash)) else { return true };
+                let Some(&origin) = course.later.and_then(|hashes| inputs.get(&key(hashes))) else {
+                    return true;
+                };
                 found.push((course.signal, Crossing { origin, age }));
-                outputs.extend(course.earlier.map(|hash| (hash, origin)));
+                outputs.extend(course.earlier.map(|hashes| (hashes.in_any_code, origin)));
                 false
             });
             inputs = outputs;
@@ -72,23 +87,24 @@ impl Preview {
         let first = edges.len() / 4;
         Ok(Course {
             signal,
-            earlier: hash_of(&steps, first..edges.len().saturating_sub(1)),
-            later: hash_of(&steps, first + 1..edges.len()),
+            earlier: hashes_of(&steps, first..edges.len().saturating_sub(1)),
+            later: hashes_of(&steps, first + 1..edges.len()),
         })
     }
 }
 
-/// It is the same for a value in another code, such as a Gray pointer and its binary form, if values recur often
-/// enough to show that.
-fn hash_of(steps: &[Step], edges: Range<usize>) -> Option<u64> {
+fn hashes_of(steps: &[Step], edges: Range<usize>) -> Option<Hashes> {
     let steps = steps.iter().filter(|(edge, _)| edges.contains(edge)).collect_vec();
     let labels: HashMap<&Option<Value>, usize> =
         steps.iter().map(|(_, value)| value).unique().zip(0..).collect();
-    let values_recur = 2 * labels.len() <= steps.len();
-    let mut hasher = Xxh3::new();
+    let mut of_values = Xxh3::new();
+    let mut of_labels = Xxh3::new();
     for (edge, value) in &steps {
-        (edge - edges.start).hash(&mut hasher);
-        if values_recur { labels[value].hash(&mut hasher) } else { value.hash(&mut hasher) }
+        (edge - edges.start, value).hash(&mut of_values);
+        (edge - edges.start, labels[value]).hash(&mut of_labels);
     }
-    (steps.len() >= LEAST_STEPS).then(|| hasher.finish())
+    let values_recur = 2 * labels.len() <= steps.len();
+    let exact = of_values.finish();
+    let in_any_code = if values_recur { of_labels.finish() } else { exact };
+    (steps.len() >= LEAST_STEPS).then_some(Hashes { exact, in_any_code })
 }

@@ -104,13 +104,14 @@ fn reason(standing: &Standing) -> Option<String> {
                     format!("its rarest value was reached only {}", times(arrivals))
                 }
                 Shortfall::ClockRatio => {
-                    "it tells how a value from another clock moves, which changes with the clocks' periods"
-                        .into()
+                    let cause = "it tells how a value from another clock moves, which changes with the clocks' periods";
+                    return Some(format!("because {cause}"));
                 }
                 Shortfall::Crowded { found, needed } => format!(
                     "it has {}, and so many rules hold on these signals that the list has room only for those \
-                     with {needed}",
-                    found.floor()
+                     with {}",
+                    found.floor(),
+                    needed.ceil()
                 ),
                 Shortfall::BriefConstant => {
                     "its signal has one value, and is known at too few instants".into()

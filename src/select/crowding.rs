@@ -31,15 +31,11 @@ impl CrowdingBar {
         if lines.len() <= room {
             return None;
         }
-        let at_stake = lines
-            .iter()
-            .filter(|line| line.topic == Topic::Behaviour && line.evidence() >= self.0)
-            .map(Line::evidence)
-            .sorted_by(f64::total_cmp)
-            .collect_vec();
+        let at_stake = lines.iter().filter(|line| line.topic == Topic::Behaviour);
+        let strengths = at_stake.map(|line| line.strength).sorted_by(f64::total_cmp).collect_vec();
         let excess = lines.len() - (room as f64 * FILL) as usize;
-        // If the exempt lines alone fill the list, giving up all the others would still not make it fit.
-        let last_to_go = at_stake.get(excess - 1)?;
-        Some(Self(last_to_go.floor() + 1.0)).filter(|higher| higher.0 > self.0 && higher.0.is_finite())
+        // There is none if the exempt lines alone fill the list. Lines that tie with it stay too.
+        let &weakest_to_stay = strengths.get(excess)?;
+        (weakest_to_stay > self.0).then_some(Self(weakest_to_stay))
     }
 }

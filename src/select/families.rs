@@ -111,7 +111,9 @@ impl<'a> Exclusions<'a> {
         let lines = inside.iter().map(|pair| self.edges[pair]).collect_vec();
         let like = &lines[0].invariant.wording.expr;
         let expr = like.with(Head::Call(Function::Onehot0), variables(like, 0..members.len()));
-        joined(&lines, Wording::new("onehot0", expr), members)
+        let family = joined(&lines, Wording::new("onehot0", expr), members);
+        // It is one fact, so its pairs stand or fall together.
+        Line { strength: family.evidence(), ..family }
     }
 }
 
@@ -170,7 +172,8 @@ fn joined(members: &[&Line], wording: Wording, signals: Signals) -> Line {
     let evidence = Some(members.iter().map(|member| member.evidence()).sum());
     let invariant = Invariant { evidence, ..Invariant::new(Arc::new(wording), signals, support) };
     let entries = members.iter().flat_map(|member| member.entries.iter().copied()).collect();
-    Line { invariant, entries, topic: members[0].topic }
+    let strength = members.iter().map(|member| member.strength).fold(0.0, f64::max);
+    Line { invariant, entries, topic: members[0].topic, strength }
 }
 
 fn variables(like: &Expr, numbers: Range<usize>) -> Vec<Arc<Expr>> {

@@ -193,6 +193,8 @@ impl Selection<'_> {
             }
             lines.extend(families::merge(&self.space.schema, self.policy, kept, &draft.exclusions));
         }
+        // Only a family of exclusions, which may be made of weak ones, can be under the bar.
+        lines.retain(|line| crowding.admits(line.topic, line.strength));
         Ok((fates, lines))
     }
 
@@ -252,7 +254,8 @@ impl Selection<'_> {
                 .signals
                 .iter()
                 .any(|&signal| is_next_state(self.space.schema.signals[signal].leaf()));
-        Line { invariant, entries: [id].into(), topic: if takes_input { Topic::Wiring } else { topic } }
+        let topic = if takes_input { Topic::Wiring } else { topic };
+        Line { strength: invariant.evidence.unwrap_or(0.0), invariant, entries: [id].into(), topic }
     }
 
     /// A design's wide constants read best in hexadecimal.
@@ -408,6 +411,7 @@ impl Selection<'_> {
                     invariant: Invariant { evidence: Some(score.evidence), ..invariant },
                     entries: Default::default(),
                     topic,
+                    strength: score.evidence,
                 }
             };
             lines.extend(candidates.into_iter().filter(|_| score.shortfall.is_none()).map(line));

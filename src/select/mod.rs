@@ -27,6 +27,8 @@ struct Line {
     /// The ledger's entries that it states: one, those of a family, or none if it defines a class.
     entries: SmallVec<[EntryId; 1]>,
     topic: Topic,
+    /// The highest bar at which it would still be a line. A family of rules lasts as long as its best member.
+    strength: f64,
 }
 
 impl Line {
