@@ -127,7 +127,7 @@ fn a_crowded_list_of_families_still_fills_its_room() {
     let mut rng = Rng::with_seed(1);
     let names: Vec<String> = (0..34).map(|index| format!("s{index}")).collect();
     let mut numbers = [0; 4];
-    let text = table(&names.join(","), 20_000, |_| {
+    let text = table(&names.join(","), 60_000, |_| {
         let flags: Vec<u32> = (0..30).map(|_| u32::from(rng.u8(..16) == 0)).collect();
         let row = [&flags[..], &numbers].concat();
         if flags.iter().sum::<u32>() < 2 {
