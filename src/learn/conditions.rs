@@ -116,6 +116,8 @@ impl Conditions {
             kept.par_iter().flat_map_iter(pair).collect()
         };
         let tenses = [0, 1].map(of_tense);
+        // The rows take as much again, and this is where a long job's memory peaks.
+        drop(truths);
         // A multiple of four, for the vectors that count them.
         let words = bits::words(tenses[0].len()).next_multiple_of(4);
         Self { rows: rows(&tenses, words, study.len), tenses, words, decodings }

@@ -38,6 +38,10 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn width(&self) -> u32 {
+        self.parts.iter().map(|part| part.width).sum()
+    }
+
     /// The value that the words make, given the `level` of each.
     pub fn value(&self, level: impl Fn(usize) -> Level, kind: Kind) -> Option<Value> {
         let mut bits = 0;

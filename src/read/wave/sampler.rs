@@ -108,8 +108,12 @@ impl<'a> Sampler<'a> {
     }
 
     fn block_length(&self) -> usize {
-        // A run takes twice the room of a value, and a block's runs should stay in the cache.
-        self.reader.store.block_length(2 * self.tracks.len()).min(1 << 14)
+        // Most signals of a dump are narrow, and to count each as 64 bits would make blocks short and their index
+        // large. But while it is read, a flag's run takes as much room as a bus's.
+        let bits: usize = self.plan.recipes.iter().map(|recipe| recipe.width() as usize).sum();
+        let wide_columns = (2 * bits.div_ceil(64)).max(self.tracks.len() / 2);
+        // A block's runs should stay in the cache.
+        self.reader.store.block_length(wide_columns).min(1 << 14)
     }
 
     /// Appends the piece's steps to `instants`, of which the first `closed` are settled.

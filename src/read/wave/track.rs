@@ -31,7 +31,7 @@ pub struct Track<'a> {
 
 impl<'a> Track<'a> {
     pub fn new(recipe: &'a Recipe, unknown_is_zero: bool) -> Self {
-        let unknown = low_bits(recipe.parts.iter().map(|part| part.width).sum());
+        let unknown = low_bits(recipe.width());
         let runs = vec![Run { start: 0, known: unknown_is_zero, bits: 0 }];
         Self {
             recipe,
@@ -57,7 +57,7 @@ impl<'a> Track<'a> {
     /// `instants` has, for each step of the piece, the first instant that sees its changes.
     pub fn absorb(&mut self, piece: &Changes, instants: &[u32]) {
         let parts = &self.recipe.parts[..];
-        let width: u32 = parts.iter().map(|part| part.width).sum();
+        let width = self.recipe.width();
         let spare = if self.recipe.encoding == Encoding::Signed { 64 - width } else { 0 };
         let extend = |bits: u64| ((bits << spare).cast_signed() >> spare).cast_unsigned();
         if let [Part { word, shift, .. }] = *parts {
