@@ -116,7 +116,8 @@ impl Conditions {
             kept.par_iter().flat_map_iter(pair).collect()
         };
         let tenses = [0, 1].map(of_tense);
-        // The rows take as much again, and this is where a long job's memory peaks.
+        // The rows below are a transposed copy of all the conditions, which makes this the peak of a long job's
+        // memory. The truths are no longer needed, so they are freed first.
         drop(truths);
         // A multiple of four, for the vectors that count them.
         let words = bits::words(tenses[0].len()).next_multiple_of(4);

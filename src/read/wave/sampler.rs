@@ -108,12 +108,15 @@ impl<'a> Sampler<'a> {
     }
 
     fn block_length(&self) -> usize {
-        // Most signals of a dump are narrow, and to count each as 64 bits would make blocks short and their index
-        // large. But while it is read, a flag's run takes as much room as a bus's.
+        // The store sizes a block for columns of 64 bits. Most signals of a dump are far narrower, and to count
+        // each as such a column would make the blocks short and their index large.
         let bits: usize = self.plan.recipes.iter().map(|recipe| recipe.width() as usize).sum();
-        let wide_columns = (2 * bits.div_ceil(64)).max(self.tracks.len() / 2);
+        // A run takes twice the room of a value.
+        let columns_by_width = 2 * bits.div_ceil(64);
+        // A flag's run is as large as a bus's, so however narrow the signals are, each counts as half a column.
+        let fewest_columns = self.tracks.len() / 2;
         // A block's runs should stay in the cache.
-        self.reader.store.block_length(wide_columns).min(1 << 14)
+        self.reader.store.block_length(columns_by_width.max(fewest_columns)).min(1 << 14)
     }
 
     /// Appends the piece's steps to `instants`, of which the first `closed` are settled.
