@@ -61,6 +61,11 @@ pub fn count_both(a: &[u64], b: &[u64]) -> u64 {
     dispatch!(simd::level(), _ => a.iter().zip(b).map(|(a, b)| u64::from((a & b).count_ones())).sum())
 }
 
+/// The position of the lowest bit that both have.
+pub fn first_of_both(a: &[u64], b: &[u64]) -> Option<usize> {
+    ones(a.iter().zip(b).map(|(a, b)| a & b)).next()
+}
+
 /// Whether they have a bit in common.
 pub fn meet(a: &[u64], b: &[u64]) -> bool {
     dispatch!(simd::level(), _ => a.iter().zip(b).fold(0, |any, (a, b)| any | a & b)) != 0
@@ -108,21 +113,50 @@ pub fn include(bits: &mut [u64], other: &[u64]) {
 pub fn transpose(square: &mut [u64; 64]) {
     let mut mask = u64::from(u32::MAX);
     for side in [32, 16, 8, 4, 2, 1] {
-        for upper in (0..64).filter(|row| row & side == 0) {
-            let swapped = (square[upper] >> side ^ square[upper + side]) & mask;
-            square[upper] ^= swapped << side;
-            square[upper + side] ^= swapped;
+        for rows in square.chunks_exact_mut(2 * side) {
+            let (uppers, lowers) = rows.split_at_mut(side);
+            for (upper, lower) in uppers.iter_mut().zip(lowers) {
+                let swapped = (*upper >> side ^ *lower) & mask;
+                *upper ^= swapped << side;
+                *lower ^= swapped;
+            }
         }
         mask ^= mask << (side / 2);
     }
 }
 
+/// For each bit of the `sets`, a row of `row_words` with a bit for each set that has it.
+pub fn transposed(sets: &[Vec<u64>], row_words: usize) -> Vec<u64> {
+    let words = sets.first().map_or(0, Vec::len);
+    let mut rows = vec![0; 64 * words * row_words];
+    for (place, group) in sets.chunks(64).enumerate() {
+        for (word, rows) in rows.chunks_mut(64 * row_words).enumerate() {
+            let mut square = [0; 64];
+            square.iter_mut().zip(group).for_each(|(line, set)| *line = set[word]);
+            transpose(&mut square);
+            rows.chunks_mut(row_words).zip(square).for_each(|(row, line)| row[place] = line);
+        }
+    }
+    rows
+}
+
 /// The positions of the set bits, rising.
+#[inline(always)]
 pub fn ones(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize> {
-    words.into_iter().enumerate().flat_map(|(index, word)| {
-        let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(move |rest| index * 64 + rest.trailing_zeros() as usize)
-    })
+    let mut words = words.into_iter().enumerate();
+    let mut index = 0;
+    let mut rest = 0u64;
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while rest == 0 {
+                (index, rest) = words.next()?;
+            }
+            let position = 64 * index + rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            Some(position)
+        },
+    )
 }
 
 /// A set bit wherever a bit differs from the one before it. Before the first lies a 0.
@@ -153,17 +187,48 @@ pub fn select(bits: &[u64], stretches: impl Iterator<Item = Range<usize>>) -> Ve
     positions
 }
 
+/// The positions of the set bits of these `ranks`, which rise.
+pub fn nth_ones(bits: &[u64], ranks: impl ExactSizeIterator<Item = usize>) -> Vec<usize> {
+    #[inline(always)]
+    fn in_word(mut word: u64, mut rank: u32) -> usize {
+        let mut position = 0;
+        for half in [32, 16, 8, 4, 2, 1] {
+            let below = (word & ((1 << half) - 1)).count_ones();
+            let is_above = rank >= below;
+            let shift = if is_above { half } else { 0 };
+            rank -= if is_above { below } else { 0 };
+            word >>= shift;
+            position += shift;
+        }
+        position
+    }
+    let mut positions = Vec::with_capacity(ranks.len());
+    let mut index = 0;
+    let mut before = 0;
+    dispatch!(simd::level(), _ => for rank in ranks {
+        while before + bits[index].count_ones() as usize <= rank {
+            before += bits[index].count_ones() as usize;
+            index += 1;
+        }
+        positions.push(64 * index + in_word(bits[index], (rank - before) as u32));
+    });
+    positions
+}
+
 /// Sets `out` to those of `instants` that have had news since the one before.
 pub fn occasions(instants: &[u64], news: &[u64], out: &mut Vec<u64>) {
     let mut carry = false;
-    let fresh = |(&instants, &news): (&u64, &u64)| {
-        // News in a gap carries through the gap's ones, into the next instant.
-        let sum;
-        (sum, carry) = (!instants).carrying_add(news & !instants, carry);
-        (sum | news) & instants
-    };
     out.clear();
-    out.extend(instants.iter().zip(news).map(fresh));
+    out.extend(instants.iter().zip(news).map(|(&instants, &news)| occasions_of_word(instants, news, &mut carry)));
+}
+
+/// One word of [`occasions`]. `carry` says whether there has been news since the latest instant.
+#[inline(always)]
+pub fn occasions_of_word(instants: u64, news: u64, carry: &mut bool) -> u64 {
+    // News in a gap carries through the gap's ones, into the next instant.
+    let sum;
+    (sum, *carry) = (!instants).carrying_add(news & !instants, *carry);
+    (sum | news) & instants
 }
 
 #[cfg(test)]
@@ -203,6 +268,8 @@ mod tests {
             let stretches = [1..3, 3..4, 9..40, 50..900];
             let chosen = stretches.iter().cloned().flatten().filter_map(|rank| set.get(rank).copied());
             assert_eq!(select(&first, stretches.iter().cloned()), chosen.collect::<Vec<_>>());
+            let thirds = set.iter().copied().step_by(3).collect::<Vec<_>>();
+            assert_eq!(nth_ones(&first, (0..set.len()).step_by(3)), thirds);
             let both = set.iter().filter(|&&at| b[at]).count() as u64;
             assert_eq!((count_both(&first, &second), meet(&first, &second)), (both, both > 0));
             assert_eq!(

@@ -8,12 +8,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::engine::bulk::LONGEST_STRETCH;
 use crate::error::Result;
 use crate::trace::{Column, ColumnId, Table};
 use crate::value::Value;
-
-/// Instants in a segment, at most. All the columns of one fit a processor's cache.
-const LONGEST: u64 = 4096;
 
 /// Some columns over one stretch of a trace. The table's other columns are there too, but empty.
 pub struct Segment {
@@ -23,6 +21,13 @@ pub struct Segment {
     pub columns: Vec<Arc<Column>>,
     /// For each column, the instants at which it differs from the one before. A trace's first is one.
     pub changes: Vec<Vec<u64>>,
+}
+
+impl Segment {
+    /// For each column, whether its first instant is a change.
+    pub fn starts_anew(&self) -> Vec<bool> {
+        self.changes.iter().map(|changes| changes.first().is_some_and(|word| word & 1 == 1)).collect()
+    }
 }
 
 /// Gives a table's segments in order.
@@ -45,7 +50,7 @@ struct Cursor {
 impl<'a> Segments<'a> {
     pub fn new(table: &'a Table, columns: impl IntoIterator<Item = ColumnId>) -> Self {
         let cursors = columns.into_iter().map(|column| Cursor { column, block: None, last: None }).collect();
-        Self { table, cursors, count: table.instants().div_ceil(LONGEST), done: 0 }
+        Self { table, cursors, count: table.instants().div_ceil(LONGEST_STRETCH as u64), done: 0 }
     }
 
     fn read(&mut self, instants: Range<u64>) -> Result<Segment> {

@@ -1,5 +1,6 @@
 //! Engines test candidates against a table. They know no template by name, and all agree.
 
+pub mod bulk;
 pub mod cpu;
 mod fallback;
 pub mod gpu;
@@ -11,6 +12,9 @@ pub use fallback::Fallback;
 #[cfg(any(test, feature = "unstable"))]
 pub use reference::Reference;
 
+use std::sync::Arc;
+
+use self::bulk::Bulk;
 use crate::binding::{Batch, Verdict};
 use crate::error::Result;
 use crate::progress::Progress;
@@ -34,4 +38,9 @@ pub trait Engine {
     /// Takes the table a block at a time, testing on each the candidates that are still live.
     /// It advances `progress` by the instants that it has passed.
     fn scan(&mut self, table: &Table, batches: &[Batch], progress: &Progress) -> Result<Scan>;
+
+    /// What does the engine's other wide work.
+    fn bulk(&self) -> Arc<dyn Bulk> {
+        Arc::new(Cpu)
+    }
 }

@@ -92,7 +92,7 @@ impl<'a> Instances<'a> {
             let obstacle = if is_selected { Obstacle::InSubroutine } else { Obstacle::NotSelected };
             return Ok(Standing::NotSearched(obstacle(name(signal))));
         }
-        let scorer = Scorer::new(space, vocabulary, *policy);
+        let scorer = Scorer::new(space, vocabulary, *policy, &Cpu);
         let tables = self.recording.tables(space.sources.clone());
         let mut standings = Vec::new();
         for (candidate, _) in &self.candidates {

@@ -1,12 +1,15 @@
 //! Runs a job's sieve tasks on every thread, and hands their survivors on a batch at a time.
 
 use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::sieve::{Sample, Strategy};
+use super::sieve::{Sample, Sampled, Strategy};
+use crate::engine::bulk::Bulk;
 use crate::error::{Result, bail};
 use crate::progress::Progress;
 use crate::space::{Candidate, DictionaryId, Region, SieveTask, Space};
@@ -14,6 +17,10 @@ use crate::trace::Table;
 
 /// A task of more evaluations than this is split. Each part prepares its solver anew, which costs thousands.
 const PART_WORK: f64 = 200_000.0;
+/// An engine that tries every binding wants far more of them at a time.
+const OFFLOADED_PART_WORK: f64 = 64.0 * PART_WORK;
+/// A task of fewer bindings is not worth a round trip to a device.
+const FEWEST_OFFLOADED: f64 = 20_000.0;
 /// The parts that each thread gets before survivors are counted.
 const PARTS_PER_WAVE: f64 = 4.0;
 
@@ -40,15 +47,25 @@ pub struct Samples<'a> {
 /// Whether a survivor is to be kept, given the region in which it was found. Regions may overlap.
 type Wanted<'a> = &'a (dyn Fn(&Region, &Candidate) -> bool + Sync);
 
+/// A task, or some of one.
+struct Part {
+    task: SieveTask,
+    work: f64,
+    is_offloaded: bool,
+    /// That of its region, which the first part to need it makes, and the last frees.
+    sample: Arc<OnceLock<Sample>>,
+}
+
 /// An iterator over batches of survivors.
 pub struct Search<'a> {
     space: &'a Space,
-    /// With none, every candidate survives.
-    samples: Option<Samples<'a>>,
+    /// The common one, and any witnesses. With none, every candidate survives.
+    samples: Vec<Sampled>,
+    bulk: &'a dyn Bulk,
     is_wanted: Wanted<'a>,
     strategies: IndexVec<DictionaryId, Strategy<'a>>,
-    /// What is still to do, each with its work.
-    parts: VecDeque<(SieveTask, f64)>,
+    /// What is still to do.
+    parts: VecDeque<Part>,
     limits: Limits,
     progress: Progress,
 }
@@ -60,6 +77,7 @@ impl<'a> Search<'a> {
         tasks: Vec<SieveTask>,
         samples: Option<Samples<'a>>,
         is_wanted: Wanted<'a>,
+        bulk: &'a dyn Bulk,
         limits: Limits,
         progress: Progress,
     ) -> Result<Self> {
@@ -87,20 +105,31 @@ impl<'a> Search<'a> {
         }
         progress.begin("inferring", Some(total as u64));
 
+        let mut bindings: IndexVec<DictionaryId, f64> = strategies.iter().map(|_| 0.0).collect();
+        tasks.iter().for_each(|(_, task)| bindings[task.dictionary] += task.bindings());
         let mut parts = VecDeque::new();
+        let mut of_regions: HashMap<_, Arc<OnceLock<Sample>>> = HashMap::default();
         for (work, task) in tasks {
-            let split = strategies[task.dictionary].split(task, (work / PART_WORK).ceil() as usize);
-            let each = work / split.len() as f64;
-            parts.extend(split.into_iter().map(|part| (part, each)));
+            let strategy = &strategies[task.dictionary];
+            let is_offloaded = strategy.can_offload()
+                && bulk.sifts(bindings[task.dictionary])
+                && task.bindings() >= FEWEST_OFFLOADED;
+            let sample = of_regions.entry((Arc::as_ptr(&task.region), task.needs_witnesses)).or_default();
+            let part_work = if is_offloaded { OFFLOADED_PART_WORK } else { PART_WORK };
+            let split = strategy.split(task, (work / part_work).ceil() as usize);
+            let work = work / split.len() as f64;
+            parts.extend(split.into_iter().map(|task| Part { task, work, is_offloaded, sample: sample.clone() }));
         }
-        Ok(Self { space, samples, is_wanted, strategies, parts, limits, progress })
+        let tables = samples.into_iter().flat_map(|samples| [Some(samples.common), samples.witnesses]);
+        let samples = tables.flatten().map(Sampled::new).try_collect()?;
+        Ok(Self { space, samples, bulk, is_wanted, strategies, parts, limits, progress })
     }
 
     fn batch(&mut self) -> Result<Vec<Candidate>> {
         let mut batch = Vec::new();
         while batch.len() < self.limits.batch && !self.parts.is_empty() {
             let mut room = PARTS_PER_WAVE * PART_WORK * self.limits.threads as f64;
-            let fitting = self.parts.iter().take_while(|(_, work)| {
+            let fitting = self.parts.iter().take_while(|Part { work, .. }| {
                 let has_room = room > 0.0;
                 room -= work.min(PART_WORK);
                 has_room
@@ -109,7 +138,7 @@ impl<'a> Search<'a> {
             let found = wave
                 .par_iter()
                 .with_max_len(1)
-                .map(|(task, work)| self.survivors(task).inspect(|_| self.progress.advance(*work as u64)));
+                .map(|part| self.survivors(part).inspect(|_| self.progress.advance(part.work as u64)));
             for mut survivors in found.collect::<Result<Vec<_>>>()? {
                 if let Some(latest) =
                     survivors.last().filter(|_| batch.len() + survivors.len() > self.limits.survivors)
@@ -126,12 +155,15 @@ impl<'a> Search<'a> {
         Ok(batch)
     }
 
-    fn survivors(&self, task: &SieveTask) -> Result<Vec<Candidate>> {
+    fn survivors(&self, part: &Part) -> Result<Vec<Candidate>> {
+        let task = &part.task;
         let strategy = &self.strategies[task.dictionary];
-        let found = match self.samples {
-            Some(Samples { common, witnesses }) => {
-                let table = witnesses.filter(|_| task.needs_witnesses).unwrap_or(common);
-                strategy.survivors(task, &Sample::of_region(table, &self.space.layout, &task.region))?
+        let sampled = if task.needs_witnesses { self.samples.last() } else { self.samples.first() };
+        let found = match sampled {
+            Some(sampled) => {
+                let sample = part.sample.get_or_init(|| sampled.of_region(self.space, &task.region));
+                let offloaded = if part.is_offloaded { strategy.survivors_on(self.bulk, task, sample)? } else { None };
+                offloaded.unwrap_or_else(|| strategy.survivors(task, sample))
             }
             None => strategy.everything(task),
         };

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::signals::{Number, Scope, of_past, offset, spread};
 use crate::bits;
 use crate::derive::Truth;
+use crate::engine::bulk::{ConditionId, MOST_CONDITIONS, Rows};
 use crate::policy::learn::{CONDITIONS, FEW_VALUES, NARROW_BITS, OCCASIONS, VALUES_OF_A_WORD};
 use crate::propose::{Proposal, Topic};
 use crate::schema::{SignalId, Signals};
@@ -21,8 +22,7 @@ pub enum Tense {
     Both,
 }
 
-/// A position among the conditions. A condition and its opposite differ in the lowest bit.
-pub type ConditionId = usize;
+const _: () = assert!(2 * CONDITIONS <= MOST_CONDITIONS, "both tenses must fit an engine's keys");
 
 pub struct Condition {
     /// It is read `delay` instants ago.
@@ -41,13 +41,13 @@ impl Condition {
     }
 }
 
+/// The ids of a condition and of its opposite differ in the lowest bit.
 pub struct Conditions {
     /// Those of the present, and those of the instant before.
     tenses: [Vec<Condition>; 2],
     /// The words that hold a bit for each condition of one tense.
     words: usize,
-    /// For each instant, a bit for each condition that holds there.
-    rows: Vec<u64>,
+    pub rows: Rows,
     /// That a flag is the same as a test of a number, for each such test that was passed over for that.
     pub decodings: Vec<Proposal>,
 }
@@ -121,16 +121,17 @@ impl Conditions {
         drop(truths);
         // A multiple of four, for the vectors that count them.
         let words = bits::words(tenses[0].len()).next_multiple_of(4);
-        Self { rows: rows(&tenses, words, study.len), tenses, words, decodings }
+        let rows = Rows { words: 2 * words, bits: rows(&tenses, words, study.len), always_known: Vec::new() };
+        let mut conditions = Self { rows, tenses, words, decodings };
+        conditions.rows.always_known = conditions.choose(Tense::Both, |condition| !condition.has_unknowns);
+        conditions
     }
 
     pub fn get(&self, id: ConditionId) -> &Condition {
-        let stride = 64 * self.words;
-        &self.tenses[id / stride][id % stride]
-    }
-
-    pub fn row(&self, instant: usize) -> &[u64] {
-        &self.rows[2 * self.words * instant..][..2 * self.words]
+        match id.checked_sub(64 * self.words) {
+            Some(at) => &self.tenses[1][at],
+            None => &self.tenses[0][id],
+        }
     }
 
     /// A bit for each condition of a tense that `is_allowed`.

@@ -103,9 +103,10 @@ impl Period {
 
     fn balance(&self, leader: usize, follower: usize) -> Option<Balance> {
         let pairs = || self.events[leader].instants.iter().zip(&self.events[follower].instants);
-        let is_close =
-            |(a, b): (&Vec<usize>, &Vec<usize>)| (b.len()..=b.len() + MOST_OUTSTANDING).contains(&a.len());
-        (leader != follower && pairs().all(is_close)).then_some(())?;
+        let count = self.events[follower].count();
+        let is_small = |ahead: usize| ahead <= MOST_OUTSTANDING && count >= 4 * ahead * ahead.min(4);
+        let ends_close = |(a, b): (&Vec<usize>, &Vec<usize>)| a.len().checked_sub(b.len()).is_some_and(is_small);
+        (leader != follower && pairs().all(ends_close)).then_some(())?;
         // A delayed copy that starts high gets one event ahead of its source, and only seems to lead it.
         let trails = |(leads, follows): (&Vec<usize>, &Vec<usize>)| {
             leads.iter().skip(1).zip(follows).all(|(&lead, &follow)| lead == follow + 1)
@@ -131,6 +132,7 @@ impl Period {
                 let ahead = (place + 1).checked_sub(followed)?;
                 most = most.max(ahead);
                 if ahead > balance.most {
+                    is_small(ahead).then_some(())?;
                     balance.most = ahead;
                     balance.times_at_most = 0;
                 }
@@ -138,15 +140,13 @@ impl Period {
             }
             stretches.extend((leads.len() >= 2 * OCCASIONS as usize).then_some((most, catches_up)));
         }
-        let count = self.events[follower].count();
         balance.lag /= count as f64;
 
         // Two rates may be alike by accident, or events may get lost. Then the difference drifts: it does not
         // come back to its floor, and has another ceiling in each stretch.
         let has_ceiling = stretches.len() > 1 && stretches.iter().all(|&(most, _)| most == balance.most);
         let has_floor = stretches.iter().all(|&(_, catches_up)| catches_up);
-        let is_small = balance.most <= MOST_OUTSTANDING && count >= 4 * balance.most * balance.most.min(4);
-        (is_small && (has_floor || has_ceiling && balance.times_at_most >= 4 * OCCASIONS)).then_some(balance)
+        (has_floor || has_ceiling && balance.times_at_most >= 4 * OCCASIONS).then_some(balance)
     }
 
     /// The leader's count less the follower's, at each instant of the period.

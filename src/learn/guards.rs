@@ -4,12 +4,13 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::conditions::{Condition, ConditionId, Conditions, Tense};
+use super::conditions::{Condition, Conditions, Tense};
 use super::search::{Guard, Problem, Searcher, count_occasions};
 use super::signals::{Flag, Net, Number, Scope, of_past, spread};
 use super::values::{Assignment, Form, assignments};
 use crate::bits;
 use crate::derive::Truth;
+use crate::engine::bulk::{ConditionId, Ranker};
 use crate::naming::is_next_state;
 use crate::policy::learn::*;
 use crate::propose::{Proposal, Topic};
@@ -33,6 +34,7 @@ pub struct Explanation {
 pub struct Explainer<'a> {
     pub scope: &'a Scope<'a>,
     pub conditions: &'a Conditions,
+    pub ranker: &'a dyn Ranker,
 }
 
 /// A body, and the instants that rules for it are to cover.
@@ -67,7 +69,7 @@ impl Explainer<'_> {
                 most_conditions,
                 thrift: THRIFT,
             };
-            let Some(guard) = (Searcher { conditions: self.conditions, problem }).best() else { break };
+            let Some(guard) = self.best(problem) else { break };
             // A long guard for a small share is most often one case of a rule that the conditions cannot say.
             let is_long = guard.conditions.len() >= CONDITIONS_OF_A_GUARD;
             if is_long && (bits::count_both(wanted, &guard.fires) as f64) < SHARE_OF_A_LONG_GUARD * total {
@@ -77,6 +79,10 @@ impl Explainer<'_> {
             guards.push(guard);
         }
         guards
+    }
+
+    fn best(&self, problem: Problem<'_>) -> Option<Guard> {
+        Searcher { conditions: self.conditions, ranker: self.ranker, problem }.best()
     }
 
     /// The conditions of a tense, but for those that read the signal's present value.
@@ -318,7 +324,7 @@ impl Explainer<'_> {
                     most_conditions: room.min(CONDITIONS_OF_A_GUARD),
                     thrift: THRIFT_IN_A_LIST,
                 };
-                let guard = Searcher { conditions: self.conditions, problem }.best()?;
+                let guard = self.best(problem)?;
                 // To hold its value is what a register does when no branch applies.
                 let worth = guard.merit / bits::count(&wanted) as f64
                     * if *form == Form::Hold { THRIFT } else { 1.0 };

@@ -22,11 +22,12 @@ mod words;
 
 pub use risk::risks;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::bits;
+use crate::engine::bulk::Bulk;
 use crate::error::Result;
 use crate::policy::learn::{FEWEST_INSTANTS, FORETOLD_OF_AN_INPUT, MOST_FLUSHES, OCCASIONS};
 use crate::progress::Progress;
@@ -39,7 +40,7 @@ use crate::trace::Shape;
 use crate::traces::Recording;
 use crate::value::Kind;
 use conditions::Conditions;
-use events::Period;
+use events::{Balance, Period};
 use guards::Explainer;
 use signals::{Flag, Scope};
 use study::Study;
@@ -54,6 +55,16 @@ pub struct Learning<'a> {
     pub classes: &'a Classes,
     pub instants: u64,
     pub progress: &'a Progress,
+    pub bulk: &'a dyn Bulk,
+}
+
+#[derive(Default)]
+struct Explained {
+    proposals: Vec<Proposal>,
+    /// Those of state machines.
+    registers: Vec<SignalId>,
+    /// The signals whose waits are not the design's own.
+    untimed: Vec<SignalId>,
 }
 
 impl Learning<'_> {
@@ -70,7 +81,7 @@ impl Learning<'_> {
             self.progress.advance(instance.len() as u64);
             found
         });
-        let (proposals, questions): (Vec<Vec<Proposal>>, Vec<Vec<Question>>) = found.unzip();
+        let (proposals, questions): (Vec<Vec<Proposal>>, Vec<Vec<Question>>) = found.collect::<Result<_>>()?;
 
         let mut proposals = proposals.concat();
         proposals.extend(timing::answers(
@@ -91,17 +102,13 @@ impl Learning<'_> {
         self.learners.contains(&learner)
     }
 
-    fn of_scope(&self, scope: &Scope<'_>) -> (Vec<Proposal>, Vec<Question>) {
-        let mut conditions = Conditions::of(scope);
-        let decodings = std::mem::take(&mut conditions.decodings);
-        let explainer = Explainer { scope, conditions: &conditions };
-        let mut proposals = Vec::new();
-        let mut questions = Vec::new();
-
+    /// The learners that search for guards.
+    fn explain(&self, explainer: Explainer<'_>) -> Explained {
         let machines = machines::machines(explainer);
         let registers = machines.iter().map(|machine| machine.register).collect_vec();
         let mut foretold: HashMap<SignalId, f64> =
             registers.iter().map(|&register| (register, 1.0)).collect();
+        let mut proposals = Vec::new();
         if self.has(Learner::Machines) {
             proposals.extend(machines.into_iter().flat_map(|machine| machine.proposals));
         }
@@ -115,36 +122,48 @@ impl Learning<'_> {
                 untimed.extend((is_driven_from_outside || explanation.is_delayed_copy).then_some(signal));
                 proposals.extend(explanation.proposals.into_iter().filter(|_| self.has(Learner::Guards)));
             }
-            proposals.extend(decodings.into_iter().filter(|_| self.has(Learner::Guards)));
+        }
+        if self.has(Learner::Guards) {
+            proposals.extend(explainer.conditions.decodings.iter().cloned());
         }
         // With no reset, a trace's first values are those from before the design has started.
         if self.has(Learner::Reset) && self.recording.conditions.reset.is_some() {
-            proposals.extend(reset::values(scope, &foretold));
+            proposals.extend(reset::values(explainer.scope, &foretold));
             proposals.extend(reset::known_when(explainer));
         }
+        Explained { proposals, registers, untimed }
+    }
+
+    fn of_scope(&self, scope: &Scope<'_>) -> Result<(Vec<Proposal>, Vec<Question>)> {
+        let conditions = Conditions::of(scope);
+        let mut explained = Explained::default();
+        self.bulk.with_ranker(&conditions.rows, &mut |ranker| {
+            explained = self.explain(Explainer { scope, conditions: &conditions, ranker });
+        })?;
         drop(conditions);
+        let Explained { mut proposals, registers, untimed } = explained;
+        let mut questions = Vec::new();
 
         let handshakes = handshakes::handshakes(scope);
         if self.has(Learner::Protocols) {
             proposals.extend(handshakes.iter().flat_map(|handshake| handshake.rules(scope)));
             questions.extend(timing::stays(scope, &registers, &untimed));
-            for flush in std::iter::once(None).chain(flushes(scope).into_iter().map(Some)) {
-                let period = Period::new(scope, &handshakes, flush);
+            let always = Period::new(scope, &handshakes, None);
+            let balances = always.balances();
+            questions.extend(timing::responses(&always, &balances));
+            proposals.extend(counts::counts(scope, &always, &balances));
+            proposals.extend(transfers::transfers(scope, &always, &balances));
+
+            // What holds with or without a flush has been said.
+            let key = |period: &Period, balance: &Balance| {
+                [balance.leader, balance.follower].map(|event| period.events[event].tree.variables().collect_vec())
+            };
+            let said: HashSet<_> = balances.iter().map(|balance| key(&always, balance)).collect();
+            for flush in flushes(scope) {
+                let period = Period::new(scope, &handshakes, Some(flush));
                 let mut balances = period.balances();
-                if flush.is_none() {
-                    questions.extend(timing::responses(&period, &balances));
-                } else {
-                    // What holds with or without the flush has been said.
-                    let always = Period::new(scope, &handshakes, None);
-                    let key = |period: &Period, leader: usize, follower: usize| {
-                        [leader, follower].map(|event| period.events[event].tree.variables().collect_vec())
-                    };
-                    let said =
-                        always.balances().iter().map(|it| key(&always, it.leader, it.follower)).collect_vec();
-                    balances
-                        .retain(|it| !said.contains(&key(&period, it.leader, it.follower)) && it.most > 1);
-                }
-                if flush.is_none() || !balances.is_empty() {
+                balances.retain(|balance| balance.most > 1 && !said.contains(&key(&period, balance)));
+                if !balances.is_empty() {
                     proposals.extend(counts::counts(scope, &period, &balances));
                     proposals.extend(transfers::transfers(scope, &period, &balances));
                 }
@@ -154,7 +173,7 @@ impl Learning<'_> {
             proposals.extend(datapath::datapath(scope, &handshakes));
             proposals.extend(words::words(scope));
         }
-        (proposals, questions)
+        Ok((proposals, questions))
     }
 
     /// The signals that were never unknown after a reset, in a dump that could have shown it.

@@ -44,7 +44,7 @@ pub fn values(scope: &Scope<'_>, foretold: &HashMap<SignalId, f64>) -> Vec<Propo
 
 /// For each signal that is at times unknown, the conditions under which it never is.
 pub fn known_when(explainer: Explainer<'_>) -> Vec<Proposal> {
-    let Explainer { scope, conditions } = explainer;
+    let Explainer { scope, conditions, .. } = explainer;
     let study = scope.study;
     let nets = scope.flags.iter().map(|flag| &flag.net).chain(scope.numbers.iter().map(|number| &number.net));
     let masks = nets.filter_map(|net| Some((study.column(net.id, 0).known()?, net))).into_group_map();

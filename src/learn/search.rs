@@ -1,26 +1,19 @@
 //! Finds a few conditions under which a body never fails.
 //!
 //! A beam search adds one condition at a time. Each step counts all conditions on a sample of instants, which
-//! is cheap, and only the most promising over the whole study.
+//! an engine does, and only the most promising over the whole study.
 
-use std::cmp::Reverse;
-
-use fearless_simd::dispatch;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::conditions::{ConditionId, Conditions};
+use super::conditions::Conditions;
 use super::signals::spread;
+use crate::bits;
+use crate::engine::bulk::{ConditionId, MOST_SAMPLED, Ranker, Shortlist, Step, Weights};
 use crate::policy::learn::{BEAM, OCCASIONS, SURPRISE, WITH_UNKNOWNS};
-use crate::{bits, simd};
 
-/// The instants of each kind in a sample. A byte holds their count.
-const SAMPLE: usize = 127;
-/// The conditions of one step that are counted exactly: by gain, and among those that the sample shows no fault in.
-const BY_GAIN: usize = 5;
+/// The flawless conditions of one step that go on to be judged.
 const FLAWLESS: usize = 4;
-/// The latter are drawn from this many.
-const LOOKED_AT: usize = 64;
 
 pub struct Problem<'a> {
     /// The instants at which the body holds, and those at which it fails.
@@ -63,6 +56,7 @@ struct Child {
 
 pub struct Searcher<'a> {
     pub conditions: &'a Conditions,
+    pub ranker: &'a dyn Ranker,
     pub problem: Problem<'a>,
 }
 
@@ -79,13 +73,22 @@ impl Searcher<'_> {
         let mut best: Option<Guard> = None;
         for depth in 0..most_conditions {
             let is_last = depth + 1 == most_conditions;
-            let children =
-                beam.iter().enumerate().flat_map(|(parent, node)| self.children(parent, node, is_last));
+            if beam.is_empty() {
+                break;
+            }
+            let children = self.children(&beam, is_last).into_iter();
             let ids = |child: &Child| {
-                beam[child.parent].conditions.iter().copied().chain([child.condition]).sorted().collect()
+                let mut ids = beam[child.parent].conditions.clone();
+                ids.insert(ids.partition_point(|&id| id < child.condition), child.condition);
+                ids
+            };
+            let mut seen: Vec<SmallVec<[ConditionId; 4]>> = Vec::new();
+            let is_new = |child: &Child| {
+                let ids = ids(child);
+                (!seen.contains(&ids)).then(|| seen.push(ids)).is_some()
             };
             let (flawless, mut flawed): (Vec<Child>, Vec<Child>) =
-                children.unique_by::<SmallVec<[ConditionId; 4]>, _>(ids).partition(|child| child.fails == 0);
+                children.filter(is_new).partition(|child| child.fails == 0);
 
             let merit = |child: &Child| child.wanted as f64 * self.weight(&ids(child));
             for child in flawless.iter().sorted_by(|a, b| merit(b).total_cmp(&merit(a))).take(FLAWLESS) {
@@ -101,7 +104,7 @@ impl Searcher<'_> {
             let gain = |child: &Child| {
                 gain([child.wanted as f64, child.fails as f64], totals) * self.weight(&ids(child))
             };
-            flawed.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
+            let ranked = flawed.iter().map(|child| (gain(child), child)).sorted_by(|a, b| b.0.total_cmp(&a.0));
             let grown = |child: &Child| {
                 let holds = &self.conditions.get(child.condition).holds;
                 let Node { wanted, fails, .. } = &beam[child.parent];
@@ -111,7 +114,7 @@ impl Searcher<'_> {
                     fails: bits::both(fails, holds),
                 }
             };
-            beam = flawed.iter().take(BEAM).map(grown).collect();
+            beam = ranked.take(BEAM).map(|(_, child)| grown(child)).collect();
         }
         best
     }
@@ -122,60 +125,48 @@ impl Searcher<'_> {
         self.problem.thrift.powi(ids.len() as i32 - 1) * if has_unknowns { WITH_UNKNOWNS } else { 1.0 }
     }
 
-    fn children(&self, parent: usize, node: &Node, is_last: bool) -> Vec<Child> {
-        let totals = [&node.wanted, &node.fails].map(|instants| bits::count(instants) as f64);
-        let samples = [&node.wanted, &node.fails].map(|instants| spread(instants, SAMPLE));
-        let allowed = self.problem.allowed;
-        let first = allowed.iter().position(|&word| word != 0).unwrap_or(0);
-        let words = first..allowed.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-
-        // Those that hold at no failure of the sample.
-        let mut flawless = allowed.to_vec();
-        for &instant in &samples[1] {
-            let row = &self.conditions.row(instant)[words.clone()];
-            flawless[words.clone()].iter_mut().zip(row).for_each(|(word, row)| *word &= !row);
-        }
-        if is_last && bits::first(&flawless).is_none() {
-            return Vec::new();
-        }
-        let of_wanted = Tally::of(self.conditions, &samples[0], words.clone());
-        let child = |condition: ConditionId| {
-            let holds = &self.conditions.get(condition).holds;
-            let [wanted, fails] =
-                [&node.wanted, &node.fails].map(|instants| bits::count_both(instants, holds));
-            Child { parent, condition, wanted, fails }
+    /// The children of each node of a beam.
+    fn children(&self, beam: &[Node], is_last: bool) -> Vec<Child> {
+        let step = |node: &Node| {
+            let [wanted, fails] = [&node.wanted, &node.fails]
+                .map(|instants| spread(instants, MOST_SAMPLED).into_iter().map(|at| at as u32).collect_vec());
+            let totals = [&node.wanted, &node.fails].map(|instants| bits::count(instants));
+            let weights = (!is_last).then(|| Weights::new([wanted.len(), fails.len()], totals));
+            Step { wanted, fails, allowed: self.problem.allowed, weights }
         };
-        let ranked = bits::ones(flawless.clone())
-            .map(|id| (Reverse(of_wanted.get(id)), self.conditions.get(id).has_unknowns, id));
-        let mut children: Vec<Child> = Vec::new();
-        for (.., id) in ranked.k_smallest(LOOKED_AT).filter(|(Reverse(count), ..)| *count > 0) {
-            if children.len() == 2 * FLAWLESS
-                || children.iter().filter(|child| child.fails == 0).count() == FLAWLESS
-            {
+        let shortlists = self.ranker.shortlists(&beam.iter().map(step).collect_vec());
+        let mut children = Vec::new();
+        for (parent, (node, shortlist)) in beam.iter().zip(shortlists).enumerate() {
+            let child = |condition: ConditionId| {
+                let holds = &self.conditions.get(condition).holds;
+                let [wanted, fails] = [&node.wanted, &node.fails].map(|instants| bits::count_both(instants, holds));
+                Child { parent, condition, wanted, fails }
+            };
+            children.extend(self.best_flawless(node, &shortlist, child));
+            children.extend(shortlist.promising.into_iter().map(child));
+        }
+        children.retain(|child| child.wanted >= OCCASIONS);
+        children
+    }
+
+    /// Counts the conditions that the sample shows no fault in, until a few have none in the whole study.
+    fn best_flawless(&self, node: &Node, shortlist: &Shortlist, child: impl Fn(ConditionId) -> Child) -> Vec<Child> {
+        let mut children = Vec::new();
+        // A failure that the sample missed rules out other conditions too.
+        let mut missed: Vec<&[u64]> = Vec::new();
+        for &id in &shortlist.flawless {
+            if children.len() == 2 * FLAWLESS || children.len() - missed.len() == FLAWLESS {
                 break;
             }
-            if bits::get(&flawless, id) {
-                children.push(child(id));
-                // A failure that the sample missed rules out others too.
-                if let Some(instant) = bits::first(&bits::both(&node.fails, &self.conditions.get(id).holds)) {
-                    flawless = bits::without(&flawless, self.conditions.row(instant));
+            if missed.iter().all(|row| !bits::get(row, id)) {
+                let child = child(id);
+                if child.fails > 0 {
+                    let instant = bits::first_of_both(&node.fails, &self.conditions.get(id).holds);
+                    missed.extend(instant.map(|instant| self.conditions.rows.row(instant as u32)));
                 }
+                children.push(child);
             }
         }
-        if !is_last {
-            let of_fails = Tally::of(self.conditions, &samples[1], words);
-            let scales = [0, 1].map(|side| totals[side] / samples[side].len() as f64);
-            let estimates = bits::ones(allowed.iter().copied()).filter_map(|id| {
-                let counts = [of_wanted.get(id), of_fails.get(id)].map(usize::from);
-                // It must keep a greater share of the instants that are wanted than of the failures.
-                let is_better = counts[0] * samples[1].len() > counts[1] * samples[0].len() && counts[1] > 0;
-                is_better.then(|| (gain([0, 1].map(|side| counts[side] as f64 * scales[side]), totals), id))
-            });
-            let best = estimates.k_smallest_by(BY_GAIN, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            children.extend(best.map(|(_, id)| child(id)));
-        }
-
-        children.retain(|child| child.wanted >= OCCASIONS);
         children
     }
 
@@ -243,31 +234,6 @@ pub fn surprise(kept: f64, ruled_out: f64, failures: f64) -> f64 {
 /// The information that a guard gains on the instants that are wanted, as in Quinlan's FOIL.
 fn gain([wanted, fails]: [f64; 2], [all_wanted, all_fails]: [f64; 2]) -> f64 {
     wanted * (wanted * (all_wanted + all_fails) / ((wanted + fails) * all_wanted)).ln()
-}
-
-/// For each condition, at how many of some instants it holds.
-struct Tally {
-    first_word: usize,
-    /// Byte `j` of word `w` in plane `k` counts bit `8 * j + k` of word `w` of the rows.
-    planes: [Vec<u64>; 8],
-}
-
-impl Tally {
-    fn of(conditions: &Conditions, instants: &[usize], words: std::ops::Range<usize>) -> Self {
-        const LOW_BITS: u64 = 0x0101_0101_0101_0101;
-        let mut planes = [(); 8].map(|()| vec![0; words.len()]);
-        dispatch!(simd::level(), _ => for &instant in instants {
-            let row = &conditions.row(instant)[words.clone()];
-            for (shift, plane) in planes.iter_mut().enumerate() {
-                plane.iter_mut().zip(row).for_each(|(counts, word)| *counts += word >> shift & LOW_BITS);
-            }
-        });
-        Self { first_word: words.start, planes }
-    }
-
-    fn get(&self, id: ConditionId) -> u8 {
-        (self.planes[id % 8][id / 64 - self.first_word] >> (id % 64 / 8 * 8)) as u8
-    }
 }
 
 #[cfg(test)]

@@ -152,6 +152,7 @@ impl Number {
     }
 
     /// Its bits at an instant, or one before that.
+    #[inline]
     pub fn at(&self, instant: usize, delay: usize) -> Option<u64> {
         let column = &self.columns[delay];
         let bits = match_values!(column.values(),
@@ -249,6 +250,7 @@ pub fn of_past(tree: &Tree, delay: usize) -> Tree {
 }
 
 /// Up to `most` of some instants, from all over.
+#[inline]
 pub fn spread(instants: &[u64], most: usize) -> Vec<usize> {
     let count = bits::count(instants) as usize;
     if count <= most {
@@ -256,8 +258,9 @@ pub fn spread(instants: &[u64], most: usize) -> Vec<usize> {
     }
     // One from each equal share, at a place that differs from share to share, so as not to beat with a period.
     let rank = |share: usize| {
-        let (start, end) = (share * count / most, (share + 1) * count / most);
+        let start = share * count / most;
+        let end = (share + 1) * count / most;
         start + (share.wrapping_mul(0x9e37_79b9) >> 7) % (end - start)
     };
-    bits::select(instants, (0..most).map(rank).map(|rank| rank..rank + 1))
+    bits::nth_ones(instants, (0..most).map(rank))
 }

@@ -6,6 +6,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::circuit::{Bit, Circuit};
 use super::term::key;
@@ -59,23 +60,19 @@ impl Blaster {
 
     /// The bit that is true where the program is.
     pub fn holds(&mut self, program: &Program, inputs: &[Wires], parameters: &[Value]) -> Bit {
-        let mut nodes: Vec<Wires> = Vec::new();
+        let mut nodes: Vec<Wires> = Vec::with_capacity(program.nodes.len());
         for node in &program.nodes {
             nodes.push(match node.op {
                 Op::Input(index) => inputs[index].clone(),
                 Op::Parameter(index) => self.constant(&parameters[index]),
                 Op::Literal(ref value) => self.constant(value),
                 Op::Select(condition, a, b) => self.select(&nodes[condition], &nodes[a], &nodes[b]),
-                Op::Binary(Binary::And, a, b) => {
-                    self.select(&nodes[a], &nodes[b], &self.constant(&Value::Bool(false)))
-                }
-                Op::Binary(Binary::Or, a, b) => {
-                    self.select(&nodes[a], &self.constant(&Value::Bool(true)), &nodes[b])
-                }
+                Op::Binary(Binary::And, a, b) => self.connective(&nodes[a], &nodes[b], false),
+                Op::Binary(Binary::Or, a, b) => self.connective(&nodes[a], &nodes[b], true),
                 ref op => self.strict(
                     op,
                     node.kind,
-                    &op.operands().iter().map(|&operand| &nodes[operand]).collect_vec(),
+                    &op.operands().iter().map(|&operand| &nodes[operand]).collect::<SmallVec<[_; 3]>>(),
                 ),
             });
         }
@@ -85,6 +82,17 @@ impl Blaster {
 
     fn total(&self, word: Word, kind: Kind) -> Wires {
         Wires { word, kind, is_defined: self.circuit.constant(true), constant: None }
+    }
+
+    /// `&&` if the `decisive` value is false, and else `||`. Where `a` has that value, `b` needs none.
+    fn connective(&mut self, a: &Wires, b: &Wires, decisive: bool) -> Wires {
+        let decides = |wires: &Wires| if decisive { wires.word.bit(0) } else { !wires.word.bit(0) };
+        let is_decided = self.circuit.or(decides(a), decides(b));
+        let rest_is_defined = self.circuit.or(decides(a), b.is_defined);
+        Wires {
+            is_defined: self.circuit.and(a.is_defined, rest_is_defined),
+            ..self.flag(if decisive { is_decided } else { !is_decided })
+        }
     }
 
     /// Only the chosen side needs a value.
@@ -100,7 +108,7 @@ impl Blaster {
 
     /// An operation that has a value only where all its operands have.
     fn strict(&mut self, op: &Op, kind: Kind, operands: &[&Wires]) -> Wires {
-        let constants: Option<Vec<&Value>> =
+        let constants: Option<SmallVec<[&Value; 3]>> =
             operands.iter().map(|operand| operand.constant.as_ref()).collect();
         let exact = match (op, operands, constants.as_deref()) {
             (Op::Unary(op, _), _, Some([a])) => Some(self.folded(op.apply(a), kind)),

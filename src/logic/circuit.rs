@@ -2,9 +2,13 @@
 
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 /// A wire of the circuit. `!bit` is its negation.
 pub type Bit = Lit;
+
+/// Most gates have two, and a solver is made for each small proof, so they stay off the heap.
+type Inputs = SmallVec<[Bit; 4]>;
 
 /// Ends a search after so many conflicts. A limit in seconds would make answers depend on the machine.
 struct Patience(u32);
@@ -23,7 +27,7 @@ impl Callbacks for Patience {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Gate {
-    And(Vec<Bit>),
+    And(Inputs),
     Xor(Bit, Bit),
 }
 
@@ -31,6 +35,8 @@ pub struct Circuit {
     solver: Solver<Patience>,
     one: Bit,
     gates: HashMap<Gate, Bit>,
+    /// Room for the clause that is being added.
+    clause: Vec<Bit>,
 }
 
 impl Default for Circuit {
@@ -38,7 +44,7 @@ impl Default for Circuit {
         let mut solver = Solver::new(SolverOpts::default(), Patience(1));
         let one = Lit::new(solver.new_var_default(), true);
         solver.add_clause_reuse(&mut vec![one]);
-        Self { solver, one, gates: HashMap::default() }
+        Self { solver, one, gates: HashMap::default(), clause: Vec::new() }
     }
 }
 
@@ -59,11 +65,13 @@ impl Circuit {
 
     /// Makes one of `bits` true for good.
     pub fn require_any(&mut self, bits: impl IntoIterator<Item = Bit>) {
-        self.solver.add_clause_reuse(&mut bits.into_iter().collect());
+        self.clause.clear();
+        self.clause.extend(bits);
+        self.solver.add_clause_reuse(&mut self.clause);
     }
 
     pub fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
-        let mut inputs: Vec<Bit> = bits.into_iter().filter(|&bit| bit != self.one).collect();
+        let mut inputs: Inputs = bits.into_iter().filter(|&bit| bit != self.one).collect();
         inputs.sort_unstable();
         inputs.dedup();
         if inputs.contains(&!self.one) || inputs.windows(2).any(|pair| pair[0] == !pair[1]) {
@@ -84,7 +92,11 @@ impl Circuit {
     }
 
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
-        self.all([a, b])
+        match (self.value(a), self.value(b)) {
+            (Some(true), _) | (_, Some(false)) => b,
+            (Some(false), _) | (_, Some(true)) => a,
+            _ => self.all([a, b]),
+        }
     }
 
     pub fn or(&mut self, a: Bit, b: Bit) -> Bit {

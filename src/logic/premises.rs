@@ -14,6 +14,8 @@ pub const MOST_PREMISES: usize = 6_000;
 const NEAR_AN_END: usize = 2;
 /// A definition of more signals than this does not make them neighbours.
 const DEFINING_SIGNALS: usize = 5;
+/// Up to this many signals have fewer pairs than readers.
+const FEW_SIGNALS: usize = 32;
 
 /// One of some formulas, as it held `shift` instants ago.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +30,8 @@ pub struct Premises {
     signals: Vec<Signals>,
     /// For each signal, the formulas that read it.
     readers: HashMap<SignalId, Vec<usize>>,
+    /// The formulas by their first two signals, or by their only one twice.
+    by_first_two: HashMap<[SignalId; 2], Vec<usize>>,
     /// For each signal, those that it equals or is the opposite of, and those that it is a function of.
     links: HashMap<SignalId, Vec<SignalId>>,
     arguments: HashMap<SignalId, Vec<SignalId>>,
@@ -44,6 +48,10 @@ impl Premises {
         let position = self.formulas.len();
         let signals = formula.signals();
         signals.iter().for_each(|&signal| self.readers.entry(signal).or_default().push(position));
+        if let Some(&first) = signals.first() {
+            let second = signals.get(1).copied().unwrap_or(first);
+            self.by_first_two.entry([first, second]).or_default().push(position);
+        }
         for defined in defined_signals(&formula).filter(|_| signals.len() <= DEFINING_SIGNALS) {
             let others = match formula.depth() {
                 0 if signals.len() == 2 && formula.program.nodes.len() <= 4 => &mut self.links,
@@ -92,12 +100,18 @@ impl Premises {
 
     /// The premises for `goal` that read nothing but these signals, which are rising.
     pub fn among(&self, signals: &[SignalId], goal: &Formula) -> Vec<Premise> {
-        let readers = signals.iter().flat_map(|signal| {
-            // Each formula is taken at its first signal.
-            let own = self.readers.get(signal).into_iter().flatten().copied();
-            own.filter(move |&formula| self.signals[formula][0] == *signal)
-        });
-        let inside = readers.filter(|&formula| {
+        // Each formula is taken once: at its first two signals, or at its first.
+        let pairs = (0..signals.len()).flat_map(|at| signals[at..].iter().map(move |&second| [signals[at], second]));
+        let readers: Vec<usize> = if signals.len() <= FEW_SIGNALS {
+            pairs.filter_map(|pair| self.by_first_two.get(&pair)).flatten().copied().collect()
+        } else {
+            let first_in = |signal: &SignalId| {
+                let own = self.readers.get(signal).into_iter().flatten().copied();
+                own.filter(|&formula| self.signals[formula][0] == *signal).collect_vec()
+            };
+            signals.iter().flat_map(first_in).collect()
+        };
+        let inside = readers.into_iter().filter(|&formula| {
             self.signals[formula].iter().all(|signal| signals.binary_search(signal).is_ok())
         });
         let shifts = Shifts::new(self, goal);

@@ -2,18 +2,19 @@
 
 use dashu_base::{BitTest, Signed};
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::circuit::{Bit, Circuit};
 use crate::value::Int;
 
 /// Two's complement from the low end. The last bit is the sign, and stands for all the bits above it too.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Word(Vec<Bit>);
+pub struct Word(SmallVec<[Bit; 4]>);
 
 impl Word {
     /// `bits` are at least one.
     pub fn new(bits: impl IntoIterator<Item = Bit>) -> Self {
-        let mut bits = bits.into_iter().collect_vec();
+        let mut bits: SmallVec<_> = bits.into_iter().collect();
         while matches!(bits[..], [.., below, top] if below == top) {
             bits.pop();
         }
@@ -143,6 +144,9 @@ impl Circuit {
 
     /// The quotient, rounded toward zero, and the remainder. They are any numbers where `b` is 0.
     pub fn division(&mut self, a: &Word, b: &Word) -> [Word; 2] {
+        if let Some(count) = self.logarithm(b).filter(|_| self.value(a.sign()) == Some(false)) {
+            return [a.shifted_right(count), self.wrapped(a, count)];
+        }
         let dividend = self.magnitude(a);
         let divisor = self.magnitude(b);
         let mut quotient = vec![self.constant(false); dividend.len()];
@@ -159,6 +163,12 @@ impl Circuit {
             let negated = self.negated(&magnitude);
             self.select_word(is_negative, &negated, &magnitude)
         })
+    }
+
+    /// If a word is a constant power of two, which one.
+    fn logarithm(&self, word: &Word) -> Option<usize> {
+        let position = word.0.iter().positions(|&bit| self.value(bit) != Some(false)).exactly_one().ok()?;
+        (self.value(word.bit(position)) == Some(true) && position + 1 < word.len()).then_some(position)
     }
 
     /// `shift` moves a word by a fixed count. The bits of `count` but its sign each add one such stage.

@@ -145,7 +145,8 @@ impl Miner<'_> {
 
         let tables = &recording.tables(space.sources.clone());
         let overview = self.overview(&space, tables)?;
-        let scorer = Scorer::new(&space, &vocabulary, policy);
+        let bulk = self.bulk();
+        let scorer = Scorer::new(&space, &vocabulary, policy, &*bulk);
         let Prospects { tasks, witnesses } =
             scorer.prospects(tables, regions.tasks(&space, &overview), is_across_scopes)?;
         let conditions = recording
@@ -221,6 +222,7 @@ impl Miner<'_> {
             classes: &space.classes,
             instants: space.instants,
             progress: &progress,
+            bulk: &*bulk,
         };
         let proposals = learning.proposals(&instances)?;
         tracing::info!("the learners propose {} formulas", proposals.len());

@@ -19,6 +19,8 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
+use crate::engine::bulk::Bulk;
+use crate::engine::{Cpu, Engine};
 use crate::error::{Result, bail};
 use crate::infer::{Inference, Limits, Method, Overview, Samples, Scanner, Search};
 use crate::job::{Chosen, Job, Pace, Sampling};
@@ -286,6 +288,11 @@ impl<'a> Miner<'a> {
         Overview::of(space, tables, &mut *chosen.engine, self.options.sample)
     }
 
+    /// That of the engine, once [`Miner::overview`] has chosen one.
+    fn bulk(&self) -> Arc<dyn Bulk> {
+        self.engine.as_ref().map_or_else(|| Cpu.bulk(), |chosen| chosen.engine.bulk())
+    }
+
     /// Hands the candidates that hold to `take`, a batch at a time. `is_wanted` is asked of each survivor
     /// of the sieve, with the region in which it was found.
     fn search(
@@ -306,14 +313,16 @@ impl<'a> Miner<'a> {
             (method != Method::Exhaustive).then_some(Samples { common: &overview.sample, witnesses });
         let limits = limits(self.job, self.options, is_one_batch && method != Method::Exhaustive);
         let inference = Inference { space, tables, ranges: &overview.ranges, method };
+        let bulk = engine.bulk();
         let mut scanner = Scanner::new(&mut **engine, self.job.progress.clone());
 
-        for survivors in Search::new(space, tasks, samples, &is_wanted, limits, self.job.progress.clone())? {
+        for survivors in Search::new(space, tasks, samples, &is_wanted, &*bulk, limits, self.job.progress.clone())? {
             let mut survivors = survivors?;
             let count = survivors.len();
             if let Some(scorer) = scorer {
                 scorer.retain_testable(tables, &mut survivors)?;
             }
+            tracing::debug!("{} of {count} survivors could have evidence", survivors.len());
             let held = inference.holding(&mut scanner, survivors)?;
             tracing::info!(
                 "{count} candidates pass a sample of {} instants, and {} hold",

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::bits;
+use crate::engine::bulk::Variation;
 use crate::round::Merge;
-use crate::trace::{Column, match_values};
 
 /// Figures are kept in fixed point, as sums of reals would depend on their order.
 const UNIT: f64 = 256.0;
@@ -57,41 +56,28 @@ impl Merge for Counts {
     }
 }
 
-/// How often a signal takes a new value, at some of its instants. It stops counting once that is enough.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Variation {
-    /// A hash of the latest value, which is 0 only if there has been none.
-    latest: u32,
-    pub changes: u32,
-}
-
-impl Variation {
-    /// Takes in the column's values at `instants`, all of which are known, until it has `enough` changes.
-    pub fn observe(&mut self, column: &Column, instants: impl Iterator<Item = usize>, enough: u32) {
-        match_values!(column.values(),
-            Bits(words) => self.take(instants.map(|at| bits::get(words, at).into()), enough),
-            Ints(ints) => self.take(instants.map(|at| i128::from(ints[at]) as u64), enough),
-            Real(reals) => self.take(instants.map(|at| reals[at].to_bits()), enough),
-        );
-    }
-
-    fn take(&mut self, mut values: impl Iterator<Item = u64>, enough: u32) {
-        while self.changes < enough
-            && let Some(value) = values.next()
-        {
-            let hash = (value.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32 | 1;
-            self.merge(Self { latest: hash, changes: 0 });
-        }
-    }
-}
-
-/// A signal that has one value in each trace, and another in the next, changes too.
 impl Merge for Variation {
     fn merge(&mut self, other: Self) {
-        if other.latest != 0 {
-            let differs = self.latest != 0 && self.latest != other.latest;
-            self.changes = self.changes.saturating_add(other.changes + u32::from(differs));
-            self.latest = other.latest;
-        }
+        self.extend(other);
+    }
+}
+
+/// Among the instants of a segment at which a literal is known: the share at which it is false, and false with news.
+#[derive(Clone, Copy)]
+pub struct Rates {
+    false_share: f64,
+    fresh_share: f64,
+}
+
+impl Rates {
+    pub fn new(known: u64, failures: u64, fresh_failures: u64) -> Self {
+        let instants = known.max(1) as f64;
+        Self { false_share: failures as f64 / instants, fresh_share: fresh_failures as f64 / instants }
+    }
+
+    /// How many times it would be false at one of some unrelated `instants`, of which `fresh` bring news.
+    /// A failure counts only if either side has news, so that a long idle stretch is one failure.
+    pub fn expected_failures(self, instants: u64, fresh: u64) -> f64 {
+        fresh as f64 * self.false_share + (instants - fresh) as f64 * self.fresh_share
     }
 }

@@ -108,7 +108,7 @@ impl Scorer<'_> {
             score.require(0.0, 1.0, Shortfall::ClockRatio);
         }
         let is_idle = |&class| !self.space.classes[class].varies();
-        let changes = counts.variations.iter().map(|variation| variation.changes).min();
+        let changes = counts.variations.iter().map(|variation| variation.changes()).min();
         if candidate.variables.iter().any(is_idle)
             || changes.is_some_and(|changes| changes < policy.changes_where_tested())
         {

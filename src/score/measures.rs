@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::space::{Literal, Property};
-use crate::template::{Binary, Comparison, Fit, Goal, Lowered, Op, Parameter, Typed};
+use crate::space::{Candidate, Literal, Property};
+use crate::template::{Binary, Comparison, Fit, Goal, Lowered, Op, Parameter, Typed, Unary};
 use crate::value::Kind;
 
 pub struct Measures {
@@ -14,14 +14,23 @@ pub struct Measures {
 /// A literal is *tested* at the instants where all the others are false, so that it alone must be true.
 pub struct LiteralMeasures {
     pub literal: Literal,
+    /// Whether it reads several signals.
+    pub is_relation: bool,
     /// Whether it must be tested on enough separate occasions.
     pub needs_occasions: bool,
     /// Sets of operands, each of which is given values from other instants to see how often that breaks it.
     pub shuffled: Vec<Vec<usize>>,
     /// Pairs of operands that must differ, or else it only restates that they are equal.
     pub differing: Vec<[usize; 2]>,
-    /// For a bound or a set: a formula that is true where its term is the first mined constant.
-    pub arrival: Option<Lowered>,
+    /// For a bound or a set: a formula that is false just where its term is the first mined constant.
+    pub elsewhere: Option<Lowered>,
+}
+
+impl LiteralMeasures {
+    /// How many of a candidate's constants have their arrivals counted.
+    pub fn arrivals(&self, candidate: &Candidate) -> usize {
+        if self.elsewhere.is_some() { candidate.constants.len() } else { 0 }
+    }
 }
 
 impl Measures {
@@ -40,7 +49,8 @@ impl Measures {
             needs_occasions: !is_alone && (compares_values(&literal) || !any_compares_values),
             shuffled: shuffled(&literal, is_alone),
             differing: if can_equate { differing(&literal.formula) } else { Vec::new() },
-            arrival: typed.fit.as_ref().filter(|_| literal.has_constants()).and_then(arrival),
+            is_relation: literal.is_relation(),
+            elsewhere: typed.fit.as_ref().filter(|_| literal.has_constants()).and_then(elsewhere),
             literal,
         };
         Self { literals: literals.into_iter().map(measures).collect() }
@@ -84,7 +94,7 @@ fn differing(formula: &Lowered) -> Vec<[usize; 2]> {
     numbers.into_iter().array_combinations().filter(are_apart).collect()
 }
 
-fn arrival(fit: &Fit) -> Option<Lowered> {
+fn elsewhere(fit: &Fit) -> Option<Lowered> {
     if !matches!(fit.goal, Goal::AtMost | Goal::AtLeast | Goal::Set) {
         return None;
     }
@@ -94,5 +104,6 @@ fn arrival(fit: &Fit) -> Option<Lowered> {
     program.parameters.push(fit.kind);
     parameters.push(Parameter::Mined(0));
     program.push(Op::Binary(Binary::Compare(Comparison::Equal), fit.terms[0], program.root()), Kind::Boolean);
+    program.push(Op::Unary(Unary::Not, program.root()), Kind::Boolean);
     Some(Lowered { program: program.into(), parameters, ..fit.lowered.clone() })
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::counts::Rates;
 use crate::binding::OwnedBinding;
 use crate::bits;
 use crate::derive::Segment;
@@ -10,16 +11,13 @@ use crate::template::Program;
 use crate::trace::{Column, ColumnId};
 use crate::value::Kind;
 
-#[derive(Clone, Default)]
 pub struct Predicate {
     /// The instants at which its operands are known and it is false.
     pub false_at: Vec<u64>,
     /// The instants that bring something new. For a test of one value, those at which its truth changes, so
     /// that `state == 3` counts just as a flag for that state would. Otherwise, those at which any operand does.
     pub news: Vec<u64>,
-    /// Among the instants at which it is known: the share at which it is false, and false with news.
-    false_share: f64,
-    fresh_share: f64,
+    pub rates: Rates,
 }
 
 impl Predicate {
@@ -35,18 +33,6 @@ impl Predicate {
         Self::new(segment, &binding.columns, false_at)
     }
 
-    /// The literal that is false where a flag has this `value`.
-    pub fn of_flag(segment: &Segment, column: ColumnId, value: bool) -> Self {
-        let mut false_at = Vec::new();
-        known(segment, [column], &mut false_at);
-        let flip = if value { 0 } else { !0 };
-        false_at
-            .iter_mut()
-            .zip(segment.columns[column as usize].words())
-            .for_each(|(word, flag)| *word &= flag ^ flip);
-        Self::new(segment, &[column], false_at)
-    }
-
     fn new(segment: &Segment, columns: &[ColumnId], false_at: Vec<u64>) -> Self {
         let mut news = changes(segment, columns);
         if columns.len() == 1 {
@@ -57,16 +43,9 @@ impl Predicate {
         }
         let mut known_at = Vec::new();
         known(segment, columns.iter().copied(), &mut known_at);
-        let instants = bits::count(&known_at).max(1) as f64;
-        let false_share = bits::count(&false_at) as f64 / instants;
-        let fresh_share = bits::count_both(&false_at, &news) as f64 / instants;
-        Self { false_at, news, false_share, fresh_share }
-    }
-
-    /// How many times it would be false at one of some unrelated `instants`, of which `fresh` bring news.
-    /// A failure counts only if either side has news, so that a long idle stretch is one failure.
-    pub fn expected_failures(&self, instants: u64, fresh: u64) -> f64 {
-        fresh as f64 * self.false_share + (instants - fresh) as f64 * self.fresh_share
+        let failures = bits::count(&false_at);
+        let rates = Rates::new(bits::count(&known_at), failures, bits::count_both(&false_at, &news));
+        Self { false_at, news, rates }
     }
 }
 
@@ -91,6 +70,6 @@ pub fn known(segment: &Segment, columns: impl IntoIterator<Item = ColumnId>, out
 }
 
 /// The instants at which any of `columns` changes.
-pub fn changes(segment: &Segment, columns: &[ColumnId]) -> Vec<u64> {
+fn changes(segment: &Segment, columns: &[ColumnId]) -> Vec<u64> {
     bits::union(segment.len, columns.iter().map(|&column| &segment.changes[column as usize][..]))
 }

@@ -11,10 +11,10 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Scorer;
-use super::census::{Census, Conditions, FormId, MOST_WITNESSES, Numbers, Questions};
+use super::census::{Asked, Census, Conditions, FormId, MOST_WITNESSES, Numbers, Plan, Questions};
 use crate::error::Result;
 use crate::infer::{Pool, gather};
-use crate::policy::NUMBERS_OF_ONE_WIDTH;
+use crate::policy::{NUMBERS_OF_ONE_WIDTH, Policy};
 use crate::round::{Merge, Tables, fold};
 use crate::space::{ClassId, DictionaryId, Literal, PairFilter, Pairs, Region, SieveTask};
 use crate::template::{Lowered, Parameter, position_or_push};
@@ -37,13 +37,7 @@ struct Condition {
 /// A filter that waits for one table of the census.
 struct Pending {
     variables: [usize; 2],
-    table: Answer,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Answer {
-    Meetings(usize),
-    Variations(usize),
+    table: Asked,
 }
 
 /// Numbers each question once, however many tasks ask it.
@@ -81,18 +75,18 @@ impl Scorer<'_> {
         let (census, witnesses) = self.take_census(tables, &questions)?;
         let Some(census) = census else { return Ok(Prospects { tasks, witnesses }) };
 
-        let mut shared: HashMap<(*const Region, Option<Answer>, u8), Arc<Pairs>> = HashMap::default();
+        let mut shared: HashMap<(*const Region, Option<Asked>, u8), Arc<Pairs>> = HashMap::default();
         for (task, pending) in tasks.iter_mut().zip(pending) {
             let region = task.region.clone();
             let bar = self.bar(task.dictionary, &region);
             self.narrow_domains(task, &conditions[task.dictionary.index()], &census, bar);
             for Pending { variables, table } in pending {
                 let meetings = bar.ceil().min(255.0) as u8;
-                let make = || filter(&region, &questions, &census, table, meetings);
+                let make = || filter(&region, &questions, &census, table, meetings, self.policy);
                 let pairs =
                     shared.entry((Arc::as_ptr(&region), Some(table), meetings)).or_insert_with(make).clone();
                 task.filters.push(PairFilter { variables, pairs });
-                task.needs_witnesses |= matches!(table, Answer::Meetings(_));
+                task.needs_witnesses |= matches!(table, Asked::Meetings(_));
             }
             for variables in
                 self.of_one_width(task.dictionary).into_iter().filter(|_| !any_widths).array_combinations()
@@ -163,7 +157,7 @@ impl Scorer<'_> {
             .filter(|[a, b]| literals.len() > 2 && a.variable != b.variable)
         {
             let table = number(&mut asking.meetings, &mut asking.questions.meetings, [a, b].map(over_domain));
-            pending.push(Pending { variables: [a.variable, b.variable], table: Answer::Meetings(table) });
+            pending.push(Pending { variables: [a.variable, b.variable], table: Asked::Meetings(table) });
         }
         // Each signal of a relation must change where the relation is tested.
         let relations =
@@ -180,7 +174,7 @@ impl Scorer<'_> {
                 );
                 pending.push(Pending {
                     variables: [condition.variable, operand.variable],
-                    table: Answer::Variations(table),
+                    table: Asked::Variations(table),
                 });
             }
         }
@@ -189,9 +183,10 @@ impl Scorer<'_> {
 
     fn take_census(&self, tables: &dyn Tables, questions: &Questions) -> Result<(Option<Census>, Table)> {
         let columns = self.space.columns();
-        let choose = |table: &Table| Ok(Census::of_trace(self.space, questions, table)?.1);
+        let plan = Plan::new(self, questions);
+        let choose = |table: &Table| Ok(plan.census(table)?.1);
         let of_trace = |table: &Table| {
-            let (census, witnesses) = Census::of_trace(self.space, questions, table)?;
+            let (census, witnesses) = plan.census(table)?;
             let witnesses = (!questions.meetings.is_empty()).then(|| gather(table, &columns, &witnesses));
             Ok((census, witnesses.transpose()?))
         };
@@ -258,8 +253,9 @@ fn filter(
     region: &Region,
     questions: &Questions,
     census: &Census,
-    table: Answer,
+    table: Asked,
     meetings: u8,
+    policy: Policy,
 ) -> Arc<Pairs> {
     let over = |rows: &[ClassId], columns: &[ClassId], allows: &dyn Fn(usize) -> bool| {
         let [row_of, column_of] =
@@ -269,13 +265,13 @@ fn filter(
         })
     };
     match table {
-        Answer::Meetings(table) => {
+        Asked::Meetings(table) => {
             let [rows, columns] = &questions.meetings[table];
             over(&rows.classes, &columns.classes, &|cell| census.meetings[table][cell] >= meetings)
         }
-        Answer::Variations(table) => {
+        Asked::Variations(table) => {
             let (rows, columns) = &questions.variations[table];
-            over(&rows.classes, &columns.classes, &|cell| census.variations[table][cell].changes > 0)
+            over(&rows.classes, &columns.classes, &|cell| census.variations[table][cell].changes() >= policy.changes_where_tested())
         }
     }
 }

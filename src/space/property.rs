@@ -47,12 +47,16 @@ impl Property {
 
 impl Literal {
     fn new(formula: Lowered) -> Self {
-        let false_when = match &formula.program.nodes[..] {
+        Self { false_when: Self::level(&formula), formula }
+    }
+
+    /// If a formula only reads a flag, the value of the flag that makes it false.
+    pub fn level(formula: &Lowered) -> Option<bool> {
+        match &formula.program.nodes[..] {
             [Node { op: Op::Input(_), .. }] => Some(false),
             [Node { op: Op::Input(_), .. }, Node { op: Op::Unary(Unary::Not, _), .. }] => Some(true),
             _ => None,
-        };
-        Self { formula, false_when }
+        }
     }
 
     pub fn has_constants(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Interval arithmetic over a program: it decides candidates without a scan, and sizes lanes.
 
+use smallvec::SmallVec;
+
 use super::program::{Binary, Comparison, Op, Program, Unary};
 use super::scalar::MAX_BITS;
 use crate::trace::Summary;
@@ -248,8 +250,8 @@ impl Program {
         &self,
         input: impl Fn(usize) -> Interval,
         parameter: impl Fn(usize) -> Interval,
-    ) -> Vec<Interval> {
-        let mut intervals: Vec<Interval> = Vec::with_capacity(self.nodes.len());
+    ) -> SmallVec<[Interval; 16]> {
+        let mut intervals: SmallVec<[Interval; 16]> = SmallVec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             intervals.push(match node.op {
                 Op::Input(index) => input(index),

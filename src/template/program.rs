@@ -128,6 +128,20 @@ impl Op {
 }
 
 impl Program {
+    /// That two inputs of one kind are exactly equal.
+    pub fn equality(kind: Kind) -> Self {
+        let mut program = Self { inputs: vec![kind; 2], parameters: Vec::new(), nodes: Vec::new() };
+        program.push(Op::Input(0), kind);
+        program.push(Op::Input(1), kind);
+        if kind == Kind::Boolean {
+            program.push(Op::Binary(Binary::Xor, 0, 1), kind);
+            program.push(Op::Unary(Unary::Not, 2), kind);
+        } else {
+            program.push(Op::Binary(Binary::Compare(Comparison::Equal), 0, 1), Kind::Boolean);
+        }
+        program
+    }
+
     pub fn root(&self) -> NodeId {
         self.nodes.len() - 1
     }

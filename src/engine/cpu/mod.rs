@@ -1,8 +1,10 @@
 //! The engine for machines without a GPU: a vector interpreter on every core.
 
+mod counting;
 mod lanes;
 mod machine;
 mod operate;
+mod ranking;
 mod register;
 
 pub use machine::Machine;
@@ -10,6 +12,8 @@ pub use register::{Buffered, Form};
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use self::counting::Counter;
+use super::bulk::{Bulk, Ranker, Rows, Sifting, Stretch, Worksheet};
 use super::{Engine, Scan};
 use crate::binding::{Batch, Binding, Verdict};
 use crate::error::Result;
@@ -23,6 +27,8 @@ use crate::{bits, parallel};
 const LIVE: u64 = u64::MAX;
 /// Candidates in one task, at most.
 const SHARE: usize = 1 << 12;
+/// Candidates in one worksheet, whose sets then stay in cache.
+const WORKSHEET_SIZE: usize = 256;
 
 #[derive(Default)]
 pub struct Cpu;
@@ -72,6 +78,31 @@ impl Engine for Cpu {
             verdicts: counterexamples.iter().map(|batch| batch.iter().map(verdict).collect()).collect(),
             on_gpu: 0,
         })
+    }
+}
+
+impl Bulk for Cpu {
+    fn worksheet_size(&self) -> usize {
+        WORKSHEET_SIZE
+    }
+
+    fn count(&self, stretch: Stretch<'_>, worksheets: &[Worksheet]) -> Result<Vec<Vec<u32>>> {
+        let answer = |counter: &mut Counter<'_>, at: usize| Ok(counter.answers(&worksheets[at]));
+        parallel::in_order(worksheets.len(), || Counter::new(stretch), answer)
+    }
+
+    fn with_ranker(&self, rows: &Rows, work: &mut (dyn FnMut(&dyn Ranker) + Send)) -> Result<()> {
+        work(rows);
+        Ok(())
+    }
+
+    /// A processor does better to solve for a variable, as the sieve itself does, than to try every binding.
+    fn sifts(&self, _: f64) -> bool {
+        false
+    }
+
+    fn sift(&self, _: &Sifting<'_>) -> Result<Option<Vec<u32>>> {
+        Ok(None)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use fearless_simd::dispatch;
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::Sample;
 use super::index::Index;
@@ -70,8 +71,6 @@ pub struct Equation {
     index: Index,
     /// A random weight for each instant in the index's window, and 0 for the others.
     weights: Vec<i64>,
-    /// A slot of each width, if the other side may read the variable's; else just one.
-    by_width: Vec<Slot>,
 }
 
 impl Equation {
@@ -83,14 +82,13 @@ impl Equation {
             known
         };
         let known = domain.iter().map(known).collect_vec();
-        let len = sample.block().len;
+        let len = sample.len;
         let index = Index::new(len, known.iter());
         let mut rng = fastrand::Rng::with_seed(0);
         let weight = |instant: usize| if bits::get(&index.window, instant) { rng.i64(..) | 1 } else { 0 };
         let weights = (0..len.next_multiple_of(64)).map(weight).collect();
-        let by_width = domain.iter().copied().unique_by(|&slot| sides.width(walker, slot)).collect();
 
-        let mut equation = Self { sides, index, weights, by_width };
+        let mut equation = Self { sides, index, weights };
         for (position, (&slot, known)) in domain.iter().zip(&known).enumerate() {
             let hash = equation.hash(equation.sides.width(walker, slot), equation.sides.own(walker, slot));
             equation.index.insert(position, known, hash);
@@ -98,20 +96,27 @@ impl Equation {
         equation
     }
 
-    /// Sets `out` to the positions in the domain that may satisfy the equation. False if it cannot tell.
-    pub fn propose(&self, walker: &mut Walker<'_>, known: &mut Vec<u64>, out: &mut Vec<usize>) -> bool {
+    /// Keeps those of `positions` in the domain that may satisfy the equation. They rise.
+    pub fn retain(&self, walker: &mut Walker<'_>, domain: &[Slot], known: &mut Vec<u64>, positions: &mut Vec<usize>) {
         walker.known_but_for(Some(self.sides.variable), known);
         if !self.index.is_covered_by(known) {
-            return false;
+            return;
         }
-        let hashes = self
-            .by_width
-            .iter()
-            .map(|&slot| self.hash(self.sides.width(walker, slot), self.sides.other(walker, slot)));
-        self.index.propose(hashes, out);
-        out.sort_unstable();
-        out.dedup();
-        true
+        // A domain has the signals of one width together, and the other side is hashed once for them all.
+        let mut hashes: SmallVec<[u64; 16]> = SmallVec::new();
+        let mut latest = None;
+        for &position in &*positions {
+            let width = self.sides.width(walker, domain[position]);
+            if latest.replace(width) != Some(width) {
+                hashes.push(self.hash(width, self.sides.other(walker, domain[position])));
+            }
+        }
+        let mut proposed = Vec::new();
+        self.index.propose(hashes, &mut proposed);
+        proposed.retain(|position| positions.binary_search(position).is_ok());
+        proposed.sort_unstable();
+        proposed.dedup();
+        positions.clone_from(&proposed);
     }
 
     fn hash(&self, width: u32, values: &[i64]) -> u64 {

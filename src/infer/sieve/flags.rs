@@ -8,7 +8,6 @@ use super::Sample;
 use super::index::Index;
 use super::walker::Walker;
 use crate::bits;
-use crate::error::Result;
 use crate::space::Slot;
 use crate::template::Lowered;
 
@@ -40,13 +39,13 @@ impl Flags {
         formula.delays(variable).count() <= 2
     }
 
-    pub fn new(sample: &Sample, formula: &Lowered, variable: usize, domain: &[Slot]) -> Result<Self> {
+    pub fn new(sample: &Sample, formula: &Lowered, variable: usize, domain: &[Slot]) -> Self {
         let delays = formula.delays(variable).collect_vec();
         let assignments =
             (0..1 << delays.len()).map(|values| Assignment::new(sample, &delays, values, domain));
-        let assignments: Vec<Assignment> = assignments.try_collect()?;
+        let assignments: Vec<Assignment> = assignments.collect();
 
-        let len = sample.block().len;
+        let len = sample.len;
         let [when_false, when_true] = [0, 1].map(|values| &assignments[values].by_signal);
         let known = when_false
             .iter()
@@ -57,14 +56,14 @@ impl Flags {
         for (position, known) in known.iter().enumerate() {
             index.insert(position, known, hash(&when_true[position], &index.window));
         }
-        Ok(Self { variable, assignments, index, known: Vec::new(), alive: Vec::new() })
+        Self { variable, assignments, index, known: Vec::new(), alive: Vec::new() }
     }
 
-    /// Sets `out` to the allowed positions in the domain for which the formula holds on the sample.
+    /// Sets `out` to those of the `allowed` positions in the domain, which are set bits, for which the formula holds on the sample.
     pub fn solve(
         &mut self,
         walker: &mut Walker<'_>,
-        is_allowed: impl Fn(usize) -> bool,
+        allowed: &[u64],
         out: &mut Vec<usize>,
     ) {
         walker.known_but_for(Some(self.variable), &mut self.known);
@@ -82,50 +81,46 @@ impl Flags {
             // The variable must be true just where being false fails.
             [low, high] if leaves_no_choice(&low.failures, &high.failures) => {
                 self.index.propose([hash(&low.failures, window)], out);
+                out.retain(|&position| bits::get(allowed, position));
             }
-            _ => self.probe(out),
+            _ => self.probe(allowed, out),
         }
 
         let failing: SmallVec<[&Assignment; 4]> =
             self.assignments.iter().filter(|it| bits::first(&it.failures).is_some()).collect();
         let is_refuted =
             |position: usize| failing.iter().any(|it| bits::meet(&it.failures, &it.by_signal[position]));
-        out.retain(|&position| is_allowed(position) && !is_refuted(position));
+        out.retain(|&position| !is_refuted(position));
     }
 
-    fn probe(&mut self, out: &mut Vec<usize>) {
-        let count = self.assignments[0].by_signal.len();
+    fn probe(&mut self, allowed: &[u64], out: &mut Vec<usize>) {
         self.alive.clear();
-        self.alive.resize(bits::words(count), !0);
+        self.alive.extend_from_slice(allowed);
         for Assignment { by_instant, failures, .. } in &self.assignments {
             for instant in bits::ones(failures.iter().copied()).take(PROBES) {
-                let refuted = &by_instant[bits::words(count) * instant..];
+                let refuted = &by_instant[allowed.len() * instant..];
                 self.alive.iter_mut().zip(refuted).for_each(|(alive, refuted)| *alive &= !refuted);
             }
         }
         out.clear();
-        out.extend(bits::ones(self.alive.iter().copied()).take_while(|&position| position < count));
+        out.extend(bits::ones(self.alive.iter().copied()));
     }
 }
 
 impl Assignment {
     /// Bit `i` of `values` is the flag's value at `delays[i]`.
-    fn new(sample: &Sample, delays: &[usize], values: usize, domain: &[Slot]) -> Result<Self> {
-        let block = sample.block();
-        let row = bits::words(domain.len());
-        let mut by_signal = vec![bits::full(block.len); domain.len()];
-        let mut by_instant = vec![0; row * block.len];
-        for (position, (instants, &slot)) in by_signal.iter_mut().zip(domain).enumerate() {
+    fn new(sample: &Sample, delays: &[usize], values: usize, domain: &[Slot]) -> Self {
+        let mut by_signal = vec![bits::full(sample.len); domain.len()];
+        for (instants, &slot) in by_signal.iter_mut().zip(domain) {
             for (bit, &delay) in delays.iter().enumerate() {
-                let column = block.chunks[sample.layout.column(slot, delay) as usize].load()?;
+                let column = sample.column(slot, delay);
                 let flip = if values >> bit & 1 == 1 { 0 } else { !0 };
                 instants.iter_mut().zip(column.words()).for_each(|(instants, word)| *instants &= word ^ flip);
                 bits::retain(instants, column.known().unwrap_or(&[]));
             }
-            bits::ones(instants.iter().copied())
-                .for_each(|instant| bits::set(&mut by_instant[row * instant..], position));
         }
-        Ok(Self { by_signal, by_instant, failures: Vec::new() })
+        let by_instant = bits::transposed(&by_signal, bits::words(domain.len()));
+        Self { by_signal, by_instant, failures: Vec::new() }
     }
 }
 

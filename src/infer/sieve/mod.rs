@@ -1,23 +1,26 @@
 //! Finds the candidates of a task that hold on a sample, without visiting them all.
 //!
 //! Nested loops bind all variables but one, and reuse what an inner change leaves as it was. The
-//! last variable is then solved for, if the formula's form allows, and else tried signal by signal.
+//! last variable is narrowed by the change filter, and then solved for, if the formula's form allows, and else tried signal by signal.
 
+mod changes;
 mod equation;
 mod flags;
 mod index;
+mod offload;
 mod probes;
 mod run;
+mod sample;
 mod walker;
+
+pub use sample::{Sample, Sampled};
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use crate::error::Result;
-use crate::space::{Candidate, Catalog, ClassId, Dictionary, DictionaryId, Layout, Region, SieveTask, Slot};
+use crate::space::{Candidate, Catalog, Dictionary, DictionaryId, SieveTask, Slot};
 use crate::template::{Lowered, Template, Typed, Variable};
-use crate::trace::{Block, Table};
 use crate::value::Kind;
 use equation::Sides;
 use flags::Flags;
@@ -27,34 +30,6 @@ use walker::dependence;
 
 /// Solving for the last variable costs about as much as trying this many signals for it.
 const SOLVING_COST: f64 = 8.0;
-
-/// The sampled values of one region's classes.
-pub struct Sample {
-    /// It has one block.
-    table: Table,
-    layout: Layout<Slot>,
-}
-
-impl Sample {
-    /// `table` is a sample of all classes, whose columns lie as `layout` says.
-    pub fn of_region(table: &Table, layout: &Layout<ClassId>, region: &Region) -> Self {
-        let widths = region.classes.iter().map(|&class| layout.widths[class]).collect();
-        let own = Layout::new(widths, layout.delays.clone());
-        let columns = own
-            .columns()
-            .map(|(slot, delay)| layout.column(region.classes[slot], delay) as usize)
-            .collect_vec();
-        let mut part =
-            Table { kinds: columns.iter().map(|&column| table.kinds[column]).collect(), blocks: Vec::new() };
-        let block = &table.blocks[0];
-        part.push(block.len, columns.iter().map(|&column| block.chunks[column].clone()).collect());
-        Self { table: part, layout: own }
-    }
-
-    fn block(&self) -> &Block {
-        &self.table.blocks[0]
-    }
-}
 
 /// How to search one dictionary. It is told from the program, so a user's templates are solved for too.
 pub struct Strategy<'a> {
@@ -68,6 +43,8 @@ pub struct Strategy<'a> {
     solves_flag: bool,
     /// If the last variable is a guard, and the one before can be solved for under it.
     guarded: Option<GuardedEquation>,
+    /// Whether the formula gives the last variable as a function of numbers, so that the change filter applies.
+    is_function: bool,
 }
 
 impl<'a> Strategy<'a> {
@@ -93,6 +70,7 @@ impl<'a> Strategy<'a> {
             guarded: before_last
                 .and_then(|variable| form.guarded(variable))
                 .filter(|equation| equation.flag == last),
+            is_function: changes::is_function(&dictionary.typed, last),
             order,
         }
     }
@@ -123,8 +101,8 @@ impl<'a> Strategy<'a> {
     }
 
     /// The candidates that the sample does not refute. One whose constants it leaves open has none yet.
-    pub fn survivors(&self, task: &SieveTask, sample: &Sample) -> Result<Vec<Candidate<Slot>>> {
-        Ok(Run::new(self, task, sample)?.finish())
+    pub fn survivors(&self, task: &SieveTask, sample: &Sample) -> Vec<Candidate<Slot>> {
+        Run::new(self, task, sample).finish()
     }
 
     /// All of a task's candidates, up to symmetry.

@@ -11,8 +11,6 @@ use itertools::Itertools;
 use super::Sample;
 use super::equation::Sides;
 use super::walker::Walker;
-use crate::engine::cpu::Machine;
-use crate::error::Result;
 use crate::space::{SieveTask, Slot};
 use crate::template::Lowered;
 use crate::{bits, simd};
@@ -42,7 +40,7 @@ pub struct Probes<'a> {
     /// For the equation alone.
     walker: Walker<'a>,
     /// By flag: the instants at which it turns the guard on.
-    firings: IndexVec<Slot, Vec<u32>>,
+    firings: IndexVec<Slot, Vec<u64>>,
     groups: Vec<Lanes<'a>>,
     known: Vec<u64>,
 }
@@ -52,25 +50,22 @@ fn hash(value: i64) -> u8 {
 }
 
 impl<'a> Probes<'a> {
-    pub fn new(sample: &'a Sample, equation: &'a GuardedEquation, task: &'a SieveTask) -> Result<Self> {
+    pub fn new(sample: &'a Sample, equation: &'a GuardedEquation, task: &'a SieveTask) -> Self {
         let GuardedEquation { guard, body, flag, sides } = equation;
-        let mut machine = Machine::new(&sample.table);
-        let mut on = Vec::new();
-        let mut firings: IndexVec<Slot, Vec<u32>> = task.region.classes.iter().map(|_| Vec::new()).collect();
+        let mut machine = sample.machine();
+        let mut firings: IndexVec<Slot, Vec<u64>> = task.region.classes.iter().map(|_| Vec::new()).collect();
         for &slot in &task.domains[*flag] {
             let binding = sample.layout.bind(guard, &vec![slot; flag + 1], &[]);
-            machine.load(sample.block(), binding.columns.iter().copied())?;
-            machine.successes(&guard.program, binding.borrowed(), &mut on);
-            firings[slot] = bits::ones(on.iter().copied()).map(|instant| instant as u32).collect();
+            machine.successes(&guard.program, binding.borrowed(), &mut firings[slot]);
         }
 
-        let mut walker = Walker::new(sample, body, &task.domains)?;
+        let mut walker = Walker::new(sample, body, &task.domains);
         let alike = task.domains[sides.variable]
             .chunk_by(|&a, &b| sides.width(&walker, a) == sides.width(&walker, b));
         let mut groups = Vec::new();
         let mut known = Vec::new();
         for slots in alike.flat_map(|alike| alike.chunks(64)).collect_vec() {
-            let mut rows = vec![([0; 64], 0); sample.block().len];
+            let mut rows = vec![([0; 64], 0); sample.len];
             let mut allowed_with: IndexVec<Slot, u64> = firings.iter().map(|_| 0).collect();
             for (lane, &slot) in slots.iter().enumerate() {
                 rows.iter_mut()
@@ -87,7 +82,7 @@ impl<'a> Probes<'a> {
             }
             groups.push(Lanes { slots, rows, allowed_with });
         }
-        Ok(Self { sides, walker, firings, groups, known })
+        Self { sides, walker, firings, groups, known }
     }
 
     /// Those of the `choices` for `u` that may satisfy the equation under one of `flags`. Both are set bits.
@@ -114,8 +109,8 @@ impl<'a> Probes<'a> {
             let mut passed = 0;
             dispatch!(simd::level(), simd => for flag in bits::ones(flags.iter().copied()) {
                 let mut alive = open & allowed_with[flag] & !passed;
-                let instants = firings[flag].iter().map(|&instant| instant as usize);
-                let mut probes = instants.filter(|&instant| bits::get(known, instant)).take(PROBES);
+                let tested = firings[flag].iter().zip(&*known).map(|(firings, known)| firings & known);
+                let mut probes = bits::ones(tested).take(PROBES);
                 while alive != 0 && let Some(instant) = probes.next() {
                     let (hashes, unknown) = &rows[instant];
                     alive &= unknown | u8x64::from_slice(simd, hashes).simd_eq(hash(values[instant])).to_bitmask();

@@ -1,7 +1,8 @@
 //! The nested loops of one task.
 
+use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::equation::Equation;
 use super::flags::Flags;
@@ -9,11 +10,13 @@ use super::probes::Probes;
 use super::walker::Walker;
 use super::{Sample, Strategy};
 use crate::bits;
-use crate::error::Result;
 use crate::infer::fit::Fitter;
 use crate::space::{Candidate, SieveTask, Slot};
 use crate::template::Fit;
 use crate::value::Value;
+
+/// This many choices are tested in less time than the other side of an equation is hashed.
+const FEW_CHOICES: usize = 2;
 
 pub struct Run<'a> {
     strategy: &'a Strategy<'a>,
@@ -26,51 +29,46 @@ pub struct Run<'a> {
     domains: Vec<Vec<u64>>,
     /// For each variable, what of its domain the filters allow with the outer ones.
     allowed: Vec<Vec<u64>>,
-    /// Positions in the last variable's domain.
+    /// For each slot, its position in the last variable's domain.
+    positions: IndexVec<Slot, usize>,
+    /// Some of those positions.
     proposed: Vec<usize>,
     found: Vec<Candidate<Slot>>,
 }
 
 /// Tries candidates on the sample.
 struct Tester<'a> {
+    sample: &'a Sample,
     walker: Walker<'a>,
-    solver: Solver<'a>,
+    probes: Option<Probes<'a>>,
+    /// Each of these is made when it is first needed, as the change filter leaves many tasks no use for it.
+    equation: Option<Equation>,
+    flags: Option<Flags>,
     instants: Vec<u64>,
 }
 
-enum Solver<'a> {
-    Equation(Equation),
-    Flags(Flags, Option<Box<Probes<'a>>>),
-    OneByOne,
-}
-
 impl<'a> Run<'a> {
-    pub fn new(strategy: &'a Strategy<'a>, task: &'a SieveTask, sample: &'a Sample) -> Result<Self> {
+    pub fn new(strategy: &'a Strategy<'a>, task: &'a SieveTask, sample: &'a Sample) -> Self {
         let typed = &strategy.dictionary.typed;
         let formula = typed.fit.as_ref().map_or(&typed.formula, |fit| &fit.lowered);
-        let mut walker = Walker::new(sample, formula, &task.domains)?;
-        let last = strategy.last();
-        let solver = match &strategy.sides {
-            Some(sides) => {
-                Solver::Equation(Equation::new(sample, &mut walker, sides.clone(), &task.domains[last]))
-            }
-            None if strategy.solves_flag => {
-                let probes = strategy
-                    .guarded
-                    .as_ref()
-                    .map(|equation| Probes::new(sample, equation, task).map(Box::new));
-                Solver::Flags(Flags::new(sample, formula, last, &task.domains[last])?, probes.transpose()?)
-            }
-            None => Solver::OneByOne,
+        let tester = Tester {
+            sample,
+            walker: Walker::new(sample, formula, &task.domains),
+            probes: strategy.guarded.as_ref().map(|equation| Probes::new(sample, equation, task)),
+            equation: None,
+            flags: None,
+            instants: Vec::new(),
         };
-        let tester = Tester { walker, solver, instants: Vec::new() };
-        Ok(Self { tester: Some(tester), ..Self::without_sample(strategy, task) })
+        Self { tester: Some(tester), ..Self::without_sample(strategy, task) }
     }
 
     pub fn without_sample(strategy: &'a Strategy<'a>, task: &'a SieveTask) -> Self {
         let domains = (0..task.domains.len()).map(|variable| task.choices(variable)).collect_vec();
+        let mut positions = index_vec![0; task.region.classes.len()];
+        task.domains[strategy.last()].iter().enumerate().for_each(|(position, &slot)| positions[slot] = position);
         Self {
             strategy,
+            positions,
             task,
             tester: None,
             bound: task.domains.iter().map(|domain| domain[0]).collect(),
@@ -101,7 +99,7 @@ impl<'a> Run<'a> {
         }
         let variable = order[depth];
         let proposed = match (&mut self.tester, &order[depth + 1..]) {
-            (Some(Tester { solver: Solver::Flags(_, Some(probes)), .. }), &[flag]) => {
+            (Some(Tester { probes: Some(probes), .. }), &[flag]) => {
                 Some(probes.propose(&self.bound, outer, &self.allowed[variable], &self.allowed[flag]))
             }
             _ => None,
@@ -116,9 +114,6 @@ impl<'a> Run<'a> {
 
     /// Works out what the filters allow of a variable, given the `outer` ones. False if that is nothing.
     fn narrow(&mut self, variable: usize, outer: &[usize]) -> bool {
-        if self.task.filters.is_empty() {
-            return true;
-        }
         let allowed = &mut self.allowed[variable];
         allowed.copy_from_slice(&self.domains[variable]);
         for &other in outer {
@@ -142,15 +137,16 @@ impl<'a> Run<'a> {
 
     /// Adds the survivors among the choices of the last variable.
     fn solve_last(&mut self) {
-        let Strategy { id, dictionary, order, .. } = self.strategy;
+        let Strategy { id, dictionary, order, is_function, solves_flag, .. } = self.strategy;
         let variable = self.strategy.last();
         let domain = &self.task.domains[variable];
-        let mut proposed = std::mem::take(&mut self.proposed);
-        let is_allowed = |position: usize| bits::get(&self.allowed[variable], domain[position].index());
-        if !self.tester.as_mut().is_some_and(|tester| tester.propose(is_allowed, &mut proposed)) {
-            proposed.clear();
-            proposed.extend((0..domain.len()).filter(|&position| is_allowed(position)));
+        let tester = self.tester.as_ref().filter(|_| *is_function);
+        if let Some(changes) = tester.and_then(|tester| tester.sample.changes()) {
+            let operands = order[..order.len() - 1].iter().map(|&other| self.bound[other]);
+            changes.retain_followers(operands, &mut self.allowed[variable]);
         }
+        let mut proposed = std::mem::take(&mut self.proposed);
+        self.propose(&mut proposed);
 
         for &position in &proposed {
             self.bound[variable] = domain[position];
@@ -160,9 +156,9 @@ impl<'a> Run<'a> {
                 continue;
             }
             let constants = match &mut self.tester {
+                Some(tester) if !solves_flag => tester.test(variable, domain[position], dictionary.typed.fit.as_ref()),
                 // A flag that was solved for needs no test.
-                None | Some(Tester { solver: Solver::Flags(..), .. }) => Some(Box::default()),
-                Some(tester) => tester.test(variable, domain[position], dictionary.typed.fit.as_ref()),
+                _ => Some(Box::default()),
             };
             self.found.extend(constants.map(|constants| Candidate {
                 dictionary: *id,
@@ -172,21 +168,36 @@ impl<'a> Run<'a> {
         }
         self.proposed = proposed;
     }
+
+    /// Sets `out` to the allowed positions in the last variable's domain that may hold.
+    fn propose(&mut self, out: &mut Vec<usize>) {
+        let Strategy { dictionary, sides, solves_flag, .. } = self.strategy;
+        let variable = self.strategy.last();
+        let domain = &self.task.domains[variable];
+        let allowed = bits::ones(self.allowed[variable].iter().copied()).map(|slot| self.positions[slot]);
+        out.clear();
+        let Some(Tester { sample, walker, equation, flags, instants, .. }) = &mut self.tester else {
+            return out.extend(allowed);
+        };
+        if *solves_flag {
+            let mut positions: SmallVec<[u64; 8]> = smallvec![0; bits::words(domain.len())];
+            allowed.for_each(|position| bits::set(&mut positions, position));
+            if bits::first(&positions).is_some() {
+                let make = || Flags::new(sample, &dictionary.typed.formula, variable, domain);
+                flags.get_or_insert_with(make).solve(walker, &positions, out);
+            }
+            return;
+        }
+        out.extend(allowed);
+        out.sort_unstable();
+        if let Some(sides) = sides.as_ref().filter(|_| out.len() > FEW_CHOICES) {
+            let equation = equation.get_or_insert_with(|| Equation::new(sample, walker, sides.clone(), domain));
+            equation.retain(walker, domain, instants, out);
+        }
+    }
 }
 
 impl Tester<'_> {
-    /// Sets `out` to the allowed positions in the last variable's domain that may hold. False if it cannot tell.
-    fn propose(&mut self, is_allowed: impl Fn(usize) -> bool, out: &mut Vec<usize>) -> bool {
-        match &mut self.solver {
-            Solver::Flags(flags, _) => flags.solve(&mut self.walker, is_allowed, out),
-            Solver::Equation(equation) if equation.propose(&mut self.walker, &mut self.instants, out) => {
-                out.retain(|&position| is_allowed(position));
-            }
-            _ => return false,
-        }
-        true
-    }
-
     /// `None` if the sample refutes this choice for the last variable, else the constants that it settles.
     fn test(&mut self, variable: usize, slot: Slot, fit: Option<&Fit>) -> Option<Box<[Value]>> {
         let Self { walker, instants, .. } = self;

@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use super::Sample;
 use crate::binding::OwnedBinding;
 use crate::engine::cpu::Machine;
-use crate::error::Result;
 use crate::space::{Layout, Slot};
 use crate::template::{Lowered, NodeId, Op, Parameter};
 use crate::value::Value;
@@ -54,14 +53,8 @@ pub struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     /// `domains` gives what each variable will be bound to.
-    pub fn new(sample: &'a Sample, formula: &'a Lowered, domains: &[Vec<Slot>]) -> Result<Self> {
+    pub fn new(sample: &'a Sample, formula: &'a Lowered, domains: &[Vec<Slot>]) -> Self {
         let layout = &sample.layout;
-        let mut machine = Machine::new(&sample.table);
-        let columns = formula.operands.iter().flat_map(|operand| {
-            domains[operand.variable].iter().map(|&slot| layout.column(slot, operand.delay))
-        });
-        machine.load(sample.block(), columns)?;
-
         let readers = |variable: usize| {
             let reads = dependence(formula, variable);
             Readers {
@@ -70,15 +63,15 @@ impl<'a> Walker<'a> {
             }
         };
         let slots: SmallVec<[Slot; 4]> = domains.iter().map(|domain| domain[0]).collect();
-        Ok(Self {
-            machine,
+        Self {
+            machine: sample.machine(),
             binding: layout.bind(formula, &slots, &[]),
             slots,
             layout,
             formula,
             readers: (0..domains.len()).map(readers).collect(),
             stale: vec![true; formula.program.nodes.len()],
-        })
+        }
     }
 
     pub fn bind(&mut self, variable: usize, slot: Slot) {
