@@ -33,6 +33,13 @@ impl Contest<'_> {
 
     /// One run of `mangrove mine -t paper`.
     pub fn mine(&self, trace: &Path, options: &[&str]) -> Result<Run> {
+        let mut command = Command::new(&self.args.mangrove);
+        command.arg("mine").arg(trace).args(["-t", "paper"]).args(options);
+        self.with_stages(command)
+    }
+
+    /// One run of a `mine` command, which is asked for the times of its stages.
+    pub fn with_stages(&self, mut command: Command) -> Result<Run> {
         #[derive(Deserialize)]
         struct Report {
             stats: Stats,
@@ -47,8 +54,7 @@ impl Contest<'_> {
             scan: f64,
             total: f64,
         }
-        let mut command = Command::new(&self.args.mangrove);
-        command.arg("mine").arg(trace).args(["-t", "paper", "--format", "json", "--stats"]).args(options);
+        command.args(["--format", "json", "--stats"]);
         let run = process::measure(&command, &self.report())?;
         let report: Report = serde_json::from_slice(&std::fs::read(self.report())?)?;
         let Seconds { read, scan, total } = report.stats.seconds;

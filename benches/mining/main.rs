@@ -1,6 +1,7 @@
-//! Times `mangrove mine` from end to end, against the original Mangrove, `wc -l` and wellen.
+//! Times `mangrove mine` from end to end, against the original Mangrove, a release, `wc -l` and wellen.
 //!
 //!     cargo bench -F unstable --bench mining -- [--peer PATH] [--scale F] [--only NAME]
+//!         [--release PATH] [--design NAME RUNS CLOCK RESET] [--simulate NAME COMMAND]
 //!
 //! `docs/performance.md` describes the workloads. A missed target is reported; an answer that
 //! differs is an error.
@@ -8,9 +9,12 @@
 mod answers;
 mod cluster;
 mod contest;
+mod default_job;
+mod flat;
 mod peer;
 mod plot;
 mod process;
+mod profile;
 mod reference;
 mod suite;
 mod targets;
@@ -33,6 +37,18 @@ struct Args {
     /// The binary to time [default: the one built with this benchmark]
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_mangrove"), hide_default_value = true)]
     mangrove: PathBuf,
+    /// An earlier release's binary, to compare the default job and the reading of VCD with
+    #[arg(long, value_name = "PATH")]
+    release: Option<PathBuf>,
+    /// Time the default job on the runs that the glob RUNS matches (repeats)
+    #[arg(long, num_args = 4, value_names = ["NAME", "RUNS", "CLOCK", "RESET"])]
+    design: Vec<String>,
+    /// A shell command that simulates the runs of the design NAME, to time beside it (repeats)
+    #[arg(long, num_args = 2, value_names = ["NAME", "COMMAND"])]
+    simulate: Vec<String>,
+    /// The signals of the narrower flat design; the other has five times as many
+    #[arg(long, default_value = "400", value_name = "N")]
+    signals: NonZero<usize>,
     /// Multiplies the instants of the generated workloads
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
@@ -61,6 +77,12 @@ struct Args {
     child: Option<Child>,
 }
 
+impl Args {
+    fn wants(&self, workload: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|part| workload.contains(part))
+    }
+}
+
 /// What this program does when it is started by itself.
 #[derive(Subcommand)]
 enum Child {
@@ -71,6 +93,8 @@ enum Child {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { mangrove::unstable::gpu::silence_loader() };
     let args = Args::parse();
     let outcome = match &args.child {
         Some(Child::Launch { output, program, args }) => process::launch(program, args, output),

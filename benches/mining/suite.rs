@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::contest::Contest;
+use crate::default_job::{self, Flat, Input};
 use crate::plot::{self, Panel, abridge};
 use crate::process::{self, Run};
 use crate::targets::{Figure, Figures};
 use crate::workload::{Source, Workload};
-use crate::{Args, Result, answers, cluster};
+use crate::{Args, Result, answers, cluster, profile};
 
 /// Those that are not random are traces of the paper, tiled.
 const TEXTS: [&str; 6] =
@@ -16,7 +17,13 @@ const TEXTS: [&str; 6] =
 
 const BOOLEAN_INSTANTS: u64 = 20_000_000;
 const NUMERIC_INSTANTS: u64 = 5_000_000;
+const FLAT_INSTANTS: u64 = 5_000;
 const SIGNALS: usize = 64;
+
+const PICORV32_CLOCK: &str = "tb.dut.clk";
+const SWERV_CLOCK: &str = "TOP.core_clk";
+
+const NO_RELEASE: &str = "--release names no binary";
 
 struct Suite<'a> {
     args: &'a Args,
@@ -26,6 +33,7 @@ struct Suite<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let designs = Input::designs(args)?;
     let folder = tempfile::tempdir()?;
     let contest = Contest { args, folder: folder.path() };
     let corpus = std::env::var_os("MANGROVE_CORPUS").filter(|root| !root.is_empty()).map(PathBuf::from);
@@ -37,23 +45,32 @@ pub fn run(args: &Args) -> Result<()> {
         args.runs
     );
 
-    let is_wanted = |name: &str| args.only.is_empty() || args.only.iter().any(|part| name.contains(part));
     for (text, has_noise) in itertools::iproduct!(TEXTS, [false, true]) {
         let name = format!("{text}{}", if has_noise { "+noise" } else { "" });
-        if is_wanted(&name) {
+        if args.wants(&name) {
             suite.text(&name, text, has_noise)?;
         }
     }
     type Part<'a> = fn(&mut Suite<'a>) -> Result<()>;
-    let parts: [(&str, Part<'_>); 5] = [
+    let parts: [(&str, Part<'_>); 6] = [
         ("picorv32", Suite::picorv32),
         ("swerv", Suite::swerv),
+        ("default-swerv", Suite::swerv_defaults),
         ("memory", Suite::memory),
         ("scaling", Suite::scaling),
         ("cluster", Suite::cluster),
     ];
-    for (_, part) in parts.into_iter().filter(|(name, _)| is_wanted(name)) {
+    for (_, part) in parts.into_iter().filter(|(name, _)| args.wants(name)) {
         part(&mut suite)?;
+    }
+    for design in &designs {
+        suite.design(design)?;
+    }
+    if let Some(dump) = &args.picorv32 {
+        suite.reading(&Input::new("long-picorv32", vec![dump.clone()], &["--clock", PICORV32_CLOCK]))?;
+    }
+    for flat in [Flat::Table, Flat::Dump].into_iter().filter(|flat| args.wants(flat.name())) {
+        default_job::widening(&suite.contest, flat, suite.scaled(FLAT_INSTANTS), &mut suite.figures)?;
     }
     suite.figures.print();
     Ok(())
@@ -111,28 +128,72 @@ impl Suite<'_> {
 
     fn picorv32(&mut self) -> Result<()> {
         match &self.args.picorv32 {
-            Some(dump) => self.dump("picorv32", dump, &["--clock", "tb.dut.clk", "--keep", "all"]).map(drop),
+            Some(dump) => {
+                self.dump("picorv32", dump, &["--clock", PICORV32_CLOCK, "--keep", "all"]).map(drop)
+            }
             None => skip("picorv32", "--picorv32 names no dump"),
         }
     }
 
-    fn swerv(&mut self) -> Result<()> {
+    /// The VCD of SweRV, or why there is none.
+    fn swerv_dump(&self) -> Result<PathBuf> {
+        if let Some(dump) = &self.args.swerv {
+            return Ok(dump.clone());
+        }
+        let corpus = self.corpus.as_ref().ok_or("--swerv names no dump, and MANGROVE_CORPUS is not set")?;
         let made = self.contest.folder.join("swerv.vcd");
-        let dump = match (&self.args.swerv, &self.corpus) {
-            (Some(dump), _) => dump,
-            (None, Some(corpus)) => {
-                let fst = corpus.join("simulators/verilator-swerv1.fst");
-                match process::measure(Command::new("fst2vcd").arg(fst), &made) {
-                    Ok(_) => &made,
-                    Err(cause) => return skip("swerv", &cause.to_string()),
-                }
-            }
-            (None, None) => return skip("swerv", "--swerv names no dump, and MANGROVE_CORPUS is not set"),
+        process::measure(Command::new("fst2vcd").arg(corpus.join("simulators/verilator-swerv1.fst")), &made)?;
+        Ok(made)
+    }
+
+    fn swerv(&mut self) -> Result<()> {
+        let dump = match self.swerv_dump() {
+            Ok(dump) => dump,
+            Err(cause) => return skip("swerv", &cause.to_string()),
         };
-        let (peak, time) = self.dump("swerv", dump, &["--clock", "TOP.core_clk", "--keep", "minimal"])?;
+        let (peak, time) = self.dump("swerv", &dump, &["--clock", SWERV_CLOCK, "--keep", "minimal"])?;
         self.figures.add(Figure::CoreMemory, "swerv", peak);
         self.figures.add(Figure::CoreTime, "swerv", time);
         Ok(())
+    }
+
+    fn swerv_defaults(&mut self) -> Result<()> {
+        let Some(release) = &self.args.release else { return skip("default-swerv", NO_RELEASE) };
+        let core = match self.swerv_dump() {
+            Ok(dump) => Input::new("swerv", vec![dump], &["--clock", SWERV_CLOCK]),
+            Err(cause) => return skip("default-swerv", &cause.to_string()),
+        };
+        default_job::core(&self.contest, &core, release, &mut self.figures)
+    }
+
+    fn design(&mut self, design: &Input) -> Result<()> {
+        if self.args.wants(&format!("default-{}", design.name)) {
+            default_job::design(&self.contest, design, &mut self.figures)?;
+        }
+        self.reading(design)?;
+        self.offload(design)
+    }
+
+    fn reading(&mut self, dumps: &Input) -> Result<()> {
+        let name = format!("reading-{}", dumps.name);
+        match &self.args.release {
+            _ if !self.args.wants(&name) => Ok(()),
+            Some(release) => default_job::reading(&self.contest, dumps, release, &mut self.figures),
+            None => skip(&name, NO_RELEASE),
+        }
+    }
+
+    fn offload(&mut self, design: &Input) -> Result<()> {
+        let name = format!("offload-{}", design.name);
+        if !self.args.wants(&name) {
+            Ok(())
+        } else if mangrove::unstable::gpu::adapters().is_empty() {
+            skip(&name, "there is no GPU adapter")
+        } else if !profile::is_available(self.contest.folder) {
+            skip(&name, "perf is not installed, or may not sample")
+        } else {
+            default_job::offload(&self.contest, design, &mut self.figures)
+        }
     }
 
     /// Gives the peak memory, and the time as a multiple of wellen's to load the dump.

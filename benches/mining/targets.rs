@@ -14,6 +14,11 @@ pub enum Figure {
     CoreTime,
     BudgetMemory,
     BudgetTime,
+    ReleaseTime,
+    ReleaseReading,
+    CoreDefaults,
+    FiveTimes,
+    Offload,
 }
 
 #[derive(Clone, Copy)]
@@ -21,9 +26,20 @@ enum Target {
     MeanAtLeast(f64),
     EachAtLeast(f64),
     EachAtMost(f64),
+    /// For the workload of this name alone.
+    OneAtLeast(&'static str, f64),
 }
 
-const TARGETS: [(Figure, &str, Target); 11] = [
+impl Target {
+    fn covers(self, workload: &str) -> bool {
+        match self {
+            Self::OneAtLeast(name, _) => name == workload,
+            Self::MeanAtLeast(_) | Self::EachAtLeast(_) | Self::EachAtMost(_) => true,
+        }
+    }
+}
+
+const TARGETS: [(Figure, &str, Target); 17] = [
     (Figure::PeerTime, "times as fast as the peer", Target::MeanAtLeast(6.0)),
     (Figure::PeerTime, "times as fast as the peer", Target::EachAtLeast(3.0)),
     (Figure::PeerMining, "mining stage, real traces with noise", Target::MeanAtLeast(20.0)),
@@ -35,6 +51,12 @@ const TARGETS: [(Figure, &str, Target); 11] = [
     (Figure::CoreTime, "SweRV, times wellen's loading", Target::EachAtMost(200.0)),
     (Figure::BudgetMemory, "peak MB above --memory", Target::EachAtMost(64.0)),
     (Figure::BudgetTime, "time under --memory, times unlimited", Target::EachAtMost(2.0)),
+    (Figure::ReleaseTime, "default job, times the release's speed", Target::OneAtLeast("vexriscv", 8.0)),
+    (Figure::ReleaseTime, "default job, times the release's speed", Target::OneAtLeast("picorv32", 3.0)),
+    (Figure::CoreDefaults, "SweRV's defaults, times the release", Target::EachAtMost(2.0)),
+    (Figure::FiveTimes, "time for five times the signals", Target::EachAtMost(25.0)),
+    (Figure::Offload, "own CPU time, GPU over CPU engine", Target::EachAtMost(0.25)),
+    (Figure::ReleaseReading, "reading VCD, times the release's speed", Target::EachAtLeast(2.0)),
 ];
 
 #[derive(Default)]
@@ -52,7 +74,7 @@ impl Figures {
     pub fn print(&self) {
         println!("\n{:38} {:>13} {:>9}", "figure", "target", "measured");
         for (figure, label, target) in TARGETS {
-            let values = self.0.iter().filter(|(kind, ..)| *kind == figure);
+            let values = self.0.iter().filter(|(kind, name, _)| *kind == figure && target.covers(name));
             let values = values.sorted_by(|left, right| left.2.total_cmp(&right.2)).collect_vec();
             let (Some((_, first, least)), Some((_, last, most))) = (values.first(), values.last()) else {
                 continue;
@@ -69,6 +91,9 @@ impl Figures {
                     *least >= bound,
                     format!("worst of {count}: {first}"),
                 ),
+                Target::OneAtLeast(name, bound) => {
+                    (format!(">= {bound}"), *least, *least >= bound, name.into())
+                }
                 Target::EachAtMost(bound) => {
                     (format!("each <= {bound}"), *most, *most <= bound, format!("worst of {count}: {last}"))
                 }
