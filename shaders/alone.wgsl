@@ -18,8 +18,11 @@ fn copy_live_entries(first: u32, end: u32, thread: u32) -> Live {
     return live;
 }
 
-fn entry_at(index: u32) -> u32 {
-    return copies[index];
+// A thread's own copies are never out of date.
+fn refresh_copies(live: Live, thread: u32) {}
+
+fn live_templates(index: u32) -> u32 {
+    return copies[index] & LIVE;
 }
 
 fn strike(index: u32, bit: u32) -> bool {

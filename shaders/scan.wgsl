@@ -14,6 +14,8 @@
 @group(0) @binding(7) var<storage, read_write> failures: array<vec2u>;
 // For each entry, PARAMETER_WORDS words.
 @group(0) @binding(8) var<storage, read> parameters: array<u32>;
+// The workgroup counts that compaction chose, and last the length of a stretch.
+@group(0) @binding(9) var<uniform> grid: vec4u;
 
 const LIVE = 0xffffu;
 const MOST_ENTRIES = 128u;
@@ -107,10 +109,8 @@ fn test_entries(bundle: u32, count: u32, span: vec4u, quad: u32, inside: vec4u, 
         let end = min(count, first + run);
         var misses = NONE;
         var index = first;
-        var entry: u32;
         loop {
-            entry = entry_at(index);
-            misses |= test(entry & chosen, index, thread);
+            misses |= test(copies[index] & chosen, index, thread);
             continuing {
                 index++;
                 break if index >= end;
@@ -135,7 +135,7 @@ fn test_entries(bundle: u32, count: u32, span: vec4u, quad: u32, inside: vec4u, 
             first = end;
             run = min(2u * run, MOST_ENTRIES);
         } else if run == 1u {
-            suspects = entry & LIVE;
+            suspects = live_templates(first);
             first += u32(suspects == 0u);
         } else {
             run = 1u;
@@ -149,10 +149,12 @@ fn test_entries(bundle: u32, count: u32, span: vec4u, quad: u32, inside: vec4u, 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let bundle = worklist[group.x];
-    let row = (this_round.first_span + group.y / this_round.stretches_per_span) * this_round.row_length;
+    let stretch_length = grid.w;
+    let per_span = stretches_per_span(stretch_length);
+    let row = (this_round.first_span + group.y / per_span) * this_round.row_length;
     let span = places[row];
-    let start = this_round.start + group.y % this_round.stretches_per_span * this_round.stretch_length;
-    let end = min(start + this_round.stretch_length, min(this_round.end, span.x));
+    let start = this_round.start + group.y % per_span * stretch_length;
+    let end = min(start + stretch_length, min(this_round.end, span.x));
     if start >= end {
         return;
     }
@@ -167,6 +169,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         if all_failed(bundle, live) {
             return;
         }
+        refresh_copies(live, thread);
         let pause = min(end_quad, tile + THREADS * LOADS);
         loop {
             let quad = tile + thread;

@@ -109,6 +109,36 @@ fn auto_follows_the_crossover_and_outlives_a_fault(sandbox: &Sandbox, tuning: &s
     }
 }
 
+/// Only Vulkan has a cache of pipelines.
+#[cfg(target_os = "linux")]
+#[test]
+fn compiled_kernels_are_kept_on_disk_unless_the_file_is_damaged_or_read_only() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", TRACE);
+    let mine = || (sandbox.run(&[&MINE[..], &["-v"]].concat()).exits(0).stderr, sandbox.read("out.txt"));
+    let (log, expected) = mine();
+    assert!(!log.contains("bytes of kernels in"), "{log}");
+    let mine = |message: &str| {
+        let (log, list) = mine();
+        assert!(log.contains(message) && list == expected, "{log}");
+    };
+    mine("bytes of kernels in");
+
+    let path = std::fs::read_dir(sandbox.path("cache")).unwrap().next().unwrap().unwrap().path();
+    let mut damaged = std::fs::read(&path).unwrap();
+    *damaged.last_mut().unwrap() ^= 1;
+    std::fs::write(&path, &damaged).unwrap();
+    mine("it is damaged");
+    mine("bytes of kernels in");
+
+    std::fs::write(&path, "cut").unwrap();
+    let mut permissions = path.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(&path, permissions).unwrap();
+    mine("it is damaged");
+    assert_eq!(std::fs::read(&path).unwrap(), b"cut");
+}
+
 #[test]
 fn a_failing_gpu_gives_one_message_and_no_file() {
     let sandbox = Sandbox::new();

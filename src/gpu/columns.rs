@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use wgpu::BufferUsages as Usage;
+use rayon::prelude::*;
 
 use super::device::{Buffer, Gpu, lock};
 use super::recording::Recording;
@@ -140,6 +140,9 @@ pub(super) struct Cache {
 impl Gpu {
     /// Keeps a page for later scans, if all that are kept then fit in `budget` bytes.
     pub fn keep(&self, page: Arc<Page>, budget: u64) {
+        if page.buffer.size() > budget {
+            return;
+        }
         let pages = &mut lock(&self.0.columns).pages;
         let mut bytes = page.buffer.size() + pages.iter().map(|(page, _)| page.buffer.size()).sum::<u64>();
         while bytes > budget {
@@ -154,8 +157,10 @@ impl Gpu {
         lock(&self.0.columns).pages.iter_mut().for_each(|(_, used)| *used = false);
     }
 
+    /// Frees the pages that are kept, and the buffers that they go up through.
     pub fn drop_pages(&self) {
         lock(&self.0.columns).pages.clear();
+        lock(&self.0.ring).clear();
     }
 
     /// The first kept page that holds all of `pieces`.
@@ -166,9 +171,9 @@ impl Gpu {
         Some(page.clone())
     }
 
-    /// A new page, which `recording` fills from the host, or `None` if the device has no room.
-    /// The pieces must be distinct.
-    pub fn new_page(&self, pieces: &[Piece], recording: &mut Recording) -> Result<Option<Page>> {
+    /// Starts the upload of a page, or gives `None` if the device has no room. The pieces must be
+    /// distinct. It takes over the buffer of `spare` if they fit, so all work on that must be submitted.
+    pub fn new_page(&self, pieces: &[Piece], spare: Option<Page>) -> Result<Option<Page>> {
         let kept: Vec<Arc<Page>> = lock(&self.0.columns).pages.iter().map(|(page, _)| page.clone()).collect();
         let mut recent = 0;
         let mut find = |piece: &Piece| {
@@ -180,15 +185,19 @@ impl Gpu {
         let mut pieces: Vec<_> = pieces.iter().map(|piece| (piece, find(piece))).collect();
         pieces.sort_by_key(|(_, source)| source.is_some());
         let bytes = pieces.iter().map(|(piece, _)| piece.bytes()).sum();
-        let lacking =
-            pieces.iter().filter(|(_, source)| source.is_none()).map(|(piece, _)| piece.bytes()).sum();
-        let Some(buffer) = self.try_buffer(bytes)? else { return Ok(None) };
-        let Some(staging) = self.allocate(u64::max(lacking, 4), Usage::MAP_WRITE | Usage::COPY_SRC)? else {
-            return Ok(None);
+        let buffer = match spare.filter(|spare| spare.buffer.size() >= bytes) {
+            Some(spare) => Some(spare.buffer),
+            None => {
+                self.count(|counts| counts.page_buffers += 1);
+                self.try_buffer(bytes)?
+            }
         };
-        let view = self.0.faults.guard(|| staging.get_mapped_range_mut(..))?;
-        let mut view = view.map_err(|cause| self.0.faults.record(cause))?;
-        let (mut places, mut end) = (HashMap::default(), 0);
+        let Some(buffer) = buffer else { return Ok(None) };
+
+        let mut recording = Recording::default();
+        let mut places = HashMap::default();
+        let mut lacking = Vec::new();
+        let mut end = 0;
         for (piece, source) in pieces {
             let place;
             (place, end) = Place::at(end, piece.width(), piece.range.len());
@@ -200,15 +209,29 @@ impl Gpu {
                     recording.copy(&page.buffer, from.high..from.high + plane, &buffer, place.high);
                 }
             } else {
-                piece.planes(place, |offset, bytes| {
-                    view.slice(offset as usize..offset as usize + bytes.len()).copy_from_slice(bytes);
-                })?;
+                lacking.push(piece);
             }
         }
-        drop(view);
-        self.0.faults.guard(|| staging.unmap())?;
-        recording.copy(&Buffer(staging), 0..lacking, &buffer, 0);
-        tracing::debug!("a page of {bytes} bytes, {lacking} of them uploaded");
-        Ok(Some(Page { buffer, places }))
+        let uploaded = lacking.iter().map(|piece| piece.bytes()).sum();
+        tracing::debug!("a page of {bytes} bytes, {uploaded} of them uploaded");
+        let is_submitted =
+            self.stage(recording, &buffer, uploaded, |target| write_pieces(&lacking, target))?;
+        Ok(is_submitted.then_some(Page { buffer, places }))
     }
+}
+
+/// Lays pieces end to end. All cores take part, as a chunk may have to be expanded or read from disk.
+fn write_pieces(pieces: &[&Piece], mut target: wgpu::WriteOnly<'_, [u8]>) -> Result<()> {
+    let mut shares = Vec::with_capacity(pieces.len());
+    for piece in pieces {
+        let share;
+        (share, target) = target.split_at(piece.bytes() as usize);
+        shares.push((piece, share));
+    }
+    shares.into_par_iter().try_for_each(|(piece, mut share)| {
+        let (place, _) = Place::at(0, piece.width(), piece.range.len());
+        piece.planes(place, |offset, bytes| {
+            share.slice(offset as usize..offset as usize + bytes.len()).copy_from_slice(bytes);
+        })
+    })
 }

@@ -1,6 +1,7 @@
 //! An open device, and the buffers and pipelines that it makes.
 
-use std::sync::{Arc, Mutex};
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use wgpu::BufferUsages as Usage;
@@ -8,6 +9,9 @@ use wgpu::BufferUsages as Usage;
 use super::adapter::{self, Adapter, Limits};
 use super::columns::Cache;
 use super::fault::{Faults, Sabotage, without_panic};
+use super::memory;
+use super::pipeline_cache::{PipelineCache, cache_folder};
+use super::staging::Ring;
 use crate::audit;
 use crate::error::{Error, Result, bail};
 use crate::wgsl::Shader;
@@ -54,10 +58,40 @@ pub(super) struct Shared {
     pub queue: wgpu::Queue,
     pub faults: Faults,
     pub columns: Mutex<Cache>,
+    pub ring: Mutex<Ring>,
     adapter: Adapter,
     sabotage: Option<Sabotage>,
+    /// Of the device's memory when it was opened, if the driver tells.
+    free_bytes: Option<u64>,
     /// By source and entry point.
-    pipelines: Mutex<HashMap<(String, String), Pipeline>>,
+    pipelines: Mutex<HashMap<(String, String), Compilation>>,
+    pipeline_cache: Option<PipelineCache>,
+    counts: Mutex<Counts>,
+}
+
+/// One thread does it, and any other that wants the same pipeline waits.
+type Compilation = Arc<OnceLock<Result<Pipeline>>>;
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        tracing::debug!("closing the GPU after {:?}", lock(&self.counts));
+        if let Some(cache) = self.pipeline_cache.as_ref().filter(|_| !lock(&self.pipelines).is_empty()) {
+            // What a driver compiled before it failed is not worth keeping.
+            _ = self.faults.guard(|| cache.save());
+        }
+    }
+}
+
+/// What the host has asked of a device. Each costs about the same on any amount of data, and so
+/// matters more the faster the device is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub submissions: u64,
+    pub compute_passes: u64,
+    /// For work that was not yet known to be done.
+    pub waits: u64,
+    pub staging_buffers: u64,
+    pub page_buffers: u64,
 }
 
 /// Device memory, zero at first, that a kernel can bind in any way. Clones share it.
@@ -80,10 +114,18 @@ pub struct Pipeline {
 impl Gpu {
     /// Opens the best adapter, or the best whose name, back end or kind holds `adapter`.
     pub fn open(adapter: Option<&str>) -> Result<Self> {
-        Self::open_with(adapter, Options::from_environment()?)
+        let options = Options::from_environment()?;
+        let folder = cache_folder().filter(|_| options.sabotage.is_none());
+        Self::open_in(adapter, options, folder.as_deref())
     }
 
+    /// It keeps nothing on disk.
+    #[cfg(any(test, feature = "unstable"))]
     pub fn open_with(adapter: Option<&str>, options: Options) -> Result<Self> {
+        Self::open_in(adapter, options, None)
+    }
+
+    fn open_in(adapter: Option<&str>, options: Options, cache_folder: Option<&Path>) -> Result<Self> {
         let (mut adapter, handle) = adapter::choose(adapter)?;
         let mut required_limits = handle.limits();
         if let Some(limits) = options.limits {
@@ -98,10 +140,10 @@ impl Gpu {
         }
         adapter.limits = Limits::of(&required_limits);
         adapter.subgroups = adapter.subgroups.filter(|_| !options.no_subgroups);
+        let mut required_features = handle.features() & wgpu::Features::PIPELINE_CACHE;
+        required_features.set(wgpu::Features::SUBGROUP, adapter.subgroups.is_some());
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter
-                .subgroups
-                .map_or(wgpu::Features::empty(), |_| wgpu::Features::SUBGROUP),
+            required_features,
             required_limits,
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -110,14 +152,21 @@ impl Gpu {
             .and_then(|opened| opened.map_err(|cause| cause.to_string()))
             .map_err(|cause| Error::new(format!("cannot open the GPU ({}): {cause}", adapter.name)))?;
         tracing::info!("opened {} ({}, {}, {})", adapter.name, adapter.kind, adapter.backend, adapter.driver);
+        let faults = Faults::watch(&device, &adapter.name);
+        let free_bytes = faults.guard(|| memory::free_bytes(&handle))?;
+        let pipeline_cache = faults.guard(|| PipelineCache::open(&device, &adapter, cache_folder?))?;
         Ok(Self(Arc::new(Shared {
-            faults: Faults::watch(&device, &adapter.name),
+            faults,
             device,
             queue,
             columns: Mutex::default(),
+            ring: Mutex::default(),
             adapter,
             sabotage: options.sabotage,
+            free_bytes,
             pipelines: Mutex::default(),
+            pipeline_cache,
+            counts: Mutex::default(),
         })))
     }
 
@@ -146,12 +195,30 @@ impl Gpu {
         self.0.sabotage
     }
 
-    /// Compiles an entry point, once per device. Its buffers must be in group 0.
+    /// The bytes that a job may hold on the device, if it may hold `host_budget` on the host.
+    pub fn budget(&self, host_budget: u64) -> u64 {
+        memory::budget(self.adapter().kind, self.0.free_bytes, host_budget)
+    }
+
+    pub(super) fn count(&self, change: impl FnOnce(&mut Counts)) {
+        change(&mut lock(&self.0.counts));
+    }
+
+    /// Those since the last call.
+    #[cfg(test)]
+    pub fn take_counts(&self) -> Counts {
+        std::mem::take(&mut lock(&self.0.counts))
+    }
+
+    /// Compiles an entry point, once per device. Its buffers must be in group 0. Threads may compile
+    /// side by side.
     pub fn pipeline(&self, shader: &Shader, entry: &str) -> Result<Pipeline> {
         let key = (shader.source.clone(), entry.to_owned());
-        if let Some(pipeline) = lock(&self.0.pipelines).get(&key) {
-            return Ok(pipeline.clone());
-        }
+        let compilation = lock(&self.0.pipelines).entry(key).or_default().clone();
+        compilation.get_or_init(|| self.compile(shader, entry)).clone()
+    }
+
+    fn compile(&self, shader: &Shader, entry: &str) -> Result<Pipeline> {
         audit::check_barriers(&shader.module, &shader.source)?;
         let bindings = shader.bindings(entry)?.into();
         let compiled = self.0.faults.guard(|| {
@@ -171,10 +238,10 @@ impl Gpu {
                     zero_initialize_workgroup_memory: shader.needs_zeroing,
                     ..Default::default()
                 },
-                cache: None,
+                cache: self.0.pipeline_cache.as_ref().map(|cache| &cache.handle),
             })
         })?;
-        Ok(lock(&self.0.pipelines).entry(key).or_insert(Pipeline { compiled, bindings }).clone())
+        Ok(Pipeline { compiled, bindings })
     }
 
     /// At least `bytes` of zeros, or `None` if the device has no room for them.

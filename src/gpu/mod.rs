@@ -4,7 +4,10 @@ mod adapter;
 mod columns;
 mod device;
 mod fault;
+mod memory;
+mod pipeline_cache;
 mod recording;
+mod staging;
 
 pub use adapter::{Adapter, INSTALL_ADVICE, Limits, adapters, silence_loader};
 pub use columns::{Page, Piece, Place};
@@ -12,4 +15,5 @@ pub use columns::{Page, Piece, Place};
 pub use device::Options;
 pub use device::{Buffer, Gpu, Pipeline};
 pub use fault::{Sabotage, silence_caught_panics};
+pub use pipeline_cache::cache_folder;
 pub use recording::{Pending, Recording};

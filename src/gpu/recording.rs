@@ -1,5 +1,6 @@
 //! Work for the device as plain data, its submission, and what comes back.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::mpsc;
 
@@ -15,13 +16,28 @@ use crate::error::{Error, Result};
 #[derive(Debug, Default)]
 pub struct Recording {
     steps: Vec<Step>,
+    /// Whether the next dispatch starts a compute pass even if it follows another.
+    has_ended_pass: bool,
 }
 
 #[derive(Debug)]
 enum Step {
-    Dispatch { pipeline: Pipeline, buffers: Vec<(String, Buffer)>, grid: Grid },
-    Copy { from: Buffer, range: Range<u64>, to: Buffer, offset: u64 },
+    /// One compute pass.
+    Dispatches(Vec<Dispatch>),
+    Copy {
+        from: Buffer,
+        range: Range<u64>,
+        to: Buffer,
+        offset: u64,
+    },
     Read(Buffer, Range<u64>),
+}
+
+#[derive(Debug)]
+struct Dispatch {
+    pipeline: Pipeline,
+    buffers: Vec<(String, Buffer)>,
+    grid: Grid,
 }
 
 #[derive(Debug)]
@@ -43,7 +59,19 @@ impl Recording {
 
     fn push_dispatch(&mut self, pipeline: &Pipeline, buffers: &[(&str, &Buffer)], grid: Grid) {
         let buffers = buffers.iter().map(|&(name, buffer)| (name.to_owned(), buffer.clone())).collect();
-        self.steps.push(Step::Dispatch { pipeline: pipeline.clone(), buffers, grid });
+        let dispatch = Dispatch { pipeline: pipeline.clone(), buffers, grid };
+        match self.steps.last_mut() {
+            Some(Step::Dispatches(pass)) if !self.has_ended_pass => pass.push(dispatch),
+            _ => self.steps.push(Step::Dispatches(vec![dispatch])),
+        }
+        self.has_ended_pass = false;
+    }
+
+    /// Dispatches that follow each other share a compute pass until this is called. It changes no
+    /// result. Within a pass, wgpu puts a barrier before each dispatch that depends on an earlier
+    /// one. Between passes it puts just one, so the dispatches after that can overlap.
+    pub fn end_pass(&mut self) {
+        self.has_ended_pass = true;
     }
 
     /// The buffers must differ.
@@ -69,10 +97,22 @@ impl Recording {
 #[derive(Debug)]
 pub struct Pending {
     gpu: Gpu,
-    submission: Option<wgpu::SubmissionIndex>,
     lengths: Vec<u64>,
-    readback: wgpu::Buffer,
+    readback: Mapping,
+}
+
+/// A buffer that the host can use once a submission is done.
+#[derive(Debug)]
+pub(super) struct Mapping {
+    buffer: wgpu::Buffer,
+    submission: Option<wgpu::SubmissionIndex>,
     mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Mapping {
+    pub fn size(&self) -> u64 {
+        self.buffer.size()
+    }
 }
 
 impl Gpu {
@@ -88,11 +128,23 @@ impl Gpu {
         let bytes = lengths.iter().sum::<u64>().max(4);
         let readback = self.allocate(bytes, Usage::MAP_READ | Usage::COPY_DST)?;
         let Some(readback) = readback else { return Ok(None) };
-        let commands = self.0.faults.guard(|| self.encode(&recording, &readback))??;
+        let readback = self.submit_and_map(&recording, readback, wgpu::MapMode::Read)?;
+        Ok(Some(Pending { gpu: self.clone(), lengths, readback }))
+    }
+
+    /// The recording's reads, if it has any, go to `buffer`.
+    pub(super) fn submit_and_map(
+        &self,
+        recording: &Recording,
+        buffer: wgpu::Buffer,
+        mode: wgpu::MapMode,
+    ) -> Result<Mapping> {
+        self.count(|counts| counts.submissions += 1);
+        let commands = self.0.faults.guard(|| self.encode(recording, &buffer))??;
         let (sender, mapped) = mpsc::channel();
         let submission = self.0.faults.guard(|| {
             let submission = self.0.queue.submit([commands]);
-            readback.map_async(wgpu::MapMode::Read, .., move |outcome| drop(sender.send(outcome)));
+            buffer.map_async(mode, .., move |outcome| drop(sender.send(outcome)));
             if self.sabotage() == Some(Sabotage::LostDevice) {
                 self.0.device.destroy();
                 // A real loss is reported at once, but this one only when the queue has drained.
@@ -100,7 +152,27 @@ impl Gpu {
             }
             submission
         })?;
-        Ok(Some(Pending { gpu: self.clone(), submission, lengths, readback, mapped }))
+        Ok(Mapping { buffer, submission, mapped })
+    }
+
+    /// Waits for the mapping's submission, but not for later ones.
+    pub(super) fn wait_for(&self, Mapping { buffer, submission, mapped }: Mapping) -> Result<wgpu::Buffer> {
+        // A wait for a later submission has often mapped it already.
+        let outcome = match mapped.try_recv() {
+            Ok(outcome) => outcome,
+            Err(_) => {
+                self.count(|counts| counts.waits += 1);
+                let wait = wgpu::PollType::Wait { submission_index: submission, timeout: None };
+                self.0.faults.guard(|| self.0.device.poll(wait))?.map_err(|cause| self.lost(cause))?;
+                // Another thread's wait may be the one that runs the callback.
+                mapped.recv().map_err(|cause| self.lost(cause))?
+            }
+        };
+        outcome.map(|()| buffer).map_err(|cause| self.lost(cause))
+    }
+
+    fn lost(&self, cause: impl Display) -> Error {
+        self.0.faults.record(format!("the device was lost: {cause}"))
     }
 
     fn encode(&self, recording: &Recording, readback: &wgpu::Buffer) -> Result<wgpu::CommandBuffer> {
@@ -108,14 +180,16 @@ impl Gpu {
         let mut read = 0;
         for step in &recording.steps {
             match step {
-                Step::Dispatch { pipeline, buffers, grid } => {
-                    let group = self.bind(pipeline, buffers)?;
+                Step::Dispatches(dispatches) => {
+                    self.count(|counts| counts.compute_passes += 1);
                     let mut pass = encoder.begin_compute_pass(&Default::default());
-                    pass.set_pipeline(&pipeline.compiled);
-                    pass.set_bind_group(0, &group, &[]);
-                    match *grid {
-                        Grid::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-                        Grid::Indirect(ref grid) => pass.dispatch_workgroups_indirect(&grid.0, 0),
+                    for Dispatch { pipeline, buffers, grid } in dispatches {
+                        pass.set_pipeline(&pipeline.compiled);
+                        pass.set_bind_group(0, &self.bind(pipeline, buffers)?, &[]);
+                        match *grid {
+                            Grid::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
+                            Grid::Indirect(ref grid) => pass.dispatch_workgroups_indirect(&grid.0, 0),
+                        }
                     }
                 }
                 Step::Copy { from, range, to, offset } => {
@@ -158,14 +232,9 @@ impl Gpu {
 impl Pending {
     /// Waits for this submission, but not for later ones. Returns the words of each read.
     pub fn wait(self) -> Result<Vec<Vec<u32>>> {
-        let Self { gpu: Gpu(shared), submission, lengths, readback, mapped } = self;
-        let lost =
-            |cause: &dyn std::fmt::Display| shared.faults.record(format!("the device was lost: {cause}"));
-        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: None };
-        shared.faults.guard(|| shared.device.poll(wait))?.map_err(|cause| lost(&cause))?;
-        // Another thread's wait may be the one that runs the callback.
-        mapped.recv().map_err(|cause| lost(&cause))?.map_err(|cause| lost(&cause))?;
-        let view = shared.faults.guard(|| readback.get_mapped_range(..))?.map_err(|cause| lost(&cause))?;
+        let Self { gpu, lengths, readback } = self;
+        let readback = gpu.wait_for(readback)?;
+        let view = gpu.0.faults.guard(|| readback.get_mapped_range(..))?.map_err(|cause| gpu.lost(cause))?;
         let mut rest = &view[..];
         let take = |length: u64| {
             let bytes;

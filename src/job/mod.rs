@@ -112,7 +112,14 @@ impl Job {
         if self.asked_engine() == Processor::Gpu || resources.parser == Processor::Gpu {
             self.gpu()?;
         }
-        pool.install(|| work(&self))
+        pool.scope(|scope| {
+            // The driver compiles while the traces are read.
+            if self.asked_engine() == Processor::Gpu {
+                let gpu = self.gpu()?;
+                scope.spawn(move |_| GpuEngine::warm_up(&gpu));
+            }
+            work(&self)
+        })
     }
 
     /// A round over the traces at these positions.
@@ -190,7 +197,8 @@ impl Job {
         let Some(gpu) = gpu else { return Ok(None) };
         let parser = GpuParser::new(&gpu);
         // Columns that the GPU engine may scan stay on the device, within its share of the budget.
-        let room = if self.asked_engine() == Processor::Cpu { 0 } else { self.store.budget() / 4 };
+        let room =
+            if self.asked_engine() == Processor::Cpu { 0 } else { gpu.budget(self.store.budget()) / 4 };
         Ok(Some(if room > 0 { parser.keeping_columns(room) } else { parser }))
     }
 }

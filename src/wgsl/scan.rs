@@ -36,7 +36,7 @@ const UNGUARDED_SIZE: u32 = 40;
 /// A quarter of the loop iterations that Mesa 22.3 allows a thread.
 const ITERATIONS: u32 = 1 << 14;
 /// Workgroup memory besides the loaded quads.
-const BOOKKEEPING_BYTES: u32 = 8 * MOST_ENTRIES + 256;
+const BOOKKEEPING_BYTES: u32 = 12 * MOST_ENTRIES + 256;
 
 /// Changes when the scan kernel does.
 pub fn fingerprint() -> u64 {
@@ -124,7 +124,7 @@ impl ScanKernel {
         self.shape.threads * self.class.lanes.quad_length()
     }
 
-    /// The instants that a workgroup may be given.
+    /// The most instants that a workgroup may be given.
     pub fn stretch_length(&self) -> u32 {
         let per_tile = 3 + self.most_entries() as u32 * (1 + self.iterations());
         self.tile_length() << (ITERATIONS / per_tile).clamp(1, 16 * self.shape.loads).ilog2()

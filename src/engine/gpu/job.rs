@@ -25,7 +25,7 @@ pub struct Job {
 }
 
 impl Job {
-    fn new(kernel: Arc<ScanKernel>) -> Self {
+    pub fn new(kernel: Arc<ScanKernel>) -> Self {
         let (bundles, entries, parameters) = Default::default();
         Self { kernel, bundles, entries, parameters, tallies: Vec::new(), members: Vec::new() }
     }
@@ -44,14 +44,6 @@ impl Job {
     fn is_full(&self, room: &Room) -> bool {
         let tile = self.entries.len() as u64 * self.kernel.cost() * u64::from(self.kernel.shape.threads);
         self.tallies.len() >= room.workgroups as usize || tile >= WORK_PER_SUBMISSION
-    }
-
-    /// The kernel's `Round`, for `start..end` of some spans.
-    pub fn round(&self, spans: std::ops::Range<usize>, start: u32, end: u32, columns: usize) -> [u32; 9] {
-        let length = self.kernel.stretch_length();
-        let per_span = (end - start).div_ceil(length);
-        let (stretches, bundles) = (per_span * spans.len() as u32, self.tallies.len() as u32);
-        [spans.start as u32, start, end, length, per_span, stretches, columns as u32 + 1, bundles, 2]
     }
 }
 

@@ -1,16 +1,19 @@
 //! The GPU engine.
 //!
 //! [`plan`] sorts candidates into kernels, [`bundle`] groups those that share columns, and [`job`]
-//! lays them out. [`rounds`] then runs them over the pages that [`sheet`] uploads. What no kernel
-//! decides, the CPU engine settles.
+//! lays them out, while [`compiler`] compiles. [`rounds`] then runs them, as [`schedule`] says, over
+//! the pages that [`sheet`] uploads. What no kernel decides, the CPU engine settles.
 
 mod bundle;
 mod checks;
+mod compiler;
 mod job;
 mod plan;
 mod planted;
+mod resident;
 mod room;
 mod rounds;
+mod schedule;
 mod shapes;
 mod sheet;
 mod specimen;
@@ -33,18 +36,20 @@ pub use tuning::{Crossover, Tuning};
 #[cfg(any(test, feature = "unstable"))]
 pub use workload::Workload;
 
+use self::compiler::{Compiled, Compiler};
 use self::job::Pass;
 use self::plan::{Planner, Work};
 use self::planted::Planted;
+use self::resident::Readout;
 use self::room::Room;
-use self::rounds::{Resident, Rounds};
+use self::rounds::Rounds;
 use super::{Cpu, Engine, Scan};
 use crate::binding::{Batch, Verdict};
 use crate::error::{Result, bail};
-use crate::gpu::{Gpu, Pipeline, Sabotage};
+use crate::gpu::{Gpu, Pipeline};
 use crate::progress::Progress;
 use crate::trace::{ColumnId, Summary, Table};
-use crate::wgsl::{self, ScanKernel};
+use crate::wgsl::{self, ScanKernel, Shader};
 
 /// More than a word of packed booleans, and not a whole number of quads.
 const PLANTED_INSTANTS: usize = 161;
@@ -58,11 +63,11 @@ pub struct GpuEngine {
     planner: Planner,
     compact: Pipeline,
     /// The kernels that have got their planted candidates right.
-    trusted: Vec<(Arc<ScanKernel>, Pipeline)>,
+    trusted: Vec<Compiled>,
 }
 
 impl GpuEngine {
-    /// Uses the shapes that `tune` stored, if any. `memory_budget` bounds what is on the device.
+    /// Uses the shapes that `tune` stored, if any. `memory_budget` is the host's; a card has its own.
     pub fn new(gpu: Gpu, memory_budget: u64) -> Result<Self> {
         let shapes = Tuning::read().shapes(gpu.adapter());
         Self::with_shapes(gpu, memory_budget, shapes)
@@ -70,7 +75,7 @@ impl GpuEngine {
 
     pub fn with_shapes(gpu: Gpu, memory_budget: u64, shapes: Shapes) -> Result<Self> {
         Ok(Self {
-            room: Room::new(gpu.limits(), memory_budget),
+            room: Room::of(&gpu, memory_budget),
             planner: Planner::new(shapes, gpu.limits().workgroup_bytes),
             compact: gpu.pipeline(&wgsl::compaction()?, "main")?,
             trusted: Vec::new(),
@@ -78,83 +83,98 @@ impl GpuEngine {
         })
     }
 
-    /// Compiles a kernel, and tries it on candidates whose verdicts are known.
-    fn trust(&mut self, kernel: &Arc<ScanKernel>) -> Result<()> {
-        if self.pipeline(kernel).is_some() {
+    /// Compiles the kernels that every job needs, for an engine that is made later. That engine
+    /// reports any fault.
+    pub fn warm_up(gpu: &Gpu) {
+        let compile = |shader: Result<Shader>| drop(shader.and_then(|shader| gpu.pipeline(&shader, "main")));
+        rayon::join(|| compile(wgsl::compaction()), || compile(wgsl::statistics()));
+    }
+
+    fn is_trusted(&self, kernel: &Arc<ScanKernel>) -> bool {
+        self.trusted.iter().any(|(each, _)| Arc::ptr_eq(each, kernel))
+    }
+
+    /// Tries the `new` kernels on candidates whose verdicts are known. These join the device's queue
+    /// behind a scan that has been started, so one wait serves both.
+    fn verify(&self, new: &[Arc<ScanKernel>], compiler: &Compiler<'_>, room: Room) -> Result<()> {
+        if new.is_empty() {
             return Ok(());
         }
-        tracing::debug!("compiling {} for {} formulas", kernel.name(), kernel.formulas.len());
-        let shader = kernel.shader(self.gpu.sabotage() == Some(Sabotage::WrongKernel))?;
-        let planted = Planted::new(kernel, PLANTED_INSTANTS)?;
-        self.trusted.push((kernel.clone(), self.gpu.pipeline(&shader, "main")?));
-        let mut room = Room { kept_bytes: 0, ..self.room };
-        let work = [planted.work(kernel.clone())];
-        let found = self.run(&planted.table, &planted.batches, &work, &mut room, &Progress::default());
-        if !found.as_ref().is_ok_and(|found| planted.accepts(kernel, found)) {
-            self.trusted.pop();
-            found?;
-            bail!(
+        let planted = Planted::new(new, PLANTED_INSTANTS)?;
+        let Planted { table, batches, works, .. } = &planted;
+        let mut room = Room { kept_bytes: 0, ..room };
+        let started = self.start(table, batches, works, compiler, &mut room, &Progress::default())?;
+        match planted.wrong_kernel(&started.finish()?) {
+            None => Ok(()),
+            Some(kernel) => bail!(
                 "the GPU ({}) gave a wrong verdict on a planted candidate in kernel {}, so its driver cannot be \
                  trusted; use --engine cpu, and report what `mangrove doctor` prints",
                 self.gpu.name(),
                 kernel.name(),
-            );
+            ),
         }
-        Ok(())
     }
 
-    fn pipeline(&self, kernel: &Arc<ScanKernel>) -> Option<Pipeline> {
-        self.trusted.iter().find(|(each, _)| Arc::ptr_eq(each, kernel)).map(|(_, pipeline)| pipeline.clone())
-    }
-
-    /// If the device has no room for the candidates of a pass, starts again with smaller passes.
-    fn run(
-        &self,
-        table: &Table,
+    /// Submits all passes, and waits for all but the last. If the device has no room for the
+    /// candidates of one, it starts again with smaller passes.
+    fn start<'a>(
+        &'a self,
+        table: &'a Table,
         batches: &[Batch],
         works: &[Work],
+        compiler: &Compiler<'_>,
         room: &mut Room,
         progress: &Progress,
-    ) -> Result<Findings> {
-        let mut found: Findings = batches.iter().map(|batch| vec![None; batch.len()]).collect();
+    ) -> Result<Started<'a>> {
+        let found = batches.iter().map(|batch| vec![None; batch.len()]).collect();
+        let mut started = Started { gpu: &self.gpu, table, found, last: None };
         let candidates: usize = works.iter().flat_map(|work| &work.members).map(Vec::len).sum();
         let mut meter = Meter { progress, total: table.instants(), done: 0.0, shown: 0 };
         loop {
             let mut refused = false;
             let outcome = Pass::for_each(works, batches, table.instants(), &room.clone(), |pass| {
-                let Some(jobs) = self.upload(&pass)? else {
-                    refused = true;
-                    return Err(self.gpu.out_of_memory(room.candidate_bytes));
-                };
+                // The device scanned the pass before while this one was laid out.
+                started.collect()?;
                 let share =
                     pass.jobs.iter().map(|job| job.members.len()).sum::<usize>() as f64 / candidates as f64;
-                Rounds::new(&self.gpu, &self.compact, &pass, jobs).run(
-                    table,
-                    room,
-                    |instants| meter.advance(share * instants as f64),
-                    |member, verdict| found[member.batch as usize][member.index as usize] = Some(verdict),
-                )
+                let pending = match Rounds::new(&self.gpu, &self.compact, compiler, &pass, room)? {
+                    Some(rounds) => {
+                        rounds.run(table, room, |instants| meter.advance(share * instants as f64))?
+                    }
+                    None => None,
+                };
+                refused = pending.is_none();
+                let pending = pending.ok_or_else(|| self.gpu.out_of_memory(room.candidate_bytes))?;
+                started.last = Some(Readout { pass, pending });
+                Ok(())
             });
             if !refused {
                 meter.advance(f64::INFINITY);
-                return outcome.map(|()| found);
+                return outcome.map(|()| started);
             }
             sheet::shrink(&self.gpu, room)?;
         }
     }
+}
 
-    fn upload<'a>(&self, pass: &'a Pass) -> Result<Option<Vec<Resident<'a>>>> {
-        let resident = |job: &'a job::Job| {
-            tracing::debug!(
-                "{}: {} candidates in {} entries and {} bundles",
-                job.kernel.name(),
-                job.members.len(),
-                job.entries.len(),
-                job.tallies.len(),
-            );
-            self.pipeline(&job.kernel).map_or(Ok(None), |scan| Resident::new(&self.gpu, job, scan))
-        };
-        pass.jobs.iter().map(resident).collect()
+/// A scan whose last pass may still be on the device.
+struct Started<'a> {
+    gpu: &'a Gpu,
+    table: &'a Table,
+    found: Findings,
+    last: Option<Readout>,
+}
+
+impl Started<'_> {
+    fn collect(&mut self) -> Result<()> {
+        let Some(last) = self.last.take() else { return Ok(()) };
+        last.collect(self.gpu, self.table, |member, verdict| {
+            self.found[member.batch as usize][member.index as usize] = Some(verdict);
+        })
+    }
+
+    fn finish(mut self) -> Result<Findings> {
+        self.collect().map(|()| self.found)
     }
 }
 
@@ -166,10 +186,19 @@ impl Engine for GpuEngine {
 
     fn scan(&mut self, table: &Table, batches: &[Batch], progress: &Progress) -> Result<Scan> {
         let works = self.planner.plan(table, batches);
-        works.iter().try_for_each(|work| self.trust(&work.kernel))?;
-        self.gpu.begin_pass();
+        let kernels = works.iter().map(|work| work.kernel.clone());
+        let new = kernels.filter(|kernel| !self.is_trusted(kernel)).collect_vec();
+        let compiler = Compiler::new(&self.gpu, &self.trusted, &new);
         let mut room = self.room;
-        let found = self.run(table, batches, &works, &mut room, progress)?;
+        self.gpu.begin_pass();
+        let found = compiler.beside(|| {
+            let started = self.start(table, batches, &works, &compiler, &mut room, progress)?;
+            self.verify(&new, &compiler, room)?;
+            started.finish()
+        })?;
+
+        let pipelines: Vec<_> = new.iter().map(|kernel| compiler.pipeline(kernel)).try_collect()?;
+        self.trusted.extend(new.into_iter().zip(pipelines));
         self.room = room;
         settle(table, batches, found)
     }

@@ -1,7 +1,10 @@
 //! Candidates with known verdicts, which each kernel must get right before it is believed.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::plan::{Member, Work};
 use crate::binding::{Batch, Binding, Verdict};
@@ -13,67 +16,96 @@ use crate::wgsl::{Bounds, Formula, Lanes, ScanKernel};
 /// How many random rows are tried for each formula.
 const TRIES: usize = 96;
 
-/// For each formula of a kernel, where random rows allow: a candidate that holds, one that fails
+/// For each formula of some kernels, where random rows allow: a candidate that holds, one that fails
 /// at the last instant alone, and one whose counterexample is hidden by an unknown.
 pub struct Planted {
     pub table: Table,
+    /// One for each formula of each kernel.
     pub batches: Vec<Batch>,
+    pub works: Vec<Work>,
     /// For each batch.
-    pub expected: Vec<Vec<Verdict>>,
+    expected: Vec<Vec<Verdict>>,
+}
+
+/// A candidate, on columns of its own.
+struct Case {
+    columns: Vec<(Kind, Column)>,
+    parameters: Row,
+    verdict: Verdict,
 }
 
 impl Planted {
-    pub fn new(kernel: &ScanKernel, instants: usize) -> Result<Self> {
-        let (mut columns, mut batches, mut expected) = (Vec::new(), Vec::new(), Vec::new());
-        let mut rng = Rng::with_seed(1);
-        for formula in &kernel.formulas {
-            let program = &formula.program;
-            let (parameters, good, bad) = rows(&mut rng, formula, kernel.class.lanes);
-            let last = instants - 1;
-            let mut cases = Vec::new();
-            if !good.is_empty() {
-                cases.push((&good[0], true, Verdict::Holds));
-            }
-            if let Some(bad) = bad.first() {
-                if !good.is_empty() || kernel.class.masked {
-                    cases.push((bad, true, Verdict::Fails(last as u64)));
-                }
-                cases.extend(kernel.class.masked.then_some((bad, false, Verdict::Holds)));
-            }
-            let mut batch = Batch::new(program.clone());
-            for &(last_row, last_known, _) in &cases {
-                let first = columns.len() as ColumnId;
-                for (input, &kind) in program.inputs.iter().enumerate() {
-                    let usual = |at: usize| good.get(at % good.len().max(1)).map(|row| row[input].clone());
-                    let end = Some(last_row[input].clone()).filter(|_| last_known || input > 0);
-                    columns
-                        .push((kind, Column::from_values(&(0..last).map(usual).chain([end]).collect_vec())));
-                }
-                let columns = (first..columns.len() as ColumnId).collect_vec();
-                batch.push(Binding { columns: &columns, parameters: &parameters });
-            }
-            batches.push(batch);
-            expected.push(cases.into_iter().map(|(.., verdict)| verdict).collect());
-        }
-        Ok(Self { table: Table::from_columns(&columns, instants, &Store::new(u64::MAX))?, batches, expected })
-    }
-
-    pub fn work(&self, kernel: std::sync::Arc<ScanKernel>) -> Work {
-        let members = |(batch, all): (usize, &Batch)| {
-            (0..all.len() as u32).map(|index| Member { batch: batch as u32, index }).collect()
+    pub fn new(kernels: &[Arc<ScanKernel>], instants: usize) -> Result<Self> {
+        let of_kernel = |kernel: &Arc<ScanKernel>| {
+            let mut rng = Rng::with_seed(1);
+            kernel.formulas.iter().map(|formula| cases(&mut rng, kernel, formula, instants)).collect_vec()
         };
-        Work { kernel, members: self.batches.iter().enumerate().map(members).collect() }
+        let all_cases: Vec<_> = kernels.par_iter().map(of_kernel).collect();
+
+        let mut columns = Vec::new();
+        let mut batches = Vec::new();
+        let mut works = Vec::new();
+        let mut expected = Vec::new();
+        for (kernel, cases) in kernels.iter().zip(all_cases) {
+            let mut members = Vec::new();
+            for (formula, cases) in kernel.formulas.iter().zip(cases) {
+                let member = |index| Member { batch: batches.len() as u32, index };
+                members.push((0..cases.len() as u32).map(member).collect());
+                expected.push(cases.iter().map(|case| case.verdict).collect());
+                let mut batch = Batch::new(formula.program.clone());
+                for case in cases {
+                    let ids = (columns.len() as ColumnId..).take(case.columns.len()).collect_vec();
+                    batch.push(Binding { columns: &ids, parameters: &case.parameters });
+                    columns.extend(case.columns);
+                }
+                batches.push(batch);
+            }
+            works.push(Work { kernel: kernel.clone(), members });
+        }
+        let table = Table::from_columns(&columns, instants, &Store::new(u64::MAX))?;
+        Ok(Self { table, batches, works, expected })
     }
 
-    /// Whether a kernel's verdicts are right. An inexact formula may leave any in doubt.
-    pub fn accepts(&self, kernel: &ScanKernel, found: &[Vec<Option<Verdict>>]) -> bool {
-        kernel.formulas.iter().zip(self.expected.iter().zip(found)).all(|(formula, (expected, found))| {
-            let right = |(&expected, found): (&Verdict, &Option<Verdict>)| {
+    /// The first kernel that gave a wrong verdict. An inexact formula may leave any in doubt.
+    pub fn wrong_kernel(&self, found: &[Vec<Option<Verdict>>]) -> Option<&ScanKernel> {
+        let kernels = self.works.iter().map(|work| &*work.kernel);
+        let formulas =
+            kernels.flat_map(|kernel| kernel.formulas.iter().map(move |formula| (kernel, formula)));
+        itertools::izip!(formulas, &self.expected, found).find_map(|((kernel, formula), expected, found)| {
+            let is_right = |(&expected, found): (&Verdict, &Option<Verdict>)| {
                 found.map_or(!formula.exact, |found| found == expected)
             };
-            expected.iter().zip(found).all(right)
+            (!expected.iter().zip(found).all(is_right)).then_some(kernel)
         })
     }
+}
+
+fn cases(rng: &mut Rng, kernel: &ScanKernel, formula: &Formula, instants: usize) -> Vec<Case> {
+    let (parameters, good, bad) = rows(rng, formula, kernel.class.lanes);
+    let last = instants - 1;
+    let case = |last_row: &Row, is_last_known: bool, verdict: Verdict| {
+        let column = |(input, &kind): (usize, &Kind)| {
+            let usual = |at: usize| good.get(at % good.len().max(1)).map(|row| row[input].clone());
+            let end = Some(last_row[input].clone()).filter(|_| is_last_known || input > 0);
+            (kind, Column::from_values(&(0..last).map(usual).chain([end]).collect_vec()))
+        };
+        let columns = formula.program.inputs.iter().enumerate().map(column).collect();
+        Case { columns, parameters: parameters.clone(), verdict }
+    };
+
+    let mut cases = Vec::new();
+    if let Some(good) = good.first() {
+        cases.push(case(good, true, Verdict::Holds));
+    }
+    if let Some(bad) = bad.first() {
+        if !good.is_empty() || kernel.class.masked {
+            cases.push(case(bad, true, Verdict::Fails(last as u64)));
+        }
+        if kernel.class.masked {
+            cases.push(case(bad, false, Verdict::Holds));
+        }
+    }
+    cases
 }
 
 type Row = Vec<Value>;

@@ -1,12 +1,18 @@
-//! How the memory budget and the adapter's limits are shared out.
+//! How the memory budgets and the adapter's limits are shared out.
 
-use crate::gpu::{Limits, Place};
+use crate::gpu::{Gpu, Limits, Place};
 
 /// Operations on quads: a fraction of a second on a weak GPU. Windows resets one after two.
 pub const WORK_PER_SUBMISSION: u64 = 1 << 32;
 
 /// The shortest span of a block: one packed quad.
 pub const LEAST_SPAN: usize = 128;
+
+/// The threads that a large card holds at once: 2,048 on each of 132 multiprocessors. wgpu does not tell
+/// a card's size, and a smaller one loses little by taking them in several turns.
+pub const HARDWARE_THREADS: u32 = 132 * 2048;
+/// Some workgroups for each core of a software adapter.
+const SOFTWARE_THREADS: u32 = 512;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
@@ -16,7 +22,10 @@ pub struct Room {
     pub kept_bytes: u64,
     /// Of the candidates of one pass over the table.
     pub candidate_bytes: u64,
+    /// Along each dimension of a dispatch. Compaction multiplies two such counts in 32 bits.
     pub workgroups: u32,
+    /// As many as keep the whole device busy.
+    pub threads: u32,
     pub buffer_bytes: u64,
 }
 
@@ -24,15 +33,30 @@ impl Room {
     /// With less, a few columns or one bundle would not fit.
     const LEAST_BYTES: u64 = 1 << 14;
 
-    pub fn new(limits: Limits, budget: u64) -> Self {
+    pub fn of(gpu: &Gpu, host_budget: u64) -> Self {
+        let device_budget = gpu.budget(host_budget);
+        tracing::info!("{} MiB of memory on the GPU", device_budget >> 20);
+        let threads = if gpu.is_software() { SOFTWARE_THREADS } else { HARDWARE_THREADS };
+        Self { threads, ..Self::new(gpu.limits(), host_budget, device_budget) }
+    }
+
+    pub fn new(limits: Limits, host_budget: u64, device_budget: u64) -> Self {
+        // Pages and candidates pass through the host's memory, but kept pages are on the device alone.
+        let budget = host_budget.min(device_budget);
         let share = |bytes: u64, most: u64| bytes.clamp(Self::LEAST_BYTES, most).min(limits.buffer_bytes);
         Self {
             page_bytes: share(budget / 16, 64 << 20),
-            kept_bytes: budget / 4,
+            kept_bytes: device_budget / 4,
             candidate_bytes: share(budget / 8, 256 << 20),
-            workgroups: limits.workgroups,
+            workgroups: limits.workgroups.min(u16::MAX.into()),
+            threads: HARDWARE_THREADS,
             buffer_bytes: limits.buffer_bytes,
         }
+    }
+
+    /// The workgroups of this many threads that fill the device.
+    pub fn wanted_workgroups(&self, threads: u32) -> u32 {
+        self.threads.div_ceil(threads)
     }
 
     /// The columns of one pass: a page must hold the shortest span of all, with masks and places.

@@ -1,5 +1,6 @@
 //! Takes a table through the device a page at a time.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +14,9 @@ use crate::value::{Int, Kind, Value};
 
 /// So that a kernel can count a span's bits in a word, and loop over it.
 const MOST_SPAN: usize = 1 << 19;
+
+/// One is scanned while the next goes up.
+const PAGES_IN_USE: usize = 2;
 
 // The flags of a place, as in `shaders/columns.wgsl`.
 const HAS_HIGH: u32 = 8;
@@ -96,20 +100,28 @@ pub struct Pager<'a> {
     view: View<'a>,
     /// The block and the offset in it that come next.
     next: (usize, usize),
+    /// The last pages that were uploaded. Those that are not kept take turns in the same buffers.
+    recent: VecDeque<Arc<Page>>,
 }
 
 impl<'a> Pager<'a> {
     pub fn new(gpu: &'a Gpu, view: View<'a>) -> Self {
-        Self { gpu, view, next: (0, 0) }
+        Self { gpu, view, next: (0, 0), recent: VecDeque::new() }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.next.0 == self.view.table.blocks.len()
     }
 
     /// Starts the upload of the next sheet. A refused allocation shrinks `room`, and is tried again.
+    /// The work on earlier sheets must have been submitted, as their buffers are used again.
     pub fn next(&mut self, room: &mut Room) -> Result<Option<Sheet>> {
-        while self.next.0 < self.view.table.blocks.len() {
+        while !self.is_done() {
             if let Some(sheet) = self.try_next(room)? {
                 self.next = sheet.spans.last().map_or(self.next, |span| self.after(span));
                 return Ok(Some(sheet));
             }
+            self.recent.clear();
             shrink(self.gpu, room)?;
         }
         Ok(None)
@@ -137,7 +149,7 @@ impl<'a> Pager<'a> {
         }
     }
 
-    fn try_next(&self, room: &Room) -> Result<Option<Sheet>> {
+    fn try_next(&mut self, room: &Room) -> Result<Option<Sheet>> {
         // A place is 16 bytes, and the statistics of one are 32.
         let row_bytes = 32 * (self.view.columns.len() as u64 + 1);
         let most_spans = (room.page_bytes / row_bytes).clamp(1, room.workgroups.into()) as usize;
@@ -145,11 +157,12 @@ impl<'a> Pager<'a> {
             Some(kept) => kept,
             None => {
                 let (pieces, spans) = self.gather(most_spans, room);
-                let mut upload = Recording::default();
-                let Some(page) = self.gpu.new_page(&pieces, &mut upload)?.map(Arc::new) else {
+                let oldest = if self.recent.len() == PAGES_IN_USE { self.recent.pop_front() } else { None };
+                let spare = oldest.and_then(Arc::into_inner);
+                let Some(page) = self.gpu.new_page(&pieces, spare)?.map(Arc::new) else {
                     return Ok(None);
                 };
-                self.gpu.submit(upload)?;
+                self.recent.push_back(page.clone());
                 self.gpu.keep(page.clone(), room.kept_bytes);
                 (page, spans)
             }

@@ -9,6 +9,8 @@ use super::job::Pass;
 use super::plan::Planner;
 use super::planted::Planted;
 use super::room::Room;
+use super::rounds::COMPACTION_THREADS;
+use super::schedule::Round;
 use super::shapes::Shapes;
 use super::sheet::{Span, View};
 use super::statistics::{self, Partial};
@@ -70,19 +72,25 @@ pub fn specimens(programs: &[Arc<Program>]) -> Result<Vec<Specimen>> {
 
 fn scan(name: String, kernel: Arc<ScanKernel>) -> Result<Option<Specimen>> {
     let instants = 2 * kernel.tile_length();
-    let planted = Planted::new(&kernel, instants as usize)?;
-    let (room, mut first) = (Room::new(Limits::default(), u64::MAX), None);
-    Pass::for_each(&[planted.work(kernel.clone())], &planted.batches, instants.into(), &room, |pass| {
+    let planted = Planted::new(std::slice::from_ref(&kernel), instants as usize)?;
+    let room = Room::new(Limits::default(), u64::MAX, u64::MAX);
+    let mut first = None;
+    Pass::for_each(&planted.works, &planted.batches, instants.into(), &room, |pass| {
         first.get_or_insert(pass);
         Ok(())
     })?;
     let Some(Pass { columns, jobs, .. }) = first else { return Ok(None) };
-    let (job, (page, places)) = (&jobs[0], lay_out(View { table: &planted.table, columns: &columns })?);
-    let (round, bundles) = (job.round(0..1, 0, instants, columns.len()), job.tallies.len() as u32);
+    let job = &jobs[0];
+    let bundles = job.tallies.len() as u32;
+    let (page, places) = lay_out(View { table: &planted.table, columns: &columns })?;
+    let round = Round::new(job, 0..1, 0..instants, columns.len(), &room);
+    let stretch_length = kernel.stretch_length();
+    let stretches = instants.div_ceil(stretch_length);
     let buffers: [(&str, &[u32]); _] = [
         ("page", &page),
         ("places", &places),
-        ("this_round", &round),
+        ("this_round", bytemuck::cast_slice(std::slice::from_ref(&round))),
+        ("grid", &[bundles, stretches, 1, stretch_length]),
         ("tallies", job.tallies.as_flattened()),
         ("worklist", &(0..bundles).collect_vec()),
         ("bundles", &job.bundles),
@@ -90,17 +98,27 @@ fn scan(name: String, kernel: Arc<ScanKernel>) -> Result<Option<Specimen>> {
         ("failures", &vec![0; job.failure_words()]),
         ("parameters", &job.parameters),
     ];
-    let stretches = instants.div_ceil(kernel.stretch_length());
     Specimen::new(name, kernel.shader(false)?, "main", [bundles, stretches], &buffers).map(Some)
 }
 
 fn compaction() -> Result<Specimen> {
     const BUNDLES: u32 = 200;
     let tallies = (0..BUNDLES).flat_map(|bundle| [bundle % 3, 0]).collect_vec();
-    let round = [0, 0, 256, 256, 1, 1, 2, BUNDLES, 2];
-    let buffers: [(&str, &[u32]); _] =
-        [("this_round", &round), ("tallies", &tallies), ("worklist", &[0; BUNDLES as usize])];
-    Specimen::new("compact".into(), wgsl::compaction()?, "main", [1, 1], &buffers)
+    // A span of 64 tiles, for a device that 1,000 workgroups fill.
+    let round = [0, 1, 0, 64 * 256, 256, 64 * 256, 1000, 2, BUNDLES, 2];
+    let buffers: [(&str, &[u32]); _] = [
+        ("this_round", &round),
+        ("grid", &[0, 64, 1, 256]),
+        ("tallies", &tallies),
+        ("worklist", &[0; BUNDLES as usize]),
+    ];
+    Specimen::new(
+        "compact".into(),
+        wgsl::compaction()?,
+        "main",
+        [BUNDLES.div_ceil(COMPACTION_THREADS), 1],
+        &buffers,
+    )
 }
 
 fn statistics() -> Result<Specimen> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shapes::{Shapes, suits};
 use crate::error::{Error, Result};
-use crate::gpu::Adapter;
+use crate::gpu::{Adapter, cache_folder};
 use crate::wgsl;
 
 const FORMAT: &str = "mangrove-tuning";
@@ -83,8 +83,7 @@ impl Tuning {
 }
 
 fn path() -> Option<PathBuf> {
-    let chosen = std::env::var_os("MANGROVE_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    Some(chosen.or_else(|| Some(dirs::cache_dir()?.join("mangrove")))?.join("tuning.json"))
+    Some(cache_folder()?.join("tuning.json"))
 }
 
 /// A new driver or a changed kernel makes old timings void.

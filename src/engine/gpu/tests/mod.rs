@@ -1,13 +1,14 @@
 //! The engine against the reference, on a real adapter.
 
 mod arithmetic;
+mod host;
 mod kernels;
 
 use fastrand::Rng;
 
 use super::*;
 use crate::binding::Binding;
-use crate::gpu::{Limits, Options, Page, Piece, Place};
+use crate::gpu::{Limits, Options, Page, Piece, Place, Sabotage};
 use crate::template::Program;
 use crate::testing;
 use crate::trace::{Column, Store};
