@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use rayon::prelude::*;
+
 use crate::error::Result;
 
 /// Starts tasks `0..count` in order, and gives their results in order. The first error ends the rest.
@@ -28,4 +30,12 @@ pub fn in_order<S, T: Send>(
         shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     results.sort_unstable_by_key(|(index, _)| *index);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// [`Vec::retain`], with every thread asking `is_kept`.
+pub fn retain_in_parallel<T: Sync>(items: &mut Vec<T>, is_kept: impl Fn(&T) -> bool + Send + Sync) {
+    let verdicts: Vec<bool> = items.par_iter().with_min_len(1024).map(is_kept).collect();
+    let mut verdicts = verdicts.into_iter();
+    items.retain(|_| verdicts.next() == Some(true));
+    items.shrink_to_fit();
 }

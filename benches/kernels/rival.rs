@@ -134,7 +134,7 @@ fn false_templates(live: u32, operands: array<vec4u, 3>, tested: vec4u) -> u32 {
 {}    return failing;
 }}",
         include_str!("rival.wgsl"),
-        kernel.formulas_source(),
+        mangrove::unstable::wgsl::formulas_source(&kernel.formulas),
         (stretch / threads).min(16),
         (0..kernel.formulas.len()).map(test).join(""),
     );

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 /// A wire of the circuit. `!bit` is its negation.
 pub type Bit = Lit;
 
-/// Most gates have two, and a solver is made for each small proof, so they stay off the heap.
-type Inputs = SmallVec<[Bit; 4]>;
+/// A circuit is made for each small proof, and most fit this without growing.
+const USUAL_GATES: usize = 200;
 
 /// Ends a search after so many conflicts. A limit in seconds would make answers depend on the machine.
 struct Patience(u32);
@@ -25,9 +25,10 @@ impl Callbacks for Patience {
     }
 }
 
+/// A gate of two inputs, the lower first.
 #[derive(PartialEq, Eq, Hash)]
 enum Gate {
-    And(Inputs),
+    And(Bit, Bit),
     Xor(Bit, Bit),
 }
 
@@ -35,6 +36,7 @@ pub struct Circuit {
     solver: Solver<Patience>,
     one: Bit,
     gates: HashMap<Gate, Bit>,
+    wide_gates: HashMap<Vec<Bit>, Bit>,
     /// Room for the clause that is being added.
     clause: Vec<Bit>,
 }
@@ -44,7 +46,8 @@ impl Default for Circuit {
         let mut solver = Solver::new(SolverOpts::default(), Patience(1));
         let one = Lit::new(solver.new_var_default(), true);
         solver.add_clause_reuse(&mut vec![one]);
-        Self { solver, one, gates: HashMap::default(), clause: Vec::new() }
+        let gates = HashMap::with_capacity_and_hasher(USUAL_GATES, Default::default());
+        Self { solver, one, gates, wide_gates: HashMap::default(), clause: Vec::new() }
     }
 }
 
@@ -71,36 +74,50 @@ impl Circuit {
     }
 
     pub fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
-        let mut inputs: Inputs = bits.into_iter().filter(|&bit| bit != self.one).collect();
+        let mut inputs: SmallVec<[Bit; 4]> = bits.into_iter().filter(|&bit| bit != self.one).collect();
         inputs.sort_unstable();
         inputs.dedup();
         if inputs.contains(&!self.one) || inputs.windows(2).any(|pair| pair[0] == !pair[1]) {
             return !self.one;
         }
-        if inputs.len() <= 1 {
-            return inputs.pop().unwrap_or(self.one);
+        match inputs[..] {
+            [] => self.one,
+            [only] => only,
+            [a, b] => self.and(a, b),
+            _ if let Some(&known) = self.wide_gates.get(&inputs[..]) => known,
+            _ => {
+                let output = self.new_conjunction(&inputs);
+                self.wide_gates.insert(inputs.into_vec(), output);
+                output
+            }
         }
-        let gate = Gate::And(inputs.clone());
-        if let Some(&known) = self.gates.get(&gate) {
-            return known;
-        }
-        let output = self.input();
-        inputs.iter().for_each(|&input| self.require_any([!output, input]));
-        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
-        self.gates.insert(gate, output);
-        output
     }
 
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
+        let gate = Gate::And(a.min(b), a.max(b));
         match (self.value(a), self.value(b)) {
             (Some(true), _) | (_, Some(false)) => b,
             (Some(false), _) | (_, Some(true)) => a,
-            _ => self.all([a, b]),
+            _ if a == b => a,
+            _ if a == !b => !self.one,
+            _ if let Some(&known) = self.gates.get(&gate) => known,
+            _ => {
+                let output = self.new_conjunction(&[a.min(b), a.max(b)]);
+                self.gates.insert(gate, output);
+                output
+            }
         }
     }
 
+    fn new_conjunction(&mut self, inputs: &[Bit]) -> Bit {
+        let output = self.input();
+        inputs.iter().for_each(|&input| self.require_any([!output, input]));
+        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
+        output
+    }
+
     pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
-        !self.all([!a, !b])
+        !self.and(!a, !b)
     }
 
     pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {

@@ -51,6 +51,10 @@ impl Word {
 
 impl Circuit {
     pub fn word_of(&self, int: &Int) -> Word {
+        if let Ok(small) = i64::try_from(int) {
+            let length = 65 - small.max(!small).leading_zeros();
+            return Word::new((0..length).map(|index| self.constant(small >> index & 1 == 1)));
+        }
         let magnitude = if int.is_negative() { !int } else { int.clone() };
         Word::new(
             (0..=magnitude.bit_len()).map(|index| self.constant(magnitude.bit(index) != int.is_negative())),
@@ -186,8 +190,8 @@ impl Circuit {
     }
 
     pub fn equal(&mut self, a: &Word, b: &Word) -> Bit {
-        let same = self.bitwise(a, b, |circuit, a, b| !circuit.xor(a, b));
-        self.all(same.0)
+        let same = (0..a.len().max(b.len())).map(|index| !self.xor(a.bit(index), b.bit(index))).collect_vec();
+        self.all(same)
     }
 
     pub fn less(&mut self, a: &Word, b: &Word) -> Bit {

@@ -313,7 +313,8 @@ impl<'a> Miner<'a> {
             (method != Method::Exhaustive).then_some(Samples { common: &overview.sample, witnesses });
         let limits = limits(self.job, self.options, is_one_batch && method != Method::Exhaustive);
         let inference = Inference { space, tables, ranges: &overview.ranges, method };
-        let bulk = engine.bulk();
+        // A cluster's machines must come to the same survivors in the same order, whatever engines they have.
+        let bulk = if tables.round().is_on_a_cluster() { Cpu.bulk() } else { engine.bulk() };
         let mut scanner = Scanner::new(&mut **engine, self.job.progress.clone());
 
         for survivors in Search::new(space, tasks, samples, &is_wanted, &*bulk, limits, self.job.progress.clone())? {

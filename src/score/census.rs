@@ -9,10 +9,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Scorer, predicate};
+use super::Scorer;
 use crate::bits;
 use crate::derive::{Segment, Segments};
 use crate::engine::bulk::{Answer, Set, SetId, Stretch, Variation, Worksheet, WorksheetBuilder};
+use crate::engine::cpu::Machine;
 use crate::error::Result;
 use crate::round::Merge;
 use crate::space::{Class, ClassId, Literal, Space};
@@ -306,7 +307,7 @@ impl Merge for Census {
 
 fn evaluate(space: &Space, questions: &Questions, table: &Table, segment: &Segment) -> Occurrences {
     let of_form = |form: &Lowered| {
-        let mut machine = predicate::machine(&table.kinds, segment, segment.columns.iter().cloned());
+        let mut machine = Machine::over(&table.kinds, &segment.columns, segment.len);
         let of_class = |(id, class): (ClassId, &Class)| {
             let suits = class.varies() && class.kind == form.program.inputs[0];
             let binding = suits.then(|| space.layout.bind(form, &[id], &[]))?;

@@ -63,7 +63,7 @@ fn count(table: &Table, columns: &Columns, clauses: &[Vec<Formula>]) -> Result<V
     let mut counts = vec![Counts::default(); clauses.len()];
     for segment in Segments::new(table, 0..table.kinds.len() as ColumnId) {
         let segment = segment?;
-        let machine = || predicate::machine(&table.kinds, &segment, segment.columns.iter().cloned());
+        let machine = || Machine::over(&table.kinds, &segment.columns, segment.len);
         let own = clauses
             .par_iter()
             .with_min_len(64)

@@ -4,6 +4,7 @@
 
 mod census;
 mod counts;
+mod firings;
 mod formulas;
 mod judge;
 mod measures;

@@ -1,15 +1,12 @@
 //! A literal's truth over one segment, as bits, and the counts that are taken of such bits.
 
-use std::sync::Arc;
-
 use super::counts::Rates;
 use crate::binding::OwnedBinding;
 use crate::bits;
 use crate::derive::Segment;
 use crate::engine::cpu::Machine;
 use crate::template::Program;
-use crate::trace::{Column, ColumnId};
-use crate::value::Kind;
+use crate::trace::ColumnId;
 
 pub struct Predicate {
     /// The instants at which its operands are known and it is false.
@@ -47,17 +44,6 @@ impl Predicate {
         let rates = Rates::new(bits::count(&known_at), failures, bits::count_both(&false_at, &news));
         Self { false_at, news, rates }
     }
-}
-
-/// A machine over these columns of one segment, with all its instants as the tile.
-pub fn machine<'a>(
-    kinds: &'a [Kind],
-    segment: &Segment,
-    columns: impl Iterator<Item = Arc<Column>>,
-) -> Machine<'a> {
-    let mut machine = Machine::of_kinds(kinds);
-    machine.take_up(columns, segment.len);
-    machine
 }
 
 /// Sets `out` to the instants at which all of `columns` are known.

@@ -1,7 +1,7 @@
 //! The round that drops the survivors of the sieve that could have no evidence, before any is scanned.
 //!
-//! The census looks at signals in pairs. That leaves a great many formulas such as `g -> u == v + w` that hold
-//! for want of a test: their signals are seldom all known while the guard is on, or one of them is at rest there.
+//! Of the formulas such as `g -> u == v + w` that fire often enough, most still hold for want of a test: one of
+//! their signals is at rest while the guard is on, or two are equal there.
 //! The counts that tell so need no formula to be evaluated, so templates of one *shape* share them, as the ten
 //! guarded operations of the `hardware` pack do. Each count bounds one of [`Scorer::judge`] from above.
 
@@ -18,6 +18,7 @@ use super::weigh::Sets;
 use super::workbook::{Workbook, shuffled};
 use crate::engine::bulk::{Answer, Set, Variation, Worksheet, WorksheetBuilder};
 use crate::error::Result;
+use crate::parallel::retain_in_parallel;
 use crate::round::{Merge, Tables, round};
 use crate::space::{Candidate, ClassId, DictionaryId};
 use crate::template::{Operand, position_or_push};
@@ -98,6 +99,8 @@ impl Shape {
 impl Scorer<'_> {
     /// Drops the candidates that are tested too little to have evidence, whether they hold or not.
     pub fn retain_testable(&self, tables: &dyn Tables, candidates: &mut Vec<Candidate>) -> Result<()> {
+        self.retain_firing(tables, candidates)?;
+
         let mut shapes = Vec::new();
         let shape_of: IndexVec<DictionaryId, Option<usize>> =
             self.measures.iter().map(|measures| Some(position_or_push(&mut shapes, Shape::of(measures)?))).collect();
@@ -119,7 +122,7 @@ impl Scorer<'_> {
         let is_enough: HashMap<&Case, bool> =
             cases.iter().zip(&bounds).map(|(case, bounds)| (case, self.is_enough(&shapes[case.shape], bounds))).collect();
         let is_kept = |candidate: &Candidate| case(candidate).is_none_or(|case| is_enough.get(&case) == Some(&true));
-        *candidates = std::mem::take(candidates).into_par_iter().filter(is_kept).collect();
+        retain_in_parallel(candidates, is_kept);
         Ok(())
     }
 

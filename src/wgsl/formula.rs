@@ -23,6 +23,7 @@ const MOST_ITERATIONS: u32 = 1024;
 #[derive(Clone, Debug)]
 pub struct Formula {
     pub program: Arc<Program>,
+    pub lanes: Lanes,
     /// Those of each parameter.
     pub bounds: Vec<Bounds>,
     /// Whether a candidate that it does not refute holds.
@@ -48,7 +49,7 @@ impl Formula {
         let (mut body, needs) = code.finish(&[root.yes], "    ");
         body += &format!("    return {};\n", root.yes);
         let fits = needs.size <= MOST_SIZE && needs.iterations <= MOST_ITERATIONS;
-        fits.then(|| Self { program: program.clone(), bounds, exact: root.exact, body, needs })
+        fits.then(|| Self { program: program.clone(), lanes, bounds, exact: root.exact, body, needs })
     }
 
     pub fn parameter_words(&self) -> usize {
@@ -57,12 +58,11 @@ impl Formula {
 
     /// Lays out a candidate's parameters as the function reads them.
     pub fn encode(&self, parameters: &[Value], words: &mut [u32]) {
-        let encoded = parameters.iter().zip(&self.program.parameters).zip(&self.bounds);
-        let encoded = encoded.flat_map(|((value, &kind), &bounds)| {
+        let mut words = words.iter_mut();
+        for (value, &kind, &bounds) in itertools::izip!(parameters, &self.program.parameters, &self.bounds) {
             let int = value.to_int().filter(|_| kind != Kind::Real);
             let int = int.unwrap_or_else(|| real::key(value.to_real()).into());
-            words_of(&int, parameter_words(kind, bounds)).collect::<Vec<_>>()
-        });
-        words.iter_mut().zip(encoded).for_each(|(word, encoded)| *word = encoded);
+            words_of(&int, parameter_words(kind, bounds)).zip(&mut words).for_each(|(encoded, word)| *word = encoded);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Kernels as text: templates become WGSL here, and naga validates and translates it.
 
+mod bulk;
 mod class;
 mod code;
 mod formula;
@@ -10,10 +11,11 @@ mod shader;
 mod shape;
 mod translator;
 
+pub use bulk::{BulkKernels, SieveInputs};
 pub use class::{Bounds, Class, Lanes};
 pub use formula::Formula;
 #[cfg(feature = "unstable")]
-pub use scan::COLUMNS;
+pub use scan::{COLUMNS, formulas_source};
 pub use scan::{ScanKernel, compaction, fingerprint, statistics};
 pub use shader::{Shader, Target};
 pub use shape::{Keep, Shape};

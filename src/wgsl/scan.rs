@@ -156,27 +156,8 @@ impl ScanKernel {
             .and_then(|()| self.write_loading(&mut source))
             .and_then(|()| self.write_test(&mut source))
             .map_err(Error::new)?;
-        source += &self.formulas_source();
+        source += &formulas_source(&self.formulas);
         Shader::new(self.name(), source).map(Shader::without_zeroing)
-    }
-
-    /// The functions `formula_0`, `formula_1`, … and all that they call.
-    pub fn formulas_source(&self) -> String {
-        let operands = (0..self.class.inputs).map(|input| format!("x{input}: Operand")).join(", ");
-        let mut source = String::new();
-        for (number, Formula { body, exact, .. }) in self.formulas.iter().enumerate() {
-            let meaning = if *exact { "is true" } else { "may be true; the CPU confirms" };
-            source += &format!("\n// Where it {meaning}.\n");
-            source += &format!("fn formula_{number}({operands}, at: u32) -> vec4u {{\n{body}}}\n");
-        }
-        let uses_reals = source.contains("real_");
-        let functions: BTreeSet<_> =
-            self.formulas.iter().flat_map(|formula| &formula.needs.functions).collect();
-        let libraries = [(self.class.lanes != Lanes::Packed).then_some(WORDS), uses_reals.then_some(REALS)];
-        for part in functions.into_iter().map(String::as_str).chain(libraries.into_iter().flatten()) {
-            source = source + "\n" + part;
-        }
-        source
     }
 
     fn write_settings(&self, out: &mut String, wrong: bool) -> fmt::Result {
@@ -275,6 +256,25 @@ impl ScanKernel {
         }
         writeln!(out, "    return misses;\n}}")
     }
+}
+
+/// The functions `formula_0`, `formula_1`, … and all that they call. The formulas have the same lanes.
+pub fn formulas_source(formulas: &[Formula]) -> String {
+    let mut source = String::new();
+    for (number, Formula { program, body, exact, .. }) in formulas.iter().enumerate() {
+        let operands = (0..program.inputs.len()).map(|input| format!("x{input}: Operand")).join(", ");
+        let meaning = if *exact { "is true" } else { "may be true; the CPU confirms" };
+        source += &format!("\n// Where it {meaning}.\n");
+        source += &format!("fn formula_{number}({operands}, at: u32) -> vec4u {{\n{body}}}\n");
+    }
+    let has_numbers = formulas.iter().any(|formula| formula.lanes != Lanes::Packed);
+    let uses_reals = source.contains("real_");
+    let functions: BTreeSet<_> = formulas.iter().flat_map(|formula| &formula.needs.functions).collect();
+    let libraries = [has_numbers.then_some(WORDS), uses_reals.then_some(REALS)];
+    for part in functions.into_iter().map(String::as_str).chain(libraries.into_iter().flatten()) {
+        source = source + "\n" + part;
+    }
+    source
 }
 
 #[cfg(test)]

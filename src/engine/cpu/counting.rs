@@ -24,8 +24,7 @@ pub struct Counter<'a> {
 
 impl<'a> Counter<'a> {
     pub fn new(stretch: Stretch<'a>) -> Self {
-        let mut machine = Machine::of_kinds(stretch.kinds);
-        machine.take_up(stretch.columns.iter().cloned(), stretch.len);
+        let machine = Machine::over(stretch.kinds, stretch.columns, stretch.len);
         let everywhere = padded(&bits::full(stretch.len));
         Self { stretch, machine, everywhere, sets: Vec::new(), changes: vec![None; stretch.columns.len()] }
     }

@@ -55,6 +55,13 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// A machine that has taken up these columns.
+    pub fn over(kinds: &'a [Kind], columns: &[Arc<Column>], len: usize) -> Self {
+        let mut machine = Self::of_kinds(kinds);
+        machine.take_up(columns.iter().cloned(), len);
+        machine
+    }
+
     /// The tiles of a block, for `registers` columns and nodes in use.
     pub fn tiles(
         block: &Block,

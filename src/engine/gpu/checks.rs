@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::workload::Workload;
-use super::{GpuEngine, Shapes};
+use super::{GpuEngine, Shapes, bulk};
 use crate::binding::{Batch, Binding, Verdict};
 use crate::bits;
 use crate::engine::{Cpu, Engine};
@@ -18,7 +18,7 @@ use crate::wgsl::Shape;
 /// What is checked, and a function that fails if the adapter gets it wrong.
 pub type Check = (&'static str, fn(&Gpu) -> Result<()>);
 
-pub const CHECKS: [Check; 10] = [
+pub const CHECKS: [Check; 13] = [
     ("packed booleans, at word and workgroup boundaries", boundaries),
     ("a lone counterexample after 20 million instants", long_trace),
     ("32-bit integers", narrow_integers),
@@ -29,6 +29,9 @@ pub const CHECKS: [Check; 10] = [
     ("compaction, with a workgroup flag and any subgroups", |gpu| dictionary(gpu, Shape::HARDWARE)),
     ("compaction, without subgroups or barriers", |gpu| dictionary(gpu, Shape::SOFTWARE)),
     ("counts and ranges", statistics),
+    ("sifting a dictionary on a sample", bulk::sieve),
+    ("counts of evidence, pairs and changes", bulk::counts),
+    ("ranking the conditions of a guard", bulk::steps),
 ];
 
 const MEMORY: u64 = 1 << 30;

@@ -3,7 +3,9 @@
 //! [`plan`] sorts candidates into kernels, [`bundle`] groups those that share columns, and [`job`]
 //! lays them out, while [`compiler`] compiles. [`rounds`] then runs them, as [`schedule`] says, over
 //! the pages that [`sheet`] uploads. What no kernel decides, the CPU engine settles.
+//! [`bulk`] has the kernels for all work but the scan.
 
+mod bulk;
 mod bundle;
 mod checks;
 mod compiler;
@@ -36,6 +38,7 @@ pub use tuning::{Crossover, Tuning};
 #[cfg(any(test, feature = "unstable"))]
 pub use workload::Workload;
 
+use self::bulk::GpuBulk;
 use self::compiler::{Compiled, Compiler};
 use self::job::Pass;
 use self::plan::{Planner, Work};
@@ -43,6 +46,7 @@ use self::planted::Planted;
 use self::resident::Readout;
 use self::room::Room;
 use self::rounds::Rounds;
+use super::bulk::Bulk;
 use super::{Cpu, Engine, Scan};
 use crate::binding::{Batch, Verdict};
 use crate::error::{Result, bail};
@@ -64,6 +68,7 @@ pub struct GpuEngine {
     compact: Pipeline,
     /// The kernels that have got their planted candidates right.
     trusted: Vec<Compiled>,
+    bulk: Arc<GpuBulk>,
 }
 
 impl GpuEngine {
@@ -79,6 +84,7 @@ impl GpuEngine {
             planner: Planner::new(shapes, gpu.limits().workgroup_bytes),
             compact: gpu.pipeline(&wgsl::compaction()?, "main")?,
             trusted: Vec::new(),
+            bulk: GpuBulk::new(gpu.clone()).into(),
             gpu,
         })
     }
@@ -201,6 +207,10 @@ impl Engine for GpuEngine {
         self.trusted.extend(new.into_iter().zip(pipelines));
         self.room = room;
         settle(table, batches, found)
+    }
+
+    fn bulk(&self) -> Arc<dyn Bulk> {
+        self.bulk.clone()
     }
 }
 

@@ -113,16 +113,7 @@ type Row = Vec<Value>;
 /// Parameters, with rows for which the formula is then true, and rows for which it is false.
 fn rows(rng: &mut Rng, formula: &Formula, lanes: Lanes) -> (Row, Vec<Row>, Vec<Row>) {
     let program = &formula.program;
-    let (bounds, column_bits) = match lanes {
-        Lanes::Packed => (Bounds { bits: 1, signed: false }, 1),
-        Lanes::Narrow(bounds) => (bounds, 32),
-        Lanes::Wide(bounds) => (bounds, 64),
-    };
-    // A column's type has room for the sign or for the top digit, not for both.
-    let column = |input: usize| match bounds.signed && input.is_multiple_of(2) {
-        true => Bounds { bits: bounds.bits.min(column_bits - 1), signed: true },
-        false => Bounds { signed: false, ..bounds },
-    };
+    let column = |input: usize| column_bounds(lanes, input);
     let attempt = |_| {
         let parameters = program.parameters.iter().zip(&formula.bounds);
         let parameters = parameters.map(|(&kind, &bounds)| value(rng, kind, bounds)).collect_vec();
@@ -136,8 +127,22 @@ fn rows(rng: &mut Rng, formula: &Formula, lanes: Lanes) -> (Row, Vec<Row>, Vec<R
     (0..1 + 2 * program.parameters.len().min(2)).map(attempt).max_by_key(variety).unwrap_or_default()
 }
 
+/// What a planted column of these lanes holds, for one of a formula's inputs.
+pub fn column_bounds(lanes: Lanes, input: usize) -> Bounds {
+    let (bounds, column_bits) = match lanes {
+        Lanes::Packed => (Bounds { bits: 1, signed: false }, 1),
+        Lanes::Narrow(bounds) => (bounds, 32),
+        Lanes::Wide(bounds) => (bounds, 64),
+    };
+    // A column's type has room for the sign or for the top digit, not for both.
+    match bounds.signed && input.is_multiple_of(2) {
+        true => Bounds { bits: bounds.bits.min(column_bits - 1), signed: true },
+        false => Bounds { signed: false, ..bounds },
+    }
+}
+
 /// Mostly small, so that equations are often true, and otherwise extreme.
-fn value(rng: &mut Rng, kind: Kind, bounds: Bounds) -> Value {
+pub fn value(rng: &mut Rng, kind: Kind, bounds: Bounds) -> Value {
     let negative = rng.u8(..4) == 0;
     match kind {
         Kind::Boolean => Value::Bool(rng.bool()),

@@ -19,9 +19,9 @@ const MOST_SPAN: usize = 1 << 19;
 const PAGES_IN_USE: usize = 2;
 
 // The flags of a place, as in `shaders/columns.wgsl`.
-const HAS_HIGH: u32 = 8;
-const HAS_KNOWN: u32 = 16;
-const IS_SIGNED: u32 = 32;
+pub const HAS_HIGH: u32 = 8;
+pub const HAS_KNOWN: u32 = 16;
+pub const IS_SIGNED: u32 = 32;
 const IS_REAL: u32 = 64;
 
 /// A block, or a part of one.

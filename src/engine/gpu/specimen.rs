@@ -55,7 +55,8 @@ impl Setting {
 }
 
 /// Every kernel of the engine for `programs`: compaction, statistics, and the scans, these both as
-/// a GPU runs them and without subgroups or workgroup memory, on 64-bit columns with unknowns.
+/// a GPU runs them and without subgroups or workgroup memory, on 64-bit columns with unknowns. Then
+/// those for its other work.
 pub fn specimens(programs: &[Arc<Program>]) -> Result<Vec<Specimen>> {
     let mut specimens = vec![compaction()?, statistics()?];
     let settings = [
@@ -67,6 +68,7 @@ pub fn specimens(programs: &[Arc<Program>]) -> Result<Vec<Specimen>> {
             specimens.extend(scan(format!("{}.{number}{suffix}", kernel.name()), kernel)?);
         }
     }
+    specimens.extend(super::bulk::specimens(programs)?);
     Ok(specimens)
 }
 

@@ -3,7 +3,10 @@
 //! It is sound, as a formula that holds is true both at an instant and at the one before. And it knows nothing
 //! of the function, so one table serves all the templates of a region.
 
-use fearless_simd::dispatch;
+use std::sync::OnceLock;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u64x8};
 use index_vec::IndexVec;
 
 use super::walker::dependence;
@@ -14,17 +17,21 @@ use crate::template::{Binary, Comparison, Op, Program, Typed, Unary};
 use crate::value::Kind;
 use crate::{bits, simd};
 
-/// The words that one vector holds.
-const GROUP: usize = 8;
+/// A region of more signals than this would take too much memory to remember the followers of each pair.
+const MOST_REMEMBERED: usize = 640;
 
-type Instants = Vec<[u64; GROUP]>;
-
-/// For each signal, the sampled instants at which it is known, as it was an instant before.
+/// Where signals change and rest, among the sampled instants at which they are known, as they were an instant before.
 pub struct Changes {
-    /// Those at which it has changed, and those at which it has not.
-    moves: IndexVec<Slot, Instants>,
-    rests: IndexVec<Slot, Instants>,
+    rests: IndexVec<Slot, Vec<u64>>,
+    /// For each instant, the signals that change there, in as many whole vectors as that takes.
+    moves: Vec<Vector>,
+    vectors: usize,
+    /// The followers of each signal, and of each pair, once a template has asked.
+    of_singles: IndexVec<Slot, OnceLock<Vec<Vector>>>,
+    of_pairs: IndexVec<Slot, OnceLock<IndexVec<Slot, OnceLock<Vec<Vector>>>>>,
 }
+
+type Vector = [u64; 8];
 
 /// Whether a formula of the present alone says that `variable` equals a function of numbers. A function of
 /// flags is solved for in less time than the filter takes.
@@ -51,8 +58,7 @@ pub fn is_function(typed: &Typed, variable: usize) -> bool {
 impl Changes {
     /// `machine` has taken up the sample, whose `layout` has a delay of 1.
     pub fn new(layout: &Layout<Slot>, kinds: &[Kind], mut machine: Machine<'_>) -> Self {
-        let mut changes = Self { moves: IndexVec::new(), rests: IndexVec::new() };
-        for slot in layout.widths.indices() {
+        let of_slot = |slot: Slot| {
             let columns = [0, 1].map(|delay| layout.column(slot, delay));
             let equality = Program::equality(kinds[columns[0] as usize]);
             let mut moves = Vec::new();
@@ -60,37 +66,45 @@ impl Changes {
             let mut rests = Vec::new();
             machine.known(columns, &mut rests);
             bits::exclude(&mut rests, &moves);
-            changes.moves.push(grouped(moves));
-            changes.rests.push(grouped(rests));
+            (moves, rests)
+        };
+        let (moves, rests): (Vec<_>, IndexVec<Slot, _>) = layout.widths.indices().map(of_slot).unzip();
+        let vectors = bits::words(moves.len()).div_ceil(8);
+        Self {
+            moves: bits::transposed(&moves, 8 * vectors).as_chunks().0.to_vec(),
+            vectors,
+            of_singles: rests.iter().map(|_| OnceLock::new()).collect(),
+            of_pairs: rests.iter().map(|_| OnceLock::new()).collect(),
+            rests,
         }
-        changes
     }
 
-    /// Keeps those of the `results`, which are set bits, that never change while all of `operands` rest.
-    pub fn retain_followers(&self, mut operands: impl Iterator<Item = Slot>, results: &mut [u64]) {
-        let Some(first) = operands.next() else { return };
-        let mut rests = self.rests[first].clone();
-        operands.for_each(|slot| bits::retain(rests.as_flattened_mut(), self.rests[slot].as_flattened()));
-        dispatch!(simd::level(), _ => for (index, word) in results.iter_mut().enumerate() {
-            for bit in bits::ones([*word]) {
-                *word &= !(u64::from(meet(&self.moves[64 * index + bit], &rests)) << bit);
+    /// Keeps those of the `results`, which are set bits, that *follow* the operands: they never change while all
+    /// of those rest.
+    pub fn retain_followers(&self, operands: &[Slot], results: &mut [u64]) {
+        let make = || self.followers(operands);
+        let followers = match *operands {
+            [only] => self.of_singles[only].get_or_init(make),
+            [a, b] if self.rests.len() <= MOST_REMEMBERED => {
+                let row = self.of_pairs[a.max(b)].get_or_init(|| (0..=a.max(b).index()).map(|_| OnceLock::new()).collect());
+                row[a.min(b)].get_or_init(make)
             }
+            _ => &make(),
+        };
+        bits::retain(results, followers.as_flattened());
+    }
+
+    fn followers(&self, operands: &[Slot]) -> Vec<Vector> {
+        let mut rests = self.rests[operands[0]].clone();
+        operands[1..].iter().for_each(|&slot| bits::retain(&mut rests, &self.rests[slot]));
+        let mut followers = vec![[0; 8]; self.vectors];
+        dispatch!(simd::level(), simd => for (place, followers) in followers.iter_mut().enumerate() {
+            let mut moved = u64x8::splat(simd, 0);
+            for instant in bits::ones(rests.iter().copied()) {
+                moved |= u64x8::from_slice(simd, &self.moves[self.vectors * instant + place]);
+            }
+            *followers = (!moved).into();
         });
+        followers
     }
-}
-
-fn grouped(mut words: Vec<u64>) -> Instants {
-    words.resize(words.len().next_multiple_of(GROUP), 0);
-    words.as_chunks().0.to_vec()
-}
-
-#[inline(always)]
-fn meet(a: &Instants, b: &Instants) -> bool {
-    let mut common = [0; GROUP];
-    for (a, b) in a.iter().zip(b) {
-        for word in 0..GROUP {
-            common[word] |= a[word] & b[word];
-        }
-    }
-    common != [0; GROUP]
 }

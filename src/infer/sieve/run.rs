@@ -142,8 +142,8 @@ impl<'a> Run<'a> {
         let domain = &self.task.domains[variable];
         let tester = self.tester.as_ref().filter(|_| *is_function);
         if let Some(changes) = tester.and_then(|tester| tester.sample.changes()) {
-            let operands = order[..order.len() - 1].iter().map(|&other| self.bound[other]);
-            changes.retain_followers(operands, &mut self.allowed[variable]);
+            let operands: SmallVec<[Slot; 4]> = order[..order.len() - 1].iter().map(|&other| self.bound[other]).collect();
+            changes.retain_followers(&operands, &mut self.allowed[variable]);
         }
         let mut proposed = std::mem::take(&mut self.proposed);
         self.propose(&mut proposed);

@@ -53,9 +53,7 @@ impl Sampled {
 impl Sample {
     /// A machine that has taken up the columns.
     pub fn machine(&self) -> Machine<'_> {
-        let mut machine = Machine::of_kinds(&self.kinds);
-        machine.take_up(self.columns.iter().cloned(), self.len);
-        machine
+        Machine::over(&self.kinds, &self.columns, self.len)
     }
 
     pub fn column(&self, slot: Slot, delay: usize) -> &Column {
