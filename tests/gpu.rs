@@ -155,3 +155,31 @@ fn a_failing_gpu_gives_one_message_and_no_file() {
     }
     sandbox.run(&["doctor", "--adapter", "abacus"]).refuses("no GPU adapter matches `abacus`");
 }
+
+/// A dump this small would leave all but the scan to the CPU.
+#[test]
+fn every_family_of_kernels_gives_the_cpus_list() {
+    const TEMPLATES: &str = "
+        bVar0 == (nVar0 == nVar1)
+        bVar0 == (bVar1 && !bVar2)
+        bVar0 && !bVar1 |=> stable(bVar2)
+        bVar0 |=> nVar0 == wrap(past(nVar1) + 1, width(nVar0))
+        bVar0 -> nVar0 == wrap(nVar1 - nVar2, width(nVar0))
+        bVar0 -> nVar0 == const0
+        nVar0 <= nVar1 + nVar2";
+    let sandbox = Sandbox::new();
+    sandbox.write("own.tpl", TEMPLATES);
+    let dump = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fifo/pass.vcd");
+    let mine = ["mine", dump, "--clock", "auto", "-t", "own.tpl", "-vv"];
+    let jobs: [(&[&str], &[&str]); 2] =
+        [(&["--keep", "all"], &["sieve"]), (&["-t", "guards"], &["sieve", "failures", "queries", "ranking"])];
+    for (flags, kernels) in jobs {
+        let on = |engine| [&mine[..], flags, &["--engine", engine]].concat();
+        let expected = sandbox.run(&on("cpu")).exits(0).stdout;
+        assert!(expected.lines().count() > 20, "{expected}");
+        let run = run_with(&sandbox, ("MANGROVE_GPU", "small-work"), &on("gpu")).exits(0);
+        assert_eq!(run.stdout, expected);
+        assert!(kernels.iter().all(|kernel| run.stderr.contains(&format!("compiling {kernel}"))), "{}", run.stderr);
+        assert!(!run.stderr.contains("the CPU takes"), "{}", run.stderr);
+    }
+}

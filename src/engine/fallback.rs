@@ -88,8 +88,8 @@ impl Bulk for Shared {
         self.run(|bulk| bulk.with_ranker(rows, work))
     }
 
-    fn sifts(&self, bindings: f64) -> bool {
-        self.current().sifts(bindings)
+    fn sifts(&self, of_task: f64, of_dictionary: f64) -> bool {
+        self.current().sifts(of_task, of_dictionary)
     }
 
     fn sift(&self, sifting: &Sifting<'_>) -> Result<Option<Vec<u32>>> {

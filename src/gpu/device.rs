@@ -23,6 +23,8 @@ pub struct Options {
     /// Keep to these, and to wgpu's defaults for all others.
     pub limits: Option<Limits>,
     pub sabotage: Option<Sabotage>,
+    /// Whether kernels also get the work that the CPU would finish before they had started.
+    pub small_work: bool,
 }
 
 impl Options {
@@ -34,13 +36,14 @@ impl Options {
             match word {
                 "" => {}
                 "no-subgroups" => options.no_subgroups = true,
+                "small-work" => options.small_work = true,
                 "default-limits" => options.limits = Some(Limits::default()),
                 "scarce-memory" => options.sabotage = Some(Sabotage::OutOfMemory(1 << 20)),
                 "lost-device" => options.sabotage = Some(Sabotage::LostDevice),
                 "wrong-kernel" => options.sabotage = Some(Sabotage::WrongKernel),
                 _ => bail!(
-                    "MANGROVE_GPU holds `{word}`; it takes no-subgroups, default-limits, scarce-memory, \
-                     lost-device and wrong-kernel"
+                    "MANGROVE_GPU holds `{word}`; it takes no-subgroups, default-limits, small-work, \
+                     scarce-memory, lost-device and wrong-kernel"
                 ),
             }
         }
@@ -61,6 +64,7 @@ pub(super) struct Shared {
     pub ring: Mutex<Ring>,
     adapter: Adapter,
     sabotage: Option<Sabotage>,
+    small_work: bool,
     /// Of the device's memory when it was opened, if the driver tells.
     free_bytes: Option<u64>,
     /// By source and entry point.
@@ -163,6 +167,7 @@ impl Gpu {
             ring: Mutex::default(),
             adapter,
             sabotage: options.sabotage,
+            small_work: options.small_work,
             free_bytes,
             pipelines: Mutex::default(),
             pipeline_cache,
@@ -189,6 +194,10 @@ impl Gpu {
 
     pub fn limits(&self) -> Limits {
         self.adapter().limits
+    }
+
+    pub fn takes_small_work(&self) -> bool {
+        self.0.small_work
     }
 
     pub fn sabotage(&self) -> Option<Sabotage> {

@@ -19,8 +19,6 @@ use crate::trace::Table;
 const PART_WORK: f64 = 200_000.0;
 /// An engine that tries every binding wants far more of them at a time.
 const OFFLOADED_PART_WORK: f64 = 64.0 * PART_WORK;
-/// A task of fewer bindings is not worth a round trip to a device.
-const FEWEST_OFFLOADED: f64 = 20_000.0;
 /// The parts that each thread gets before survivors are counted.
 const PARTS_PER_WAVE: f64 = 4.0;
 
@@ -112,8 +110,7 @@ impl<'a> Search<'a> {
         for (work, task) in tasks {
             let strategy = &strategies[task.dictionary];
             let is_offloaded = strategy.can_offload()
-                && bulk.sifts(bindings[task.dictionary])
-                && task.bindings() >= FEWEST_OFFLOADED;
+                && bulk.sifts(task.bindings(), bindings[task.dictionary]);
             let sample = of_regions.entry((Arc::as_ptr(&task.region), task.needs_witnesses)).or_default();
             let part_work = if is_offloaded { OFFLOADED_PART_WORK } else { PART_WORK };
             let split = strategy.split(task, (work / part_work).ceil() as usize);

@@ -31,8 +31,8 @@ pub trait Bulk: Send + Sync {
     /// Runs `work` with a ranker of these conditions. After an error, whatever `work` found is void.
     fn with_ranker(&self, rows: &Rows, work: &mut (dyn FnMut(&dyn Ranker) + Send)) -> Result<()>;
 
-    /// Whether [`Bulk::sift`] is worth asking of a dictionary that has so many bindings in a job.
-    fn sifts(&self, bindings: f64) -> bool;
+    /// Whether [`Bulk::sift`] is worth asking of a task with so many bindings, given those of all its dictionary's tasks.
+    fn sifts(&self, of_task: f64, of_dictionary: f64) -> bool;
 
     /// The choices of each binding that the sample does not refute, and perhaps of some that it does. They come
     /// one binding after another. `None` leaves the work to the caller.

@@ -97,7 +97,7 @@ impl Bulk for Cpu {
     }
 
     /// A processor does better to solve for a variable, as the sieve itself does, than to try every binding.
-    fn sifts(&self, _: f64) -> bool {
+    fn sifts(&self, _: f64, _: f64) -> bool {
         false
     }
 

@@ -42,12 +42,13 @@ struct Least {
     conditions: usize,
     /// Of a dictionary, for it to get a kernel.
     bindings: f64,
+    bindings_of_a_task: f64,
 }
 
 impl Least {
     /// About what takes the CPU a millisecond or more, each time that it is asked.
-    const USUAL: Self = Self { counts: 1 << 24, evaluations: 1 << 19, conditions: 1 << 17, bindings: 100_000.0 };
-    const NONE: Self = Self { counts: 0, evaluations: 0, conditions: 0, bindings: 0.0 };
+    const USUAL: Self = Self { counts: 1 << 24, evaluations: 1 << 19, conditions: 1 << 17, bindings: 100_000.0, bindings_of_a_task: 20_000.0 };
+    const NONE: Self = Self { counts: 0, evaluations: 0, conditions: 0, bindings: 0.0, bindings_of_a_task: 0.0 };
 }
 
 pub struct GpuBulk {
@@ -60,10 +61,7 @@ pub struct GpuBulk {
 
 impl GpuBulk {
     pub fn new(gpu: Gpu) -> Self {
-        Self::taking(gpu, Least::USUAL)
-    }
-
-    fn taking(gpu: Gpu, least: Least) -> Self {
+        let least = if gpu.takes_small_work() { Least::NONE } else { Least::USUAL };
         let device = Device::new(gpu);
         Self { device, least, counting: Counting::default(), ranking: Ranking::default(), sieve: Sieve::default() }
     }
@@ -101,8 +99,8 @@ impl Bulk for GpuBulk {
         if is_done { Ok(()) } else { Cpu.with_ranker(rows, work) }
     }
 
-    fn sifts(&self, bindings: f64) -> bool {
-        bindings >= self.least.bindings
+    fn sifts(&self, of_task: f64, of_dictionary: f64) -> bool {
+        of_task >= self.least.bindings_of_a_task && of_dictionary >= self.least.bindings
     }
 
     fn sift(&self, sifting: &Sifting<'_>) -> Result<Option<Vec<u32>>> {

@@ -54,7 +54,7 @@ fn random_programs_agree_with_subgroups() {
 
 #[test]
 fn random_programs_agree_without_subgroups_within_default_limits() {
-    let options = Options { no_subgroups: true, limits: Some(Limits::default()), sabotage: None };
+    let options = Options { no_subgroups: true, limits: Some(Limits::default()), ..Options::default() };
     agrees_on_random_programs(engine(options, PLENTY, Shape { threads: 256, ..Shape::HARDWARE }), 2);
 }
 
