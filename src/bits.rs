@@ -218,17 +218,14 @@ pub fn nth_ones(bits: &[u64], ranks: impl ExactSizeIterator<Item = usize>) -> Ve
 /// Sets `out` to those of `instants` that have had news since the one before.
 pub fn occasions(instants: &[u64], news: &[u64], out: &mut Vec<u64>) {
     let mut carry = false;
+    let fresh = |(&instants, &news): (&u64, &u64)| {
+        // News in a gap carries through the gap's ones, into the next instant.
+        let sum;
+        (sum, carry) = (!instants).carrying_add(news & !instants, carry);
+        (sum | news) & instants
+    };
     out.clear();
-    out.extend(instants.iter().zip(news).map(|(&instants, &news)| occasions_of_word(instants, news, &mut carry)));
-}
-
-/// One word of [`occasions`]. `carry` says whether there has been news since the latest instant.
-#[inline(always)]
-pub fn occasions_of_word(instants: u64, news: u64, carry: &mut bool) -> u64 {
-    // News in a gap carries through the gap's ones, into the next instant.
-    let sum;
-    (sum, *carry) = (!instants).carrying_add(news & !instants, *carry);
-    (sum | news) & instants
+    out.extend(instants.iter().zip(news).map(fresh));
 }
 
 #[cfg(test)]

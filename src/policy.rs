@@ -36,6 +36,19 @@ pub const INSTANTS_OF_A_CONSTANT: f64 = 2.0;
 /// they describe have one width.
 pub const NUMBERS_OF_ONE_WIDTH: usize = 3;
 
+/// Where formulas of many signals are searched, in an instance too large for all to be tried.
+pub mod neighbours {
+    /// The work grows as the fourth power of the signals that vary. Up to this many, that takes seconds.
+    pub const MOST_SIGNALS: usize = 512;
+    /// Those of fewer signals are searched everywhere.
+    pub const SIGNALS_OF_A_FORMULA: usize = 3;
+    /// A signal's neighbours are this many on each side of it in the order of names, which keeps a flattened
+    /// block together,
+    pub const BY_NAME: usize = 64;
+    /// and all that are with it among this many whose changes most coincide with those of some one signal.
+    pub const BY_CHANGES: usize = 12;
+}
+
 /// The members of a family, at most. More would not be read.
 pub const FAMILY_MEMBERS: usize = 128;
 /// Exclusions that are each too weak may be part of a family if together they have this many times the bar.

@@ -72,6 +72,8 @@ pub enum Obstacle {
     FarApart,
     /// Its numbers have different widths.
     Widths,
+    /// Its instance is large, and its signals are not all neighbours.
+    NotNeighbours,
     /// These two of its signals are equal throughout, and are mined as one.
     EqualSignals(String, String),
     /// The declarations of a Daikon trace say that its signals are not comparable.

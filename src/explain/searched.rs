@@ -12,7 +12,7 @@ use crate::mine::Likely;
 use crate::progress::Progress;
 use crate::propose::Topic;
 use crate::schema::{Formula, SignalId, Signals, Speller};
-use crate::score::Scorer;
+use crate::score::{Neighbours, Scorer};
 use crate::space::{Candidate, DictionaryId};
 use crate::template::{Goal, Variable};
 use crate::traces::Recording;
@@ -81,7 +81,7 @@ impl<'a> Instances<'a> {
 
     /// Why none of them is in the list.
     pub fn standing(&self, speller: &Speller<'_>) -> Result<Standing> {
-        let Likely { space, vocabulary, policy, regions, crowding, .. } = self.likely;
+        let Likely { space, vocabulary, policy, regions, neighbours, crowding, .. } = self.likely;
         let name = |signal: SignalId| speller.name(signal).to_owned();
         if let Some(&signal) = self
             .signals
@@ -105,6 +105,9 @@ impl<'a> Instances<'a> {
             let equal = pairs.find(|&[a, b]| space.classes.of(a) == space.classes.of(b));
             let groups = candidate.variables.iter().filter_map(|&class| space.classes[class].comparability);
             let is_constant = candidate.variables.iter().any(|&class| !space.classes[class].varies());
+            let are_apart = |own: &Neighbours| {
+                region.is_some_and(|region| std::sync::Arc::ptr_eq(region, &own.region)) && own.part(candidate)
+            };
             standings.push(match (score.shortfall, equal) {
                 (Some(shortfall), _) if is_constant => Standing::Weak(shortfall),
                 _ if region.is_none() => Standing::NotSearched(Obstacle::FarApart),
@@ -115,6 +118,9 @@ impl<'a> Instances<'a> {
                     && scorer.has_unequal_widths(candidate.dictionary, &candidate.variables) =>
                 {
                     Standing::NotSearched(Obstacle::Widths)
+                }
+                _ if scorer.keeps_to_neighbours(candidate.dictionary) && neighbours.iter().any(are_apart) => {
+                    Standing::NotSearched(Obstacle::NotNeighbours)
                 }
                 _ if let Some(shortfall) = crowding.shortfall(Topic::Behaviour, score.evidence) => {
                     Standing::Weak(shortfall)

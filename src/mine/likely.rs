@@ -16,7 +16,7 @@ use crate::naming::by_preference;
 use crate::policy::Policy;
 use crate::propose::Confirmed;
 use crate::schema::{Formula, SignalId, pinned_signals};
-use crate::score::{Prospects, Score, Scorer, Shortfall, shows_clock_ratio, weigh_proposals};
+use crate::score::{Neighbours, Prospects, Score, Scorer, Shortfall, shows_clock_ratio, weigh_proposals};
 use crate::select::{CrowdingBar, Selected, Selection, Weighed, assign_tiers};
 use crate::space::{
     Candidate, Class, ClassId, Hierarchy, Homes, InstanceId, Region, SieveTask, Space, Vocabulary,
@@ -36,6 +36,7 @@ pub struct Likely {
     pub policy: Policy,
     pub crowding: CrowdingBar,
     pub regions: Regions,
+    pub neighbours: Vec<Neighbours>,
     /// The range of each of the space's columns.
     pub ranges: Vec<Interval>,
     pub ledger: Ledger,
@@ -147,7 +148,7 @@ impl Miner<'_> {
         let overview = self.overview(&space, tables)?;
         let bulk = self.bulk();
         let scorer = Scorer::new(&space, &vocabulary, policy, &*bulk);
-        let Prospects { tasks, witnesses } =
+        let Prospects { tasks, witnesses, neighbours } =
             scorer.prospects(tables, regions.tasks(&space, &overview), is_across_scopes)?;
         let conditions = recording
             .conditions
@@ -253,6 +254,7 @@ impl Miner<'_> {
             policy,
             crowding,
             regions,
+            neighbours,
             ledger,
             unknowns,
             weak_instances,

@@ -132,6 +132,11 @@ fn reason(standing: &Standing) -> Option<String> {
                 "because no one instance names all its signals; --across-scopes searches for it".into()
             }
             Obstacle::Widths => "because its numbers differ in width; --across-scopes searches for it".into(),
+            Obstacle::NotNeighbours => {
+                "because in so large an instance its signals are not near each other, by name or by their changes; \
+                 --across-scopes searches for it"
+                    .into()
+            }
             Obstacle::EqualSignals(a, b) => {
                 format!("because {a} and {b} are equal throughout, and are mined as one")
             }

@@ -8,6 +8,7 @@ mod firings;
 mod formulas;
 mod judge;
 mod measures;
+mod neighbours;
 mod predicate;
 mod prospects;
 mod screen;
@@ -16,6 +17,7 @@ mod workbook;
 
 pub use formulas::weigh_proposals;
 pub use judge::{Score, Shortfall, shows_clock_ratio};
+pub use neighbours::Neighbours;
 pub use prospects::Prospects;
 
 use std::sync::Arc;

@@ -1,8 +1,8 @@
 //! Narrows the search to the candidates that could gather enough evidence.
 //!
 //! A design has millions of formulas that hold only because their guard is rare. Each rule here bounds a
-//! figure of [`Scorer::judge`] from above, so it drops only what would be dropped later. The one exception
-//! is the rule on widths, which is a choice of what to search.
+//! figure of [`Scorer::judge`] from above, so it drops only what would be dropped later. The exceptions
+//! are the rules on widths and on neighbours, which are choices of what to search.
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::Scorer;
+use super::{Neighbours, Scorer};
 use super::census::{Asked, Census, Conditions, FormId, MOST_WITNESSES, Numbers, Plan, Questions};
 use crate::error::Result;
 use crate::infer::{Pool, gather};
@@ -25,6 +25,8 @@ use crate::value::Kind;
 pub struct Prospects {
     pub tasks: Vec<SieveTask>,
     pub witnesses: Table,
+    /// For each region that is too large to be searched whole.
+    pub neighbours: Vec<Neighbours>,
 }
 
 /// A literal of one variable and no mined constant, as the census knows it.
@@ -49,12 +51,12 @@ struct Asking {
 }
 
 impl Scorer<'_> {
-    /// With `any_widths`, signals of different widths are tried in every formula.
+    /// If it `is_exhaustive`, neither the rule on widths nor that on neighbours applies.
     pub fn prospects(
         &self,
         tables: &dyn Tables,
         mut tasks: Vec<SieveTask>,
-        any_widths: bool,
+        is_exhaustive: bool,
     ) -> Result<Prospects> {
         for task in &mut tasks {
             // A constant leaves chance nothing to do in a relation, and its own line says all about it.
@@ -63,6 +65,8 @@ impl Scorer<'_> {
             task.retain(|_, class| is_of_one_value || self.space.classes[class].varies());
         }
         tasks.retain(|task| task.bindings() > 0.0 && task.domains.len() <= task.region.classes.len());
+
+        let neighbours = if is_exhaustive { Vec::new() } else { self.keep_to_neighbours(tables, &mut tasks)? };
 
         let mut asking = Asking::default();
         let conditions =
@@ -73,7 +77,7 @@ impl Scorer<'_> {
             .collect_vec();
         let questions = asking.questions;
         let (census, witnesses) = self.take_census(tables, &questions)?;
-        let Some(census) = census else { return Ok(Prospects { tasks, witnesses }) };
+        let Some(census) = census else { return Ok(Prospects { tasks, witnesses, neighbours }) };
 
         let mut shared: HashMap<(*const Region, Option<Asked>, u8), Arc<Pairs>> = HashMap::default();
         for (task, pending) in tasks.iter_mut().zip(pending) {
@@ -89,7 +93,7 @@ impl Scorer<'_> {
                 task.needs_witnesses |= matches!(table, Asked::Meetings(_));
             }
             for variables in
-                self.of_one_width(task.dictionary).into_iter().filter(|_| !any_widths).array_combinations()
+                self.of_one_width(task.dictionary).into_iter().filter(|_| !is_exhaustive).array_combinations()
             {
                 let widths = || region.keys(|class| self.declared_width(class));
                 let make = || Pairs::new(&widths(), &widths(), |a, b| a == b);
@@ -97,7 +101,25 @@ impl Scorer<'_> {
                 task.filters.push(PairFilter { variables, pairs });
             }
         }
-        Ok(Prospects { tasks, witnesses })
+        Ok(Prospects { tasks, witnesses, neighbours })
+    }
+
+    fn keep_to_neighbours(&self, tables: &dyn Tables, tasks: &mut [SieveTask]) -> Result<Vec<Neighbours>> {
+        let mut found = Vec::new();
+        for alike in tasks.chunk_by_mut(|a, b| Arc::ptr_eq(&a.region, &b.region)) {
+            let region = alike[0].region.clone();
+            let mut wide = alike.iter_mut().filter(|task| self.keeps_to_neighbours(task.dictionary)).peekable();
+            if wide.peek().is_some()
+                && let Some(neighbours) = self.neighbours(tables, &region)?
+            {
+                for task in wide {
+                    let filter = |variables| PairFilter { variables, pairs: neighbours.pairs.clone() };
+                    task.filters.extend((0..task.domains.len()).array_combinations().map(filter));
+                }
+                found.push(neighbours);
+            }
+        }
+        Ok(found)
     }
 
     /// Whether the rule on widths keeps a dictionary from being tried on these classes.

@@ -1,6 +1,7 @@
-//! Answers worksheets. A set is an array of fixed length, so its loops unroll into a few vector operations.
+//! Answers worksheets. A set is at most eight vectors of 512 instants.
 
-use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, mask64x8, u64x8};
 
 use super::Machine;
 use crate::engine::bulk::{LONGEST_STRETCH, Query, Question, Set, SetId, Stretch, Variation, Worksheet};
@@ -9,6 +10,7 @@ use crate::{bits, simd};
 
 type Instants = [u64; bits::words(LONGEST_STRETCH)];
 
+const VECTORS: usize = LONGEST_STRETCH / 512;
 const NONE: Instants = [0; _];
 
 /// One thread's state over one stretch.
@@ -16,6 +18,8 @@ pub struct Counter<'a> {
     stretch: Stretch<'a>,
     machine: Machine<'a>,
     everywhere: Instants,
+    /// Those that the stretch reaches into.
+    vectors: usize,
     /// Those of the latest worksheet.
     sets: Vec<Instants>,
     /// For each column, once a worksheet has asked.
@@ -26,7 +30,7 @@ impl<'a> Counter<'a> {
     pub fn new(stretch: Stretch<'a>) -> Self {
         let machine = Machine::over(stretch.kinds, stretch.columns, stretch.len);
         let everywhere = padded(&bits::full(stretch.len));
-        Self { stretch, machine, everywhere, sets: Vec::new(), changes: vec![None; stretch.columns.len()] }
+        Self { stretch, machine, everywhere, vectors: stretch.len.div_ceil(512), sets: Vec::new(), changes: vec![None; stretch.columns.len()] }
     }
 
     pub fn answers(&mut self, worksheet: &Worksheet) -> Vec<u32> {
@@ -35,8 +39,8 @@ impl<'a> Counter<'a> {
         self.make_other_sets(worksheet);
 
         let mut answers = Vec::with_capacity(worksheet.answer_words);
-        dispatch!(simd::level(), _ => for query in &worksheet.queries {
-            self.answer(worksheet, query, &mut answers);
+        dispatch!(simd::level(), simd => for query in &worksheet.queries {
+            self.answer(simd, worksheet, query, &mut answers);
         });
         answers
     }
@@ -92,52 +96,115 @@ impl<'a> Counter<'a> {
     }
 
     #[inline(always)]
-    fn answer(&self, worksheet: &Worksheet, query: &Query, answers: &mut Vec<u32>) {
+    fn answer<S: Simd>(&self, simd: S, worksheet: &Worksheet, query: &Query, answers: &mut Vec<u32>) {
         let among = worksheet.operands(&query.among);
         let news = worksheet.operands(&query.news);
-        if !query.is_table {
-            let mut instants = self.everywhere;
-            for set in among {
-                combine(&mut instants, &self.sets[set.index()], |a, b| a & b);
-            }
-            return self.answer_cell(worksheet, query, &instants, news, answers);
-        }
-        for row in among {
-            for column in news.chunks(1) {
-                self.answer_cell(worksheet, query, &self.sets[row.index()], column, answers);
+        let marks = worksheet.operands(&query.marks);
+        let [height, width] = if query.is_table { [among.len(), news.len()] } else { [1, 1] };
+        for row in 0..height {
+            for column in 0..width {
+                let [among, news] = if query.is_table { [&among[row..=row], &news[column..=column]] } else { [among, news] };
+                match query.question {
+                    Question::Variation { most_runs } => {
+                        let Set::Changes(column) = worksheet.sets[news[0]] else { continue };
+                        let found = self.variation(simd, among, news, &self.stretch.columns[column as usize], most_runs);
+                        answers.extend([found.runs, found.first, found.latest]);
+                    }
+                    question => self.count(simd, question, [among, news, marks], answers),
+                }
             }
         }
     }
 
     #[inline(always)]
-    fn answer_cell(
-        &self,
-        worksheet: &Worksheet,
-        query: &Query,
-        instants: &Instants,
-        news: &[SetId],
-        answers: &mut Vec<u32>,
-    ) {
-        if let (Question::Variation { most_runs }, &[changes]) = (query.question, news)
-            && let Set::Changes(column) = worksheet.sets[changes]
-        {
-            let column = &self.stretch.columns[column as usize];
-            let found = variation(column, instants, &self.sets[changes.index()], most_runs);
-            return answers.extend([found.runs, found.first, found.latest]);
+    fn count<S: Simd>(&self, simd: S, question: Question, [among, news, marks]: [&[SetId]; 3], answers: &mut Vec<u32>) {
+        let zero = u64x8::splat(simd, 0);
+        let mut all_hits = [zero; VECTORS];
+        let mut totals = [zero; 2];
+        let mut carry = 0;
+        for (place, hits) in all_hits.iter_mut().enumerate().take(self.vectors) {
+            let instants = self.in_all(simd, among, place);
+            let news = self.in_any(simd, news, place);
+            *hits = if question == Question::Occasions { occasions(simd, instants, news, &mut carry) } else { instants & news };
+            totals[0] += instants.count_ones();
+            totals[1] += hits.count_ones();
         }
-        let mut hits = NONE;
-        for set in news {
-            combine(&mut hits, &self.sets[set.index()], |a, b| a | b);
-        }
-        if query.question == Question::Occasions {
-            let mut carry = false;
-            combine(&mut hits, instants, |news, instants| bits::occasions_of_word(instants, news, &mut carry));
-        }
-        answers.extend([count_both(instants, instants), count_both(instants, &hits)]);
-        for mark in worksheet.operands(&query.marks) {
-            answers.push(count_both(&hits, &self.sets[mark.index()]));
+        answers.extend([totals[0].reduce_sum() as u32, totals[1].reduce_sum() as u32]);
+        for mark in marks {
+            let mut total = zero;
+            for (place, &hits) in all_hits.iter().enumerate().take(self.vectors) {
+                total += (hits & vector(simd, &self.sets[mark.index()], place)).count_ones();
+            }
+            answers.push(total.reduce_sum() as u32);
         }
     }
+
+    /// Only the first instant, and those after a change, need a look.
+    #[inline(always)]
+    fn variation<S: Simd>(&self, simd: S, among: &[SetId], changes: &[SetId], column: &Column, most_runs: u32) -> Variation {
+        let mut found = Variation::default();
+        let mut carry = 1;
+        for place in 0..self.vectors {
+            let mut tested = self.in_all(simd, among, place);
+            if let Some(known) = column.known() {
+                let mut own = [0; 8];
+                own.iter_mut().zip(&known[8 * place..]).for_each(|(own, word)| *own = *word);
+                tested &= u64x8::from_slice(simd, &own);
+            }
+            let occasions = occasions(simd, tested, self.in_any(simd, changes, place), &mut carry);
+            if occasions.simd_eq(0).all_true() {
+                continue;
+            }
+            for offset in bits::ones(<[u64; 8]>::from(occasions)) {
+                let at = 512 * place + offset;
+                let hash = Variation::hash(match_values!(column.values(),
+                    Bits(words) => bits::get(words, at).into(),
+                    Ints(ints) => i128::from(ints[at]) as u64,
+                    Real(reals) => reals[at].to_bits(),
+                ));
+                found.extend(Variation { runs: 1, first: hash, latest: hash });
+                if found.runs >= most_runs {
+                    return found;
+                }
+            }
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn in_all<S: Simd>(&self, simd: S, sets: &[SetId], place: usize) -> u64x8<S> {
+        let mut instants = vector(simd, &self.everywhere, place);
+        for set in sets {
+            instants &= vector(simd, &self.sets[set.index()], place);
+        }
+        instants
+    }
+
+    #[inline(always)]
+    fn in_any<S: Simd>(&self, simd: S, sets: &[SetId], place: usize) -> u64x8<S> {
+        let mut instants = u64x8::splat(simd, 0);
+        for set in sets {
+            instants |= vector(simd, &self.sets[set.index()], place);
+        }
+        instants
+    }
+}
+
+#[inline(always)]
+fn vector<S: Simd>(simd: S, instants: &Instants, place: usize) -> u64x8<S> {
+    u64x8::from_slice(simd, &instants[8 * place..][..8])
+}
+
+/// [`bits::occasions`] of eight words. Each adds on its own, and one more addition passes their carries along.
+#[inline(always)]
+fn occasions<S: Simd>(simd: S, instants: u64x8<S>, news: u64x8<S>, carry: &mut u64) -> u64x8<S> {
+    let gaps = !instants;
+    let sums = gaps + (news & gaps);
+    let generating = sums.simd_lt(gaps).to_bitmask();
+    let propagating = sums.simd_eq(u64::MAX).to_bitmask();
+    let carries = ((generating << 1 | *carry) + propagating) ^ propagating;
+    *carry = carries >> 8;
+    (mask64x8::from_bitmask(simd, carries & 0xff).select(sums + 1, sums) | news) & instants
 }
 
 #[inline(always)]
@@ -151,46 +218,4 @@ fn padded(words: &[u64]) -> Instants {
 fn starting(mut instants: Instants, has_first: bool) -> Instants {
     instants[0] = instants[0] & !1 | u64::from(has_first);
     instants
-}
-
-#[inline(always)]
-fn combine(own: &mut Instants, other: &Instants, mut op: impl FnMut(u64, u64) -> u64) {
-    for word in 0..own.len() {
-        own[word] = op(own[word], other[word]);
-    }
-}
-
-#[inline(always)]
-fn count_both(a: &Instants, b: &Instants) -> u32 {
-    let mut count = 0u64;
-    for word in 0..a.len() {
-        count = count.wrapping_add((a[word] & b[word]).count_ones().into());
-    }
-    count as u32
-}
-
-/// Only the first instant, and those after a change, need a look.
-#[inline(always)]
-fn variation(column: &Column, instants: &Instants, changes: &Instants, most_runs: u32) -> Variation {
-    let mut found = Variation::default();
-    let mut carry = true;
-    let known = column.known();
-    for word in 0..bits::words(column.len()) {
-        let tested = instants[word] & known.map_or(!0, |known| known[word]);
-        let mut occasions = bits::occasions_of_word(tested, changes[word], &mut carry);
-        while occasions != 0 {
-            let at = 64 * word + occasions.trailing_zeros() as usize;
-            occasions &= occasions - 1;
-            let hash = Variation::hash(match_values!(column.values(),
-                Bits(words) => bits::get(words, at).into(),
-                Ints(ints) => i128::from(ints[at]) as u64,
-                Real(reals) => reals[at].to_bits(),
-            ));
-            found.extend(Variation { runs: 1, first: hash, latest: hash });
-            if found.runs >= most_runs {
-                return found;
-            }
-        }
-    }
-    found
 }

@@ -19,12 +19,15 @@ use crate::{bits, simd};
 
 /// A region of more signals than this would take too much memory to remember the followers of each pair.
 const MOST_REMEMBERED: usize = 640;
+/// Up to this many results of each 512 are sooner tried one by one than all at once.
+const FEW_RESULTS: usize = 100;
 
 /// Where signals change and rest, among the sampled instants at which they are known, as they were an instant before.
 pub struct Changes {
     rests: IndexVec<Slot, Vec<u64>>,
+    moves: IndexVec<Slot, Vec<u64>>,
     /// For each instant, the signals that change there, in as many whole vectors as that takes.
-    moves: Vec<Vector>,
+    movers: Vec<Vector>,
     vectors: usize,
     /// The followers of each signal, and of each pair, once a template has asked.
     of_singles: IndexVec<Slot, OnceLock<Vec<Vector>>>,
@@ -71,11 +74,12 @@ impl Changes {
         let (moves, rests): (Vec<_>, IndexVec<Slot, _>) = layout.widths.indices().map(of_slot).unzip();
         let vectors = bits::words(moves.len()).div_ceil(8);
         Self {
-            moves: bits::transposed(&moves, 8 * vectors).as_chunks().0.to_vec(),
+            movers: bits::transposed(&moves, 8 * vectors).as_chunks().0.to_vec(),
             vectors,
             of_singles: rests.iter().map(|_| OnceLock::new()).collect(),
             of_pairs: rests.iter().map(|_| OnceLock::new()).collect(),
             rests,
+            moves: moves.into(),
         }
     }
 
@@ -89,19 +93,34 @@ impl Changes {
                 let row = self.of_pairs[a.max(b)].get_or_init(|| (0..=a.max(b).index()).map(|_| OnceLock::new()).collect());
                 row[a.min(b)].get_or_init(make)
             }
-            _ => &make(),
+            _ if bits::count(results) as usize > FEW_RESULTS * self.vectors => &make(),
+            _ => return self.retain_one_by_one(operands, results),
         };
         bits::retain(results, followers.as_flattened());
     }
 
-    fn followers(&self, operands: &[Slot]) -> Vec<Vector> {
+    fn retain_one_by_one(&self, operands: &[Slot], results: &mut [u64]) {
+        let rests = self.all_rest(operands);
+        for (index, word) in results.iter_mut().enumerate() {
+            for bit in bits::ones([*word]) {
+                *word &= !(u64::from(bits::first_of_both(&self.moves[64 * index + bit], &rests).is_some()) << bit);
+            }
+        }
+    }
+
+    fn all_rest(&self, operands: &[Slot]) -> Vec<u64> {
         let mut rests = self.rests[operands[0]].clone();
         operands[1..].iter().for_each(|&slot| bits::retain(&mut rests, &self.rests[slot]));
+        rests
+    }
+
+    fn followers(&self, operands: &[Slot]) -> Vec<Vector> {
+        let rests = self.all_rest(operands);
         let mut followers = vec![[0; 8]; self.vectors];
         dispatch!(simd::level(), simd => for (place, followers) in followers.iter_mut().enumerate() {
             let mut moved = u64x8::splat(simd, 0);
             for instant in bits::ones(rests.iter().copied()) {
-                moved |= u64x8::from_slice(simd, &self.moves[self.vectors * instant + place]);
+                moved |= u64x8::from_slice(simd, &self.movers[self.vectors * instant + place]);
             }
             *followers = (!moved).into();
         });

@@ -7,6 +7,7 @@ mod changes;
 mod equation;
 mod flags;
 mod index;
+mod linear;
 mod offload;
 mod probes;
 mod run;
@@ -24,6 +25,7 @@ use crate::template::{Lowered, Template, Typed, Variable};
 use crate::value::Kind;
 use equation::Sides;
 use flags::Flags;
+use linear::Terms;
 use probes::GuardedEquation;
 use run::Run;
 use walker::dependence;
@@ -43,6 +45,8 @@ pub struct Strategy<'a> {
     solves_flag: bool,
     /// If the last variable is a guard, and the one before can be solved for under it.
     guarded: Option<GuardedEquation>,
+    /// If the formula is an equation with mined constants, and the last variable has a term of its own.
+    terms: Option<Terms>,
     /// Whether the formula gives the last variable as a function of numbers, so that the change filter applies.
     is_function: bool,
 }
@@ -70,6 +74,7 @@ impl<'a> Strategy<'a> {
             guarded: before_last
                 .and_then(|variable| form.guarded(variable))
                 .filter(|equation| equation.flag == last),
+            terms: Terms::find(&dictionary.typed, last),
             is_function: changes::is_function(&dictionary.typed, last),
             order,
         }
@@ -77,7 +82,7 @@ impl<'a> Strategy<'a> {
 
     /// About how many evaluations a task takes, with a sample to solve on or without.
     pub fn work(&self, task: &SieveTask, has_sample: bool) -> f64 {
-        let is_solved = has_sample && (self.sides.is_some() || self.solves_flag);
+        let is_solved = has_sample && (self.sides.is_some() || self.solves_flag || self.terms.is_some());
         let last_choices = task.domains[self.last()].len() as f64;
         let share = if is_solved { (SOLVING_COST / last_choices).min(1.0) } else { 1.0 };
         task.bindings() * task.density() * share / (self.dictionary.symmetries.len() + 1) as f64

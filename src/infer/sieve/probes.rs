@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x64};
 use index_vec::IndexVec;
 use itertools::Itertools;
+use smallvec::{SmallVec, smallvec};
 
 use super::Sample;
 use super::equation::Sides;
@@ -42,6 +43,8 @@ pub struct Probes<'a> {
     /// By flag: the instants at which it turns the guard on.
     firings: IndexVec<Slot, Vec<u64>>,
     groups: Vec<Lanes<'a>>,
+    /// For each choice for `u`: its lane, counted through all groups.
+    lane_of: IndexVec<Slot, usize>,
     known: Vec<u64>,
 }
 
@@ -63,11 +66,13 @@ impl<'a> Probes<'a> {
         let alike = task.domains[sides.variable]
             .chunk_by(|&a, &b| sides.width(&walker, a) == sides.width(&walker, b));
         let mut groups = Vec::new();
+        let mut lane_of: IndexVec<Slot, usize> = firings.iter().map(|_| 0).collect();
         let mut known = Vec::new();
         for slots in alike.flat_map(|alike| alike.chunks(64)).collect_vec() {
             let mut rows = vec![([0; 64], 0); sample.len];
             let mut allowed_with: IndexVec<Slot, u64> = firings.iter().map(|_| 0).collect();
             for (lane, &slot) in slots.iter().enumerate() {
+                lane_of[slot] = 64 * groups.len() + lane;
                 rows.iter_mut()
                     .zip(sides.own(&mut walker, slot))
                     .for_each(|((hashes, _), &value)| hashes[lane] = hash(value));
@@ -82,13 +87,13 @@ impl<'a> Probes<'a> {
             }
             groups.push(Lanes { slots, rows, allowed_with });
         }
-        Self { sides, walker, firings, groups, known }
+        Self { sides, walker, firings, groups, lane_of, known }
     }
 
     /// Those of the `choices` for `u` that may satisfy the equation under one of `flags`. Both are set bits.
     /// `bound` holds what the `outer` variables are bound to.
     pub fn propose(&mut self, bound: &[Slot], outer: &[usize], choices: &[u64], flags: &[u64]) -> Vec<Slot> {
-        let Self { sides, walker, firings, groups, known } = self;
+        let Self { sides, walker, firings, groups, lane_of, known } = self;
         for &variable in outer {
             if walker.slots[variable] != bound[variable] {
                 walker.bind(variable, bound[variable]);
@@ -97,11 +102,9 @@ impl<'a> Probes<'a> {
         walker.known_but_for(Some(sides.variable), known);
 
         let mut proposed = Vec::new();
-        for Lanes { slots, rows, allowed_with } in &*groups {
-            let open = slots
-                .iter()
-                .rev()
-                .fold(0, |open, slot| open << 1 | u64::from(bits::get(choices, slot.index())));
+        let mut open_lanes: SmallVec<[u64; 32]> = smallvec![0; groups.len()];
+        bits::ones(choices.iter().copied()).for_each(|slot| bits::set(&mut open_lanes, lane_of[slot]));
+        for (Lanes { slots, rows, allowed_with }, open) in groups.iter().zip(open_lanes) {
             if open == 0 {
                 continue;
             }

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::equation::Equation;
 use super::flags::Flags;
+use super::linear::Dependence;
 use super::probes::Probes;
 use super::walker::Walker;
 use super::{Sample, Strategy};
@@ -44,6 +45,7 @@ struct Tester<'a> {
     /// Each of these is made when it is first needed, as the change filter leaves many tasks no use for it.
     equation: Option<Equation>,
     flags: Option<Flags>,
+    dependence: Option<Dependence>,
     instants: Vec<u64>,
 }
 
@@ -57,6 +59,7 @@ impl<'a> Run<'a> {
             probes: strategy.guarded.as_ref().map(|equation| Probes::new(sample, equation, task)),
             equation: None,
             flags: None,
+            dependence: None,
             instants: Vec::new(),
         };
         Self { tester: Some(tester), ..Self::without_sample(strategy, task) }
@@ -137,14 +140,10 @@ impl<'a> Run<'a> {
 
     /// Adds the survivors among the choices of the last variable.
     fn solve_last(&mut self) {
-        let Strategy { id, dictionary, order, is_function, solves_flag, .. } = self.strategy;
+        let Strategy { id, dictionary, order, solves_flag, .. } = self.strategy;
         let variable = self.strategy.last();
         let domain = &self.task.domains[variable];
-        let tester = self.tester.as_ref().filter(|_| *is_function);
-        if let Some(changes) = tester.and_then(|tester| tester.sample.changes()) {
-            let operands: SmallVec<[Slot; 4]> = order[..order.len() - 1].iter().map(|&other| self.bound[other]).collect();
-            changes.retain_followers(&operands, &mut self.allowed[variable]);
-        }
+        self.narrow_last();
         let mut proposed = std::mem::take(&mut self.proposed);
         self.propose(&mut proposed);
 
@@ -167,6 +166,21 @@ impl<'a> Run<'a> {
             }));
         }
         self.proposed = proposed;
+    }
+
+    /// Rules out choices for the last variable by what is worked out once for each signal.
+    fn narrow_last(&mut self) {
+        let Strategy { order, is_function, terms, .. } = self.strategy;
+        let Some(Tester { sample, walker, dependence, .. }) = &mut self.tester else { return };
+        let allowed = &mut self.allowed[self.strategy.last()];
+        if *is_function && let Some(changes) = sample.changes() {
+            let operands = order[..order.len() - 1].iter().map(|&other| self.bound[other]);
+            changes.retain_followers(&operands.collect::<SmallVec<[Slot; 4]>>(), allowed);
+        }
+        if let Some(terms) = terms {
+            let make = || Dependence::new(sample, walker, terms.clone(), &self.task.domains);
+            dependence.get_or_insert_with(make).retain(&self.bound, allowed);
+        }
     }
 
     /// Sets `out` to the allowed positions in the last variable's domain that may hold.

@@ -126,7 +126,7 @@ impl Case {
 
 #[test]
 fn the_cpu_counts_what_each_query_means() {
-    for (seed, len) in [1, 63, 64, 129, 300].into_iter().enumerate() {
+    for (seed, len) in [1, 63, 64, 129, 600].into_iter().enumerate() {
         let case = Case::new(seed as u64, len, 3);
         let answers = case.answers(&Cpu);
         let mut rest = &answers[..];
