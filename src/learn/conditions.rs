@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::signals::{Number, Scope, of_past, offset, spread};
+use super::signals::{Flag, Number, Scope, of_past, offset, spread};
 use crate::bits;
 use crate::derive::Truth;
 use crate::engine::bulk::{ConditionId, MOST_CONDITIONS, Rows};
@@ -57,11 +57,12 @@ impl Conditions {
         let study = scope.study;
         let causes = scope.causes().collect_vec();
         let flags = causes.iter().map(|flag| flag.net.tree());
+        let edges = edges(scope);
         let tests = scope
             .numbers
             .par_iter()
             .filter(|number| !number.net.is_next_state)
-            .flat_map_iter(|number| tests(scope, number))
+            .flat_map_iter(|number| tests(scope, &edges, number))
             .collect::<Vec<_>>();
         let trees = flags.chain(tests).chain(comparisons(scope)).collect_vec();
         let truths: Vec<Truth> = trees.par_iter().map(|tree| study.truth(tree)).collect();
@@ -178,7 +179,7 @@ impl Conditions {
 }
 
 /// The tests of one number that a design is likely to make.
-fn tests(scope: &Scope<'_>, number: &Number) -> Vec<Tree> {
+fn tests(scope: &Scope<'_>, edges: &[Vec<usize>], number: &Number) -> Vec<Tree> {
     let study = scope.study;
     let frequent =
         number.values.iter().take_while(|(_, arrivals)| *arrivals >= OCCASIONS / 2).map(|&(value, _)| value);
@@ -190,7 +191,7 @@ fn tests(scope: &Scope<'_>, number: &Number) -> Vec<Tree> {
         _ if is_skewed(number) => VALUES_OF_A_WORD,
         _ => 0,
     };
-    let landmarks = if number.is_counter { landmarks(scope, number) } else { Vec::new() };
+    let landmarks = if number.is_counter { landmarks(edges, number) } else { Vec::new() };
     let zero = (!number.is_text
         && (number.values.is_empty() || number.values.iter().any(|&(value, _)| value == 0)))
     .then_some(0);
@@ -217,8 +218,14 @@ fn is_skewed(number: &Number) -> bool {
     number.values.first().is_some_and(|&(_, most)| most >= 4 * number.values[number.values.len() / 2].1)
 }
 
+/// For each flag, some of the instants at which it rises, and some at which it falls.
+fn edges(scope: &Scope<'_>) -> Vec<Vec<usize>> {
+    let of_flag = |flag: &Flag| [&flag.now.yes, &flag.now.no].map(|level| spread(&bits::both(&flag.net.changes, level), 24));
+    scope.flags.iter().flat_map(of_flag).collect()
+}
+
 /// The values of a counter at which something tends to happen: it jumps or turns, or a flag changes.
-fn landmarks(scope: &Scope<'_>, counter: &Number) -> Vec<u64> {
+fn landmarks(edges: &[Vec<usize>], counter: &Number) -> Vec<u64> {
     let usual = |instants: &[usize], delay: usize| {
         let values = instants.iter().filter_map(|&at| counter.at(at, delay)).counts();
         let (value, count) = values.into_iter().max_by_key(|&(value, count)| (count, value))?;
@@ -226,15 +233,10 @@ fn landmarks(scope: &Scope<'_>, counter: &Number) -> Vec<u64> {
     };
     let jumps = jumps(counter);
     let ends = [counter.values.iter().map(|it| it.0).max(), usual(&jumps, 1), usual(&jumps, 0)];
-    let edges = scope
-        .flags
-        .iter()
-        .flat_map(|flag| [&flag.now.yes, &flag.now.no].map(|level| bits::both(&flag.net.changes, level)));
-    let at_edges = edges.flat_map(|edge| {
+    let at_edges = edges.iter().flat_map(|edge| {
         // Only where the counter has just moved can it be the cause.
-        let all = spread(&edge, 24);
-        let moved = all.iter().filter(|&&at| bits::get(&counter.net.changes, at)).count();
-        [0, 1].map(|delay| usual(&all, delay).filter(|_| 2 * moved > all.len()))
+        let moved = edge.iter().filter(|&&at| bits::get(&counter.net.changes, at)).count();
+        [0, 1].map(|delay| (2 * moved > edge.len()).then(|| usual(edge, delay)).flatten())
     });
     let votes = at_edges
         .flatten()

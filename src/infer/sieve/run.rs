@@ -17,7 +17,9 @@ use crate::template::Fit;
 use crate::value::Value;
 
 /// This many choices are tested in less time than the other side of an equation is hashed.
-const FEW_CHOICES: usize = 2;
+const FEW_CHOICES: usize = 4;
+/// The instants that a scout looks at.
+const SCOUTED: usize = 128;
 
 pub struct Run<'a> {
     strategy: &'a Strategy<'a>,
@@ -41,6 +43,8 @@ pub struct Run<'a> {
 struct Tester<'a> {
     sample: &'a Sample,
     walker: Walker<'a>,
+    /// On the sample's first instants alone, which refute most candidates at a fraction of the cost.
+    scout: Option<Walker<'a>>,
     probes: Option<Probes<'a>>,
     /// Each of these is made when it is first needed, as the change filter leaves many tasks no use for it.
     equation: Option<Equation>,
@@ -53,9 +57,15 @@ impl<'a> Run<'a> {
     pub fn new(strategy: &'a Strategy<'a>, task: &'a SieveTask, sample: &'a Sample) -> Self {
         let typed = &strategy.dictionary.typed;
         let formula = typed.fit.as_ref().map_or(&typed.formula, |fit| &fit.lowered);
+        let scout = || {
+            let mut scout = Walker::new(sample, formula, &task.domains);
+            scout.machine.set_tile(0..SCOUTED);
+            scout
+        };
         let tester = Tester {
             sample,
             walker: Walker::new(sample, formula, &task.domains),
+            scout: (sample.len >= 3 * SCOUTED && !strategy.solves_flag).then(scout),
             probes: strategy.guarded.as_ref().map(|equation| Probes::new(sample, equation, task)),
             equation: None,
             flags: None,
@@ -135,6 +145,7 @@ impl<'a> Run<'a> {
         self.bound[variable] = slot;
         if let Some(tester) = &mut self.tester {
             tester.walker.bind(variable, slot);
+            tester.scout.iter_mut().for_each(|scout| scout.bind(variable, slot));
         }
     }
 
@@ -214,16 +225,29 @@ impl<'a> Run<'a> {
 impl Tester<'_> {
     /// `None` if the sample refutes this choice for the last variable, else the constants that it settles.
     fn test(&mut self, variable: usize, slot: Slot, fit: Option<&Fit>) -> Option<Box<[Value]>> {
-        let Self { walker, instants, .. } = self;
-        walker.bind(variable, slot);
-        let Some(fit) = fit else {
-            walker.known_but_for(None, instants);
-            walker.retain_failures(instants);
-            return bits::first(instants).is_none().then(Box::default);
-        };
-        let mut fitter = Fitter::new(fit);
-        walker.update_all();
-        fitter.feed(fit, &mut walker.machine, &walker.binding.columns, instants);
-        if fitter.is_settled() { fitter.constants() } else { Some(Box::default()) }
+        if let Some(scout) = &mut self.scout {
+            test_with(scout, &mut self.instants, variable, slot, fit)?;
+        }
+        test_with(&mut self.walker, &mut self.instants, variable, slot, fit)
     }
+}
+
+/// As [`Tester::test`], on one walker's instants.
+fn test_with(
+    walker: &mut Walker<'_>,
+    instants: &mut Vec<u64>,
+    variable: usize,
+    slot: Slot,
+    fit: Option<&Fit>,
+) -> Option<Box<[Value]>> {
+    walker.bind(variable, slot);
+    let Some(fit) = fit else {
+        walker.known_but_for(None, instants);
+        walker.retain_failures(instants);
+        return bits::first(instants).is_none().then(Box::default);
+    };
+    let mut fitter = Fitter::new(fit);
+    walker.update_all();
+    fitter.feed(fit, &mut walker.machine, &walker.binding.columns, instants);
+    if fitter.is_settled() { fitter.constants() } else { Some(Box::default()) }
 }
