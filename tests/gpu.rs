@@ -179,7 +179,11 @@ fn every_family_of_kernels_gives_the_cpus_list() {
         assert!(expected.lines().count() > 20, "{expected}");
         let run = run_with(&sandbox, ("MANGROVE_GPU", "small-work"), &on("gpu")).exits(0);
         assert_eq!(run.stdout, expected);
-        assert!(kernels.iter().all(|kernel| run.stderr.contains(&format!("compiling {kernel}"))), "{}", run.stderr);
+        assert!(
+            kernels.iter().all(|kernel| run.stderr.contains(&format!("compiling {kernel}"))),
+            "{}",
+            run.stderr
+        );
         assert!(!run.stderr.contains("the CPU takes"), "{}", run.stderr);
     }
 }

@@ -106,7 +106,8 @@ impl<'a> Instances<'a> {
             let groups = candidate.variables.iter().filter_map(|&class| space.classes[class].comparability);
             let is_constant = candidate.variables.iter().any(|&class| !space.classes[class].varies());
             let are_apart = |own: &Neighbours| {
-                region.is_some_and(|region| std::sync::Arc::ptr_eq(region, &own.region)) && own.part(candidate)
+                region.is_some_and(|region| std::sync::Arc::ptr_eq(region, &own.region))
+                    && own.part(candidate)
             };
             standings.push(match (score.shortfall, equal) {
                 (Some(shortfall), _) if is_constant => Standing::Weak(shortfall),

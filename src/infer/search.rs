@@ -109,13 +109,18 @@ impl<'a> Search<'a> {
         let mut of_regions: HashMap<_, Arc<OnceLock<Sample>>> = HashMap::default();
         for (work, task) in tasks {
             let strategy = &strategies[task.dictionary];
-            let is_offloaded = strategy.can_offload()
-                && bulk.sifts(task.bindings(), bindings[task.dictionary]);
+            let is_offloaded =
+                strategy.can_offload() && bulk.sifts(task.bindings(), bindings[task.dictionary]);
             let sample = of_regions.entry((Arc::as_ptr(&task.region), task.needs_witnesses)).or_default();
             let part_work = if is_offloaded { OFFLOADED_PART_WORK } else { PART_WORK };
             let split = strategy.split(task, (work / part_work).ceil() as usize);
             let work = work / split.len() as f64;
-            parts.extend(split.into_iter().map(|task| Part { task, work, is_offloaded, sample: sample.clone() }));
+            parts.extend(split.into_iter().map(|task| Part {
+                task,
+                work,
+                is_offloaded,
+                sample: sample.clone(),
+            }));
         }
         let tables = samples.into_iter().flat_map(|samples| [Some(samples.common), samples.witnesses]);
         let samples = tables.flatten().map(Sampled::new).try_collect()?;
@@ -159,7 +164,8 @@ impl<'a> Search<'a> {
         let found = match sampled {
             Some(sampled) => {
                 let sample = part.sample.get_or_init(|| sampled.of_region(self.space, &task.region));
-                let offloaded = if part.is_offloaded { strategy.survivors_on(self.bulk, task, sample)? } else { None };
+                let offloaded =
+                    if part.is_offloaded { strategy.survivors_on(self.bulk, task, sample)? } else { None };
                 offloaded.unwrap_or_else(|| strategy.survivors(task, sample))
             }
             None => strategy.everything(task),

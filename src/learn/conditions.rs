@@ -220,7 +220,9 @@ fn is_skewed(number: &Number) -> bool {
 
 /// For each flag, some of the instants at which it rises, and some at which it falls.
 fn edges(scope: &Scope<'_>) -> Vec<Vec<usize>> {
-    let of_flag = |flag: &Flag| [&flag.now.yes, &flag.now.no].map(|level| spread(&bits::both(&flag.net.changes, level), 24));
+    let of_flag = |flag: &Flag| {
+        [&flag.now.yes, &flag.now.no].map(|level| spread(&bits::both(&flag.net.changes, level), 24))
+    };
     scope.flags.iter().flat_map(of_flag).collect()
 }
 

@@ -105,7 +105,8 @@ impl Period {
         let pairs = || self.events[leader].instants.iter().zip(&self.events[follower].instants);
         let count = self.events[follower].count();
         let is_small = |ahead: usize| ahead <= MOST_OUTSTANDING && count >= 4 * ahead * ahead.min(4);
-        let ends_close = |(a, b): (&Vec<usize>, &Vec<usize>)| a.len().checked_sub(b.len()).is_some_and(is_small);
+        let ends_close =
+            |(a, b): (&Vec<usize>, &Vec<usize>)| a.len().checked_sub(b.len()).is_some_and(is_small);
         (leader != follower && pairs().all(ends_close)).then_some(())?;
         // A delayed copy that starts high gets one event ahead of its source, and only seems to lead it.
         let trails = |(leads, follows): (&Vec<usize>, &Vec<usize>)| {

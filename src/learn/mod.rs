@@ -81,7 +81,8 @@ impl Learning<'_> {
             self.progress.advance(instance.len() as u64);
             found
         });
-        let (proposals, questions): (Vec<Vec<Proposal>>, Vec<Vec<Question>>) = found.collect::<Result<_>>()?;
+        let (proposals, questions): (Vec<Vec<Proposal>>, Vec<Vec<Question>>) =
+            found.collect::<Result<_>>()?;
 
         let mut proposals = proposals.concat();
         proposals.extend(timing::answers(
@@ -156,7 +157,8 @@ impl Learning<'_> {
 
             // What holds with or without a flush has been said.
             let key = |period: &Period, balance: &Balance| {
-                [balance.leader, balance.follower].map(|event| period.events[event].tree.variables().collect_vec())
+                [balance.leader, balance.follower]
+                    .map(|event| period.events[event].tree.variables().collect_vec())
             };
             let said: HashSet<_> = balances.iter().map(|balance| key(&always, balance)).collect();
             for flush in flushes(scope) {

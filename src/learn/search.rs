@@ -104,7 +104,8 @@ impl Searcher<'_> {
             let gain = |child: &Child| {
                 gain([child.wanted as f64, child.fails as f64], totals) * self.weight(&ids(child))
             };
-            let ranked = flawed.iter().map(|child| (gain(child), child)).sorted_by(|a, b| b.0.total_cmp(&a.0));
+            let ranked =
+                flawed.iter().map(|child| (gain(child), child)).sorted_by(|a, b| b.0.total_cmp(&a.0));
             let grown = |child: &Child| {
                 let holds = &self.conditions.get(child.condition).holds;
                 let Node { wanted, fails, .. } = &beam[child.parent];
@@ -139,7 +140,8 @@ impl Searcher<'_> {
         for (parent, (node, shortlist)) in beam.iter().zip(shortlists).enumerate() {
             let child = |condition: ConditionId| {
                 let holds = &self.conditions.get(condition).holds;
-                let [wanted, fails] = [&node.wanted, &node.fails].map(|instants| bits::count_both(instants, holds));
+                let [wanted, fails] =
+                    [&node.wanted, &node.fails].map(|instants| bits::count_both(instants, holds));
                 Child { parent, condition, wanted, fails }
             };
             children.extend(self.best_flawless(node, &shortlist, child));
@@ -150,7 +152,12 @@ impl Searcher<'_> {
     }
 
     /// Counts the conditions that the sample shows no fault in, until a few have none in the whole study.
-    fn best_flawless(&self, node: &Node, shortlist: &Shortlist, child: impl Fn(ConditionId) -> Child) -> Vec<Child> {
+    fn best_flawless(
+        &self,
+        node: &Node,
+        shortlist: &Shortlist,
+        child: impl Fn(ConditionId) -> Child,
+    ) -> Vec<Child> {
         let mut children = Vec::new();
         // A failure that the sample missed rules out other conditions too.
         let mut missed: Vec<&[u64]> = Vec::new();

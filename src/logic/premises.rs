@@ -101,7 +101,8 @@ impl Premises {
     /// The premises for `goal` that read nothing but these signals, which are rising.
     pub fn among(&self, signals: &[SignalId], goal: &Formula) -> Vec<Premise> {
         // Each formula is taken once: at its first two signals, or at its first.
-        let pairs = (0..signals.len()).flat_map(|at| signals[at..].iter().map(move |&second| [signals[at], second]));
+        let pairs =
+            (0..signals.len()).flat_map(|at| signals[at..].iter().map(move |&second| [signals[at], second]));
         let readers: Vec<usize> = if signals.len() <= FEW_SIGNALS {
             pairs.filter_map(|pair| self.by_first_two.get(&pair)).flatten().copied().collect()
         } else {

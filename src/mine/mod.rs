@@ -317,7 +317,9 @@ impl<'a> Miner<'a> {
         let bulk = if tables.round().is_on_a_cluster() { Cpu.bulk() } else { engine.bulk() };
         let mut scanner = Scanner::new(&mut **engine, self.job.progress.clone());
 
-        for survivors in Search::new(space, tasks, samples, &is_wanted, &*bulk, limits, self.job.progress.clone())? {
+        for survivors in
+            Search::new(space, tasks, samples, &is_wanted, &*bulk, limits, self.job.progress.clone())?
+        {
             let mut survivors = survivors?;
             let count = survivors.len();
             if let Some(scorer) = scorer {

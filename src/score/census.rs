@@ -114,9 +114,11 @@ impl<'a> Plan<'a> {
         let mut plan = Self { scorer, questions, worksheets: Vec::new(), parts: Vec::new() };
         let most_cells = CELLS_OF_A_CANDIDATE * scorer.bulk.worksheet_size();
         let meetings = questions.meetings.iter().enumerate();
-        let meetings = meetings.map(|(at, [rows, columns])| (Asked::Meetings(at), rows, columns.classes.len()));
+        let meetings =
+            meetings.map(|(at, [rows, columns])| (Asked::Meetings(at), rows, columns.classes.len()));
         let variations = questions.variations.iter().enumerate();
-        let variations = variations.map(|(at, (rows, numbers))| (Asked::Variations(at), rows, numbers.classes.len()));
+        let variations =
+            variations.map(|(at, (rows, numbers))| (Asked::Variations(at), rows, numbers.classes.len()));
 
         let mut builder = WorksheetBuilder::default();
         let mut parts = Vec::new();
@@ -178,7 +180,8 @@ impl<'a> Plan<'a> {
             census.count_alone(&segment, &occurrences);
 
             let starts_anew = &segment.starts_anew();
-            let stretch = Stretch { len: segment.len, kinds: &table.kinds, columns: &segment.columns, starts_anew };
+            let stretch =
+                Stretch { len: segment.len, kinds: &table.kinds, columns: &segment.columns, starts_anew };
             witnesses.chosen = vec![0; bits::words(segment.len)];
             // The answers of a few worksheets at a time, as all would take several times the census itself.
             let together = (WORDS_AT_ONCE / self.worksheets[0].answer_words.max(1)).max(1);
@@ -223,7 +226,8 @@ impl<'a> Plan<'a> {
                     *count = count.saturating_add(together);
                     if together > 0 && witnesses.lacking[table][cell] > 0 {
                         let pair = [instants(first, cell / width), instants(second, cell % width)];
-                        witnesses.lacking[table][cell] = witnesses.choose(pair, witnesses.lacking[table][cell]);
+                        witnesses.lacking[table][cell] =
+                            witnesses.choose(pair, witnesses.lacking[table][cell]);
                     }
                 }
             }

@@ -57,9 +57,10 @@ impl Scorer<'_> {
         let of_trace = |table: &Table| {
             let mut firings = triggers.iter().map(|_| Firings(0)).collect_vec();
             workbook.answer(self.bulk, table, |_, answers| {
-                let counts = places.iter().zip(answers).flat_map(|(places, answers)| {
-                    places.iter().map(|place| u64::from(place.of(answers)[0]))
-                });
+                let counts = places
+                    .iter()
+                    .zip(answers)
+                    .flat_map(|(places, answers)| places.iter().map(|place| u64::from(place.of(answers)[0])));
                 firings.iter_mut().zip(counts).for_each(|(firings, count)| firings.0 += count);
             })?;
             Ok(firings)
@@ -68,7 +69,9 @@ impl Scorer<'_> {
 
         let firings: HashMap<&Trigger, u64> = triggers.iter().zip(firings.iter().map(|it| it.0)).collect();
         // Chance cannot be expected to break a formula more often than it is tested.
-        let is_enough = |trigger: Trigger| firings.get(&trigger).is_some_and(|&count| count as f64 >= self.policy.evidence());
+        let is_enough = |trigger: Trigger| {
+            firings.get(&trigger).is_some_and(|&count| count as f64 >= self.policy.evidence())
+        };
         retain_in_parallel(candidates, |candidate| self.trigger(candidate).is_none_or(is_enough));
         Ok(())
     }

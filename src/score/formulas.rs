@@ -91,7 +91,8 @@ fn count_clause(
             predicates.iter().enumerate().filter(|&(other, _)| other != place).map(|(_, other)| other);
         others.clone().for_each(|other| bits::retain(&mut tested, &other.false_at));
         let news = bits::union(segment.len, others.map(|other| &other.news[..]));
-        counts.add(place, own.rates.expected_failures(bits::count(&tested), bits::count_both(&tested, &news)));
+        counts
+            .add(place, own.rates.expected_failures(bits::count(&tested), bits::count_both(&tested, &news)));
     }
     counts
 }

@@ -27,9 +27,9 @@ use index_vec::IndexVec;
 use crate::binding::OwnedBinding;
 use crate::engine::bulk::{Bulk, SetId, WorksheetBuilder};
 use crate::policy::Policy;
+use crate::space::{DictionaryId, Space, Vocabulary};
 use crate::template::Program;
 use crate::trace::ColumnId;
-use crate::space::{DictionaryId, Space, Vocabulary};
 use crate::value::Kind;
 use measures::Measures;
 
@@ -46,7 +46,8 @@ impl<'a> Scorer<'a> {
         let can_equate = vocabulary.can_equate(Kind::Integer);
         let measures =
             space.catalog.dictionaries.iter().map(|dictionary| Measures::of(&dictionary.typed, can_equate));
-        let equalities = [Kind::Boolean, Kind::Integer, Kind::Real].map(|kind| Program::equality(kind).into());
+        let equalities =
+            [Kind::Boolean, Kind::Integer, Kind::Real].map(|kind| Program::equality(kind).into());
         Self { space, policy, measures: measures.collect(), bulk, equalities }
     }
 

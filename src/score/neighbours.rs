@@ -30,7 +30,8 @@ pub struct Neighbours {
 impl Neighbours {
     /// Whether they keep a candidate of their region from being tried.
     pub fn part(&self, candidate: &Candidate) -> bool {
-        let slots = candidate.variables.iter().filter_map(|class| self.region.classes.binary_search(class).ok());
+        let slots =
+            candidate.variables.iter().filter_map(|class| self.region.classes.binary_search(class).ok());
         slots.array_combinations().any(|[a, b]: [Slot; 2]| !bits::get(self.pairs.partners(0, a), b.index()))
     }
 }
@@ -62,7 +63,8 @@ impl Scorer<'_> {
     /// Whether a dictionary is tried only among neighbours, where a region has any.
     pub fn keeps_to_neighbours(&self, dictionary: DictionaryId) -> bool {
         let catalog = &self.space.catalog;
-        catalog.dictionaries[dictionary].typed.kinds.len() >= SIGNALS_OF_A_FORMULA && !catalog.is_pinned(dictionary)
+        catalog.dictionaries[dictionary].typed.kinds.len() >= SIGNALS_OF_A_FORMULA
+            && !catalog.is_pinned(dictionary)
     }
 
     /// `None` if the region is small enough for every signal to be tried with every other.
@@ -77,7 +79,8 @@ impl Scorer<'_> {
         if slots.len() <= MOST_SIGNALS {
             return Ok(None);
         }
-        let coincidences = self.coincidences(tables, &slots.iter().map(|&slot| region.classes[slot]).collect_vec())?;
+        let coincidences =
+            self.coincidences(tables, &slots.iter().map(|&slot| region.classes[slot]).collect_vec())?;
         // A result's operands need not change with each other, so all that are close to one signal are neighbours.
         let circle = |own: usize| {
             let others = (0..slots.len()).filter(|&other| other != own);
@@ -89,7 +92,8 @@ impl Scorer<'_> {
 
         let mut rows = vec![vec![0; bits::words(region.classes.len())]; region.classes.len()];
         let by_changes = circles.iter().flat_map(|circle| circle.iter().copied().array_combinations());
-        let by_name = (0..slots.len()).flat_map(|own| (own.saturating_sub(BY_NAME)..own).map(move |other| [own, other]));
+        let by_name = (0..slots.len())
+            .flat_map(|own| (own.saturating_sub(BY_NAME)..own).map(move |other| [own, other]));
         for [a, b] in by_changes.chain(by_name).map(|pair| pair.map(|at| slots[at].index())) {
             bits::set(&mut rows[a], b);
             bits::set(&mut rows[b], a);

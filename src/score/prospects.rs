@@ -10,8 +10,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Neighbours, Scorer};
 use super::census::{Asked, Census, Conditions, FormId, MOST_WITNESSES, Numbers, Plan, Questions};
+use super::{Neighbours, Scorer};
 use crate::error::Result;
 use crate::infer::{Pool, gather};
 use crate::policy::{NUMBERS_OF_ONE_WIDTH, Policy};
@@ -66,7 +66,8 @@ impl Scorer<'_> {
         }
         tasks.retain(|task| task.bindings() > 0.0 && task.domains.len() <= task.region.classes.len());
 
-        let neighbours = if is_exhaustive { Vec::new() } else { self.keep_to_neighbours(tables, &mut tasks)? };
+        let neighbours =
+            if is_exhaustive { Vec::new() } else { self.keep_to_neighbours(tables, &mut tasks)? };
 
         let mut asking = Asking::default();
         let conditions =
@@ -108,7 +109,8 @@ impl Scorer<'_> {
         let mut found = Vec::new();
         for alike in tasks.chunk_by_mut(|a, b| Arc::ptr_eq(&a.region, &b.region)) {
             let region = alike[0].region.clone();
-            let mut wide = alike.iter_mut().filter(|task| self.keeps_to_neighbours(task.dictionary)).peekable();
+            let mut wide =
+                alike.iter_mut().filter(|task| self.keeps_to_neighbours(task.dictionary)).peekable();
             if wide.peek().is_some()
                 && let Some(neighbours) = self.neighbours(tables, &region)?
             {
@@ -293,7 +295,9 @@ fn filter(
         }
         Asked::Variations(table) => {
             let (rows, columns) = &questions.variations[table];
-            over(&rows.classes, &columns.classes, &|cell| census.variations[table][cell].changes() >= policy.changes_where_tested())
+            over(&rows.classes, &columns.classes, &|cell| {
+                census.variations[table][cell].changes() >= policy.changes_where_tested()
+            })
         }
     }
 }

@@ -82,7 +82,11 @@ impl Shape {
             operands: formula.operands.iter().copied().zip(formula.program.inputs.iter().copied()).collect(),
             needs_occasions: body.needs_occasions,
             is_relation: body.is_relation,
-            shuffled: body.shuffled.iter().filter_map(|operands| operands.iter().copied().exactly_one().ok()).collect(),
+            shuffled: body
+                .shuffled
+                .iter()
+                .filter_map(|operands| operands.iter().copied().exactly_one().ok())
+                .collect(),
             differing: body.differing.clone(),
         })
     }
@@ -102,8 +106,11 @@ impl Scorer<'_> {
         self.retain_firing(tables, candidates)?;
 
         let mut shapes = Vec::new();
-        let shape_of: IndexVec<DictionaryId, Option<usize>> =
-            self.measures.iter().map(|measures| Some(position_or_push(&mut shapes, Shape::of(measures)?))).collect();
+        let shape_of: IndexVec<DictionaryId, Option<usize>> = self
+            .measures
+            .iter()
+            .map(|measures| Some(position_or_push(&mut shapes, Shape::of(measures)?)))
+            .collect();
         let case = |candidate: &Candidate| {
             let shape = shape_of[candidate.dictionary]?;
             let Shape { flags, operands, .. } = &shapes[shape];
@@ -119,9 +126,13 @@ impl Scorer<'_> {
         }
 
         let bounds = self.bounds(tables, &shapes, &cases)?;
-        let is_enough: HashMap<&Case, bool> =
-            cases.iter().zip(&bounds).map(|(case, bounds)| (case, self.is_enough(&shapes[case.shape], bounds))).collect();
-        let is_kept = |candidate: &Candidate| case(candidate).is_none_or(|case| is_enough.get(&case) == Some(&true));
+        let is_enough: HashMap<&Case, bool> = cases
+            .iter()
+            .zip(&bounds)
+            .map(|(case, bounds)| (case, self.is_enough(&shapes[case.shape], bounds)))
+            .collect();
+        let is_kept =
+            |candidate: &Candidate| case(candidate).is_none_or(|case| is_enough.get(&case) == Some(&true));
         retain_in_parallel(candidates, is_kept);
         Ok(())
     }
@@ -168,11 +179,15 @@ impl Scorer<'_> {
         for alike in cases.chunk_by(|a, b| a.shape == b.shape && a.body == b.body) {
             let shape = &shapes[alike[0].shape];
             let operands = shape.operands.iter().zip(&alike[0].body);
-            let body = operands.map(|((operand, _), &class)| space.layout.column(class, operand.delay)).collect_vec();
+            let body = operands
+                .map(|((operand, _), &class)| space.layout.column(class, operand.delay))
+                .collect_vec();
             let changes: Sets = body.iter().map(|&column| builder.set(Set::Changes(column))).collect();
             let displaced = shape.shuffled.iter().map(|&at| (at, [body[at], shuffled(space, body[at])]));
             let differing = shape.differing.iter().map(|pair| (pair[0], pair.map(|at| body[at])));
-            let mark = |(at, pair): (usize, [ColumnId; 2])| self.differences(&mut builder, shape.operands[at].1, pair);
+            let mark = |(at, pair): (usize, [ColumnId; 2])| {
+                self.differences(&mut builder, shape.operands[at].1, pair)
+            };
             let marks: Sets = displaced.chain(differing).map(mark).collect();
             let masks = space.masks.representatives(body.iter().copied());
             let known: Sets = masks.into_iter().map(|column| builder.set(Set::Known(column))).collect();

@@ -146,7 +146,8 @@ impl Scorer<'_> {
             let tested = place.tested.of(answers);
             if literals.len() > 1 {
                 let failures = place.failures.of(answers);
-                let rates = Rates::new(place.known.of(answers)[0].into(), failures[0].into(), failures[1].into());
+                let rates =
+                    Rates::new(place.known.of(answers)[0].into(), failures[0].into(), failures[1].into());
                 add(rates.expected_failures(tested[0].into(), tested[1].into()));
             }
             if own.needs_occasions {
@@ -251,7 +252,11 @@ impl LiteralSets {
             marks.push(builder.failures(program, other));
         }
         for pair in &own.differing {
-            marks.push(scorer.differences(builder, program.inputs[pair[0]], pair.map(|operand| columns[operand])));
+            marks.push(scorer.differences(
+                builder,
+                program.inputs[pair[0]],
+                pair.map(|operand| columns[operand]),
+            ));
         }
         if let Some(elsewhere) = &own.elsewhere {
             for constant in candidate.constants.chunks(1) {

@@ -59,7 +59,8 @@ impl BulkKernels {
     /// The formula's lanes are not packed.
     pub fn failures(self, formula: &Formula) -> Result<Shader> {
         let inputs = 0..formula.program.inputs.len();
-        let finding = inputs.clone().map(|input| format!("    place_{input} = place_at(parameters[at + {input}u]);\n"));
+        let finding =
+            inputs.clone().map(|input| format!("    place_{input} = place_at(parameters[at + {input}u]);\n"));
         let known = inputs.clone().map(|input| format!("known_word(place_{input}, word)"));
         let operands = inputs.clone().map(|input| format!("operand_of_quad(place_{input}, quad)"));
         let parts = [
@@ -82,7 +83,8 @@ impl BulkKernels {
         let mut flag_inputs = 0;
         for (input, variable) in inputs.variables.iter().enumerate() {
             if let Some(variable) = variable {
-                finding += &format!("    place_{input} = place_at(tables[tables[{input}] + chosen[{variable}]]);\n");
+                finding +=
+                    &format!("    place_{input} = place_at(tables[tables[{input}] + chosen[{variable}]]);\n");
                 operands.push(format!("operand_at(place_{input}, instant)"));
             } else {
                 // Bit `i` of a lane's number is the flag's value at the `i`th of its delays.
@@ -91,14 +93,19 @@ impl BulkKernels {
             }
         }
         for (parameter, variable) in inputs.widths.iter().enumerate() {
-            finding += &format!("    parameters[{parameter}] = tables[task.widths[{variable}] + chosen[{variable}]];\n");
+            finding += &format!(
+                "    parameters[{parameter}] = tables[task.widths[{variable}] + chosen[{variable}]];\n"
+            );
         }
         let steps = ITERATIONS / (ITERATIONS_OF_A_STEP + formula.needs.iterations);
         let parts = [
             format!("const MOST_STEPS = {steps}u;\n{}", places(0..inputs.variables.len())),
             format!("var<private> parameters: array<u32, {}>;\n", inputs.widths.len().max(1)),
             format!("fn find_columns(chosen: vec4u) {{\n{finding}}}\n"),
-            format!("fn formula_at(instant: u32) -> vec4u {{\n    return formula_0({}, 0u);\n}}", operands.join(", ")),
+            format!(
+                "fn formula_at(instant: u32) -> vec4u {{\n    return formula_0({}, 0u);\n}}",
+                operands.join(", ")
+            ),
             formulas_source(std::slice::from_ref(formula)),
         ];
         self.shader("sieve", &[COLUMNS, VALUES, self.votes(), SIEVE, &parts.join("\n")])

@@ -62,7 +62,9 @@ impl Formula {
         for (value, &kind, &bounds) in itertools::izip!(parameters, &self.program.parameters, &self.bounds) {
             let int = value.to_int().filter(|_| kind != Kind::Real);
             let int = int.unwrap_or_else(|| real::key(value.to_real()).into());
-            words_of(&int, parameter_words(kind, bounds)).zip(&mut words).for_each(|(encoded, word)| *word = encoded);
+            words_of(&int, parameter_words(kind, bounds))
+                .zip(&mut words)
+                .for_each(|(encoded, word)| *word = encoded);
         }
     }
 }

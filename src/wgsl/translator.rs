@@ -35,8 +35,14 @@ pub fn translate(
         |index| of_kind(program.inputs[index], of_inputs),
         |index| of_kind(program.parameters[index], Some(bounds[index])),
     );
-    let mut translator =
-        Translator { program, lanes, bounds, intervals: intervals.into_vec(), code: Code::default(), terms: Vec::new() };
+    let mut translator = Translator {
+        program,
+        lanes,
+        bounds,
+        intervals: intervals.into_vec(),
+        code: Code::default(),
+        terms: Vec::new(),
+    };
     for node in 0..program.nodes.len() {
         let term = translator.node(node);
         translator.terms.push(term);

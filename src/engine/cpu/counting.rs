@@ -30,7 +30,14 @@ impl<'a> Counter<'a> {
     pub fn new(stretch: Stretch<'a>) -> Self {
         let machine = Machine::over(stretch.kinds, stretch.columns, stretch.len);
         let everywhere = padded(&bits::full(stretch.len));
-        Self { stretch, machine, everywhere, vectors: stretch.len.div_ceil(512), sets: Vec::new(), changes: vec![None; stretch.columns.len()] }
+        Self {
+            stretch,
+            machine,
+            everywhere,
+            vectors: stretch.len.div_ceil(512),
+            sets: Vec::new(),
+            changes: vec![None; stretch.columns.len()],
+        }
     }
 
     pub fn answers(&mut self, worksheet: &Worksheet) -> Vec<u32> {
@@ -103,11 +110,18 @@ impl<'a> Counter<'a> {
         let [height, width] = if query.is_table { [among.len(), news.len()] } else { [1, 1] };
         for row in 0..height {
             for column in 0..width {
-                let [among, news] = if query.is_table { [&among[row..=row], &news[column..=column]] } else { [among, news] };
+                let [among, news] =
+                    if query.is_table { [&among[row..=row], &news[column..=column]] } else { [among, news] };
                 match query.question {
                     Question::Variation { most_runs } => {
                         let Set::Changes(column) = worksheet.sets[news[0]] else { continue };
-                        let found = self.variation(simd, among, news, &self.stretch.columns[column as usize], most_runs);
+                        let found = self.variation(
+                            simd,
+                            among,
+                            news,
+                            &self.stretch.columns[column as usize],
+                            most_runs,
+                        );
                         answers.extend([found.runs, found.first, found.latest]);
                     }
                     question => self.count(simd, question, [among, news, marks], answers),
@@ -117,7 +131,13 @@ impl<'a> Counter<'a> {
     }
 
     #[inline(always)]
-    fn count<S: Simd>(&self, simd: S, question: Question, [among, news, marks]: [&[SetId]; 3], answers: &mut Vec<u32>) {
+    fn count<S: Simd>(
+        &self,
+        simd: S,
+        question: Question,
+        [among, news, marks]: [&[SetId]; 3],
+        answers: &mut Vec<u32>,
+    ) {
         let zero = u64x8::splat(simd, 0);
         let mut all_hits = [zero; VECTORS];
         let mut totals = [zero; 2];
@@ -125,7 +145,11 @@ impl<'a> Counter<'a> {
         for (place, hits) in all_hits.iter_mut().enumerate().take(self.vectors) {
             let instants = self.in_all(simd, among, place);
             let news = self.in_any(simd, news, place);
-            *hits = if question == Question::Occasions { occasions(simd, instants, news, &mut carry) } else { instants & news };
+            *hits = if question == Question::Occasions {
+                occasions(simd, instants, news, &mut carry)
+            } else {
+                instants & news
+            };
             totals[0] += instants.count_ones();
             totals[1] += hits.count_ones();
         }
@@ -141,7 +165,14 @@ impl<'a> Counter<'a> {
 
     /// Only the first instant, and those after a change, need a look.
     #[inline(always)]
-    fn variation<S: Simd>(&self, simd: S, among: &[SetId], changes: &[SetId], column: &Column, most_runs: u32) -> Variation {
+    fn variation<S: Simd>(
+        &self,
+        simd: S,
+        among: &[SetId],
+        changes: &[SetId],
+        column: &Column,
+        most_runs: u32,
+    ) -> Variation {
         let mut found = Variation::default();
         let mut carry = 1;
         for place in 0..self.vectors {

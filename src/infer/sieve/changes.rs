@@ -54,7 +54,8 @@ pub fn is_function(typed: &Typed, variable: usize) -> bool {
     let gives = |[own, other]: [usize; 2]| {
         matches!(nodes[own].op, Op::Input(_)) && reads[own].values && !reads[other].values
     };
-    let has_numbers = (0..typed.kinds.len()).any(|other| other != variable && typed.kinds[other] != Kind::Boolean);
+    let has_numbers =
+        (0..typed.kinds.len()).any(|other| other != variable && typed.kinds[other] != Kind::Boolean);
     typed.fit.is_none() && formula.depth() == 0 && has_numbers && (gives([a, b]) || gives([b, a]))
 }
 
@@ -90,7 +91,8 @@ impl Changes {
         let followers = match *operands {
             [only] => self.of_singles[only].get_or_init(make),
             [a, b] if self.rests.len() <= MOST_REMEMBERED => {
-                let row = self.of_pairs[a.max(b)].get_or_init(|| (0..=a.max(b).index()).map(|_| OnceLock::new()).collect());
+                let row = self.of_pairs[a.max(b)]
+                    .get_or_init(|| (0..=a.max(b).index()).map(|_| OnceLock::new()).collect());
                 row[a.min(b)].get_or_init(make)
             }
             _ if bits::count(results) as usize > FEW_RESULTS * self.vectors => &make(),
@@ -103,7 +105,8 @@ impl Changes {
         let rests = self.all_rest(operands);
         for (index, word) in results.iter_mut().enumerate() {
             for bit in bits::ones([*word]) {
-                *word &= !(u64::from(bits::first_of_both(&self.moves[64 * index + bit], &rests).is_some()) << bit);
+                *word &=
+                    !(u64::from(bits::first_of_both(&self.moves[64 * index + bit], &rests).is_some()) << bit);
             }
         }
     }

@@ -97,7 +97,13 @@ impl Equation {
     }
 
     /// Keeps those of `positions` in the domain that may satisfy the equation. They rise.
-    pub fn retain(&self, walker: &mut Walker<'_>, domain: &[Slot], known: &mut Vec<u64>, positions: &mut Vec<usize>) {
+    pub fn retain(
+        &self,
+        walker: &mut Walker<'_>,
+        domain: &[Slot],
+        known: &mut Vec<u64>,
+        positions: &mut Vec<usize>,
+    ) {
         walker.known_but_for(Some(self.sides.variable), known);
         if !self.index.is_covered_by(known) {
             return;

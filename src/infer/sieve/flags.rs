@@ -60,12 +60,7 @@ impl Flags {
     }
 
     /// Sets `out` to those of the `allowed` positions in the domain, which are set bits, for which the formula holds on the sample.
-    pub fn solve(
-        &mut self,
-        walker: &mut Walker<'_>,
-        allowed: &[u64],
-        out: &mut Vec<usize>,
-    ) {
+    pub fn solve(&mut self, walker: &mut Walker<'_>, allowed: &[u64], out: &mut Vec<usize>) {
         walker.known_but_for(Some(self.variable), &mut self.known);
         for (values, assignment) in self.assignments.iter_mut().enumerate() {
             assignment.failures.clone_from(&self.known);

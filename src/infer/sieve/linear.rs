@@ -48,7 +48,8 @@ impl Terms {
         (is_plain && fit.terms.len() <= MOST_TERMS).then_some(())?;
         let reads = (0..typed.kinds.len()).map(|variable| dependence(&fit.lowered, variable)).collect_vec();
         let term = |&node: &NodeId| {
-            let variable = reads.iter().positions(|reads| reads[node] != Reads::default()).at_most_one().ok()?;
+            let variable =
+                reads.iter().positions(|reads| reads[node] != Reads::default()).at_most_one().ok()?;
             let is_integer = fit.lowered.program.nodes[node].kind == Kind::Integer;
             is_integer.then(|| Term { variable, nodes: fit.lowered.program.needed_for(&[node]) })
         };
@@ -71,11 +72,14 @@ impl Dependence {
             walker.known_of(variable, &mut known);
             known
         };
-        let of_domain = |(variable, domain): (usize, &Vec<Slot>)| domain.iter().map(|&slot| known(variable, slot)).collect_vec();
+        let of_domain = |(variable, domain): (usize, &Vec<Slot>)| {
+            domain.iter().map(|&slot| known(variable, slot)).collect_vec()
+        };
         let known = domains.iter().enumerate().map(of_domain).collect_vec();
         let index = Index::new(sample.len, known.iter().flatten());
         let mut rng = fastrand::Rng::with_seed(0);
-        let weights = bits::ones(index.window.iter().copied()).map(|at| (at, [(); MOST_TERMS].map(|()| rng.u64(..))));
+        let weights =
+            bits::ones(index.window.iter().copied()).map(|at| (at, [(); MOST_TERMS].map(|()| rng.u64(..))));
         let weights = weights.collect_vec();
 
         let of_term = |term: &Term| {
@@ -84,7 +88,9 @@ impl Dependence {
                 hashes.raw.fill(hash(walker, term, &weights));
                 return hashes;
             };
-            for (&slot, _) in domains[variable].iter().zip(&known[variable]).filter(|(_, it)| index.is_covered_by(it)) {
+            for (&slot, _) in
+                domains[variable].iter().zip(&known[variable]).filter(|(_, it)| index.is_covered_by(it))
+            {
                 walker.bind(variable, slot);
                 hashes[slot] = hash(walker, term, &weights);
             }
@@ -99,7 +105,9 @@ impl Dependence {
     pub fn retain(&self, bound: &[Slot], choices: &mut [u64]) {
         let Some((own, outer)) = self.hashes.split_last() else { return };
         let row = |(hashes, term): (&IndexVec<Slot, _>, &Term)| hashes[bound[term.variable.unwrap_or(0)]];
-        let Some(rows) = outer.iter().zip(&self.terms.0).map(row).collect::<Option<SmallVec<[Hash; MOST_TERMS]>>>() else {
+        let Some(rows) =
+            outer.iter().zip(&self.terms.0).map(row).collect::<Option<SmallVec<[Hash; MOST_TERMS]>>>()
+        else {
             return;
         };
         let columns = (1 << self.hashes.len()) - 1;
@@ -109,7 +117,8 @@ impl Dependence {
         }
         for (index, word) in choices.iter_mut().enumerate() {
             for bit in bits::ones([*word]) {
-                let products = own[64 * index + bit].iter().flatten().zip(cofactors).map(|(a, b)| a.wrapping_mul(b));
+                let products =
+                    own[64 * index + bit].iter().flatten().zip(cofactors).map(|(a, b)| a.wrapping_mul(b));
                 *word &= !(u64::from(products.fold(0, u64::wrapping_add) != 0) << bit);
             }
         }

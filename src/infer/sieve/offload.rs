@@ -45,7 +45,8 @@ impl Strategy<'_> {
     fn sifting<'s>(&'s self, task: &SieveTask, sample: &'s Sample) -> Sifting<'s> {
         let formula = &self.dictionary.typed.formula;
         let inputs = formula.operands.iter().map(|operand| {
-            let columns = task.domains[operand.variable].iter().map(|&slot| sample.layout.column(slot, operand.delay));
+            let columns =
+                task.domains[operand.variable].iter().map(|&slot| sample.layout.column(slot, operand.delay));
             Reading { variable: self.depth_of(operand.variable), columns: columns.collect() }
         });
         let widths = formula.parameters.iter().filter_map(|parameter| match *parameter {
@@ -74,7 +75,8 @@ impl Strategy<'_> {
     fn partners(&self, task: &SieveTask, outer: usize, inner: usize) -> Vec<Vec<u64>> {
         let mut exchanged = (0..self.order.len()).collect_vec();
         exchanged.swap(outer, inner);
-        let are_alike = self.dictionary.symmetries.iter().any(|symmetry| symmetry.variables[..] == exchanged[..]);
+        let are_alike =
+            self.dictionary.symmetries.iter().any(|symmetry| symmetry.variables[..] == exchanged[..]);
         let all = task.choices(inner);
         let row = |&slot: &Slot| {
             let mut allowed = all.clone();

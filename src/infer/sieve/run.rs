@@ -78,7 +78,10 @@ impl<'a> Run<'a> {
     pub fn without_sample(strategy: &'a Strategy<'a>, task: &'a SieveTask) -> Self {
         let domains = (0..task.domains.len()).map(|variable| task.choices(variable)).collect_vec();
         let mut positions = index_vec![0; task.region.classes.len()];
-        task.domains[strategy.last()].iter().enumerate().for_each(|(position, &slot)| positions[slot] = position);
+        task.domains[strategy.last()]
+            .iter()
+            .enumerate()
+            .for_each(|(position, &slot)| positions[slot] = position);
         Self {
             strategy,
             positions,
@@ -166,7 +169,9 @@ impl<'a> Run<'a> {
                 continue;
             }
             let constants = match &mut self.tester {
-                Some(tester) if !solves_flag => tester.test(variable, domain[position], dictionary.typed.fit.as_ref()),
+                Some(tester) if !solves_flag => {
+                    tester.test(variable, domain[position], dictionary.typed.fit.as_ref())
+                }
                 // A flag that was solved for needs no test.
                 _ => Some(Box::default()),
             };
@@ -216,7 +221,8 @@ impl<'a> Run<'a> {
         out.extend(allowed);
         out.sort_unstable();
         if let Some(sides) = sides.as_ref().filter(|_| out.len() > FEW_CHOICES) {
-            let equation = equation.get_or_insert_with(|| Equation::new(sample, walker, sides.clone(), domain));
+            let equation =
+                equation.get_or_insert_with(|| Equation::new(sample, walker, sides.clone(), domain));
             equation.retain(walker, domain, instants, out);
         }
     }

@@ -61,6 +61,7 @@ impl Sample {
     }
 
     pub(super) fn changes(&self) -> Option<&Changes> {
-        self.has_past.then(|| self.changes.get_or_init(|| Changes::new(&self.layout, &self.kinds, self.machine())))
+        self.has_past
+            .then(|| self.changes.get_or_init(|| Changes::new(&self.layout, &self.kinds, self.machine())))
     }
 }

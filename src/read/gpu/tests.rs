@@ -17,7 +17,11 @@ use crate::trace::{Chunk, Store};
 static GPU: LazyLock<Gpu> = LazyLock::new(|| open(None));
 
 fn open(sabotage: Option<Sabotage>) -> Gpu {
-    Gpu::open_with(None, Options { limits: Some(Limits::default()), sabotage, no_subgroups: true, small_work: false }).unwrap()
+    Gpu::open_with(
+        None,
+        Options { limits: Some(Limits::default()), sabotage, no_subgroups: true, small_work: false },
+    )
+    .unwrap()
 }
 
 fn read(text: &str, options: &ReadOptions, store: &Store, parser: Option<&GpuParser>) -> Result<Reading> {

@@ -36,7 +36,9 @@ impl Atlas {
         let [low, high] = if width == 64 {
             format |= HAS_HIGH;
             let halves: &[[u32; 2]] = bytemuck::cast_slice(bytes);
-            [0, 1].map(|half| self.plane(bytemuck::cast_slice(&halves.iter().map(|it| it[half]).collect::<Vec<_>>())))
+            [0, 1].map(|half| {
+                self.plane(bytemuck::cast_slice(&halves.iter().map(|it| it[half]).collect::<Vec<_>>()))
+            })
         } else {
             [self.plane(bytes); 2]
         };
@@ -70,5 +72,9 @@ pub fn lanes<'a>(program: &Program, read: impl Iterator<Item = (usize, &'a Colum
         is_wide |= matches!(column.values(), Values::U64(_) | Values::I64(_));
         signed |= is_signed(column);
     }
-    Some(if is_wide { Lanes::Wide(Bounds { bits: 64, signed: true }) } else { Lanes::Narrow(Bounds { bits: 32, signed }) })
+    Some(if is_wide {
+        Lanes::Wide(Bounds { bits: 64, signed: true })
+    } else {
+        Lanes::Narrow(Bounds { bits: 32, signed })
+    })
 }

@@ -19,7 +19,9 @@ pub fn counts(gpu: &Gpu) -> Result<()> {
     let formulas = LANES.map(|lanes| Formula::new(&program, lanes, Vec::new()));
     let planted = PlantedWorksheet::new(formulas.iter().flatten());
     let worksheets = std::slice::from_ref(&planted.worksheet);
-    let found = Counting::default().answers(&Device::new(gpu.clone()), planted.stretch(), worksheets, 0).map_err(Stop::into_error)?;
+    let found = Counting::default()
+        .answers(&Device::new(gpu.clone()), planted.stretch(), worksheets, 0)
+        .map_err(Stop::into_error)?;
     if found != Cpu.count(planted.stretch(), worksheets)? {
         bail!("its counts differ from the CPU's");
     }
@@ -30,7 +32,9 @@ pub fn steps(gpu: &Gpu) -> Result<()> {
     let planted = PlantedSteps::new();
     let mut found = Vec::new();
     let mut work = |ranker: &dyn Ranker| found = ranker.shortlists(&planted.steps());
-    Ranking::default().with_ranker(&Device::new(gpu.clone()), &planted.rows, &mut work).map_err(Stop::into_error)?;
+    Ranking::default()
+        .with_ranker(&Device::new(gpu.clone()), &planted.rows, &mut work)
+        .map_err(Stop::into_error)?;
     if found != planted.rows.shortlists(&planted.steps()) {
         bail!("its shortlists differ from the CPU's");
     }
@@ -40,13 +44,18 @@ pub fn steps(gpu: &Gpu) -> Result<()> {
 pub fn sieve(gpu: &Gpu) -> Result<()> {
     let program = Program::parse("bVar0 -> nVar0 == nVar1 + nVar2", &[Kind::Integer; 3])?;
     let mut numbers = 0..;
-    let variables = program.inputs.iter().map(|&kind| (kind != Kind::Boolean).then(|| numbers.next()).flatten());
+    let variables =
+        program.inputs.iter().map(|&kind| (kind != Kind::Boolean).then(|| numbers.next()).flatten());
     let inputs = SieveInputs { variables: variables.collect(), widths: Vec::new() };
     for lanes in LANES {
         let planted = PlantedSifting::new(&program, lanes, &inputs);
         let sifting = planted.sifting();
-        let found = Sieve::default().survivors(&Device::new(gpu.clone()), &sifting).map_err(Stop::into_error)?;
-        if !PlantedSifting::survivors(&sifting).iter().eq(itertools::sorted(found.chunks(sifting.variables.len()))) {
+        let found =
+            Sieve::default().survivors(&Device::new(gpu.clone()), &sifting).map_err(Stop::into_error)?;
+        if !PlantedSifting::survivors(&sifting)
+            .iter()
+            .eq(itertools::sorted(found.chunks(sifting.variables.len())))
+        {
             bail!("its survivors differ from those of the scalar arithmetic");
         }
     }

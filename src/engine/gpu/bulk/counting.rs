@@ -59,10 +59,12 @@ impl Counting {
         least_evaluations: usize,
     ) -> Result<Vec<Vec<u32>>, Stop> {
         let mut queries = worksheets.iter().flat_map(|worksheet| &worksheet.queries);
-        if queries.any(|query| !query.is_table && (query.among.start..query.marks.end).len() > MOST_OPERANDS) {
+        if queries.any(|query| !query.is_table && (query.among.start..query.marks.end).len() > MOST_OPERANDS)
+        {
             return Err(Stop::Unfit("a formula has too many parts"));
         }
-        let compile = || Ok([device.compile(device.kernels.sets())?, device.compile(device.kernels.queries())?]);
+        let compile =
+            || Ok([device.compile(device.kernels.sets())?, device.compile(device.kernels.queries())?]);
         let fixed = self.fixed.get_or_init(compile).as_ref().map_err(Clone::clone)?;
         let assign = |worksheet: &Worksheet| {
             let kernel = |(batch, _): &(Batch, _)| {
@@ -103,7 +105,8 @@ impl Counting {
             binding.parameters.iter().zip(&program.parameters).all(|(value, &kind)| value.kind() == kind)
         });
         let Some(lanes) = atlas::lanes(program, read).filter(|_| is_typed) else { return Ok(None) };
-        let bounds = |parameter: usize| Bounds::covering(batch.iter().map(|binding| &binding.parameters[parameter]));
+        let bounds =
+            |parameter: usize| Bounds::covering(batch.iter().map(|binding| &binding.parameters[parameter]));
         let bounds = (0..program.parameters.len()).map(bounds).collect_vec();
         self.formulas.get((program.clone(), lanes, bounds.clone()), || {
             let Some(formula) = Formula::new(program, lanes, bounds).filter(|formula| formula.exact) else {
@@ -122,7 +125,8 @@ impl<'a> Resident<'a> {
         stretch: Stretch<'a>,
         worksheets: &[Worksheet],
     ) -> Result<Self, Stop> {
-        let Atlas { page, places } = Atlas::new(stretch.columns, worksheets.iter().flat_map(Worksheet::columns));
+        let Atlas { page, places } =
+            Atlas::new(stretch.columns, worksheets.iter().flat_map(Worksheet::columns));
         Ok(Self { device, fixed, stretch, page: device.upload(&page)?, places: device.upload(&places)? })
     }
 
@@ -188,7 +192,8 @@ struct Trial {
 impl Trial {
     fn start(device: &Device, fixed: &[Kernel; 2], new: Vec<Arc<FormulaKernel>>) -> Result<Self, Stop> {
         let planted = PlantedWorksheet::new(new.iter().map(|own| &own.formula));
-        let resident = Resident::new(device, fixed, planted.stretch(), std::slice::from_ref(&planted.worksheet))?;
+        let resident =
+            Resident::new(device, fixed, planted.stretch(), std::slice::from_ref(&planted.worksheet))?;
         let pending = resident.start(&planted.worksheet, &new.iter().cloned().map(Some).collect())?;
         Ok(Self { new, planted, pending })
     }

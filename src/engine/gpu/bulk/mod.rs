@@ -47,8 +47,15 @@ struct Least {
 
 impl Least {
     /// About what takes the CPU a millisecond or more, each time that it is asked.
-    const USUAL: Self = Self { counts: 1 << 24, evaluations: 1 << 19, conditions: 1 << 17, bindings: 100_000.0, bindings_of_a_task: 20_000.0 };
-    const NONE: Self = Self { counts: 0, evaluations: 0, conditions: 0, bindings: 0.0, bindings_of_a_task: 0.0 };
+    const USUAL: Self = Self {
+        counts: 1 << 24,
+        evaluations: 1 << 19,
+        conditions: 1 << 17,
+        bindings: 100_000.0,
+        bindings_of_a_task: 20_000.0,
+    };
+    const NONE: Self =
+        Self { counts: 0, evaluations: 0, conditions: 0, bindings: 0.0, bindings_of_a_task: 0.0 };
 }
 
 pub struct GpuBulk {
@@ -63,7 +70,13 @@ impl GpuBulk {
     pub fn new(gpu: Gpu) -> Self {
         let least = if gpu.takes_small_work() { Least::NONE } else { Least::USUAL };
         let device = Device::new(gpu);
-        Self { device, least, counting: Counting::default(), ranking: Ranking::default(), sieve: Sieve::default() }
+        Self {
+            device,
+            least,
+            counting: Counting::default(),
+            ranking: Ranking::default(),
+            sieve: Sieve::default(),
+        }
     }
 }
 

@@ -73,7 +73,8 @@ impl PlantedWorksheet {
             for _ in 0..3 {
                 let column = |(input, &kind)| columns.add(rng, kind, column_bounds(formula.lanes, input));
                 let columns = inputs.clone().map(column).collect();
-                let parameters = parameters.clone().map(|(&kind, &bounds)| value(rng, kind, bounds)).collect();
+                let parameters =
+                    parameters.clone().map(|(&kind, &bounds)| value(rng, kind, bounds)).collect();
                 let failures = builder.failures(&program, OwnedBinding { columns, parameters });
                 builder.meetings(&[failures], &changes);
             }
@@ -100,7 +101,11 @@ impl PlantedSteps {
     pub fn new() -> Self {
         let mut rng = Rng::with_seed(1);
         let mut words = |count: usize| (0..count).map(|_| rng.u64(..)).collect_vec();
-        let rows = Rows { words: Self::WORDS, bits: words(Self::WORDS * INSTANTS), always_known: words(Self::WORDS) };
+        let rows = Rows {
+            words: Self::WORDS,
+            bits: words(Self::WORDS * INSTANTS),
+            always_known: words(Self::WORDS),
+        };
         Self { rows, allowed: words(Self::WORDS) }
     }
 
@@ -108,7 +113,12 @@ impl PlantedSteps {
         let mut rng = Rng::with_seed(2);
         let step = |(sampled, totals): ([usize; 2], Option<[u64; 2]>)| {
             let [wanted, fails] = sampled.map(|count| rng.choose_multiple(0..INSTANTS as u32, count));
-            Step { wanted, fails, allowed: &self.allowed, weights: totals.map(|totals| Weights::new(sampled, totals)) }
+            Step {
+                wanted,
+                fails,
+                allowed: &self.allowed,
+                weights: totals.map(|totals| Weights::new(sampled, totals)),
+            }
         };
         let sizes = [
             ([MOST_SAMPLED, 2], Some([60_000, 2])),
@@ -156,7 +166,9 @@ impl<'a> PlantedSifting<'a> {
                 let mut open = bits::full(INSTANTS);
                 if variable == 0 {
                     open.fill(0);
-                    [rng.usize(..INSTANTS - 1), rng.usize(..INSTANTS - 1)].into_iter().for_each(|at| bits::set(&mut open, at));
+                    [rng.usize(..INSTANTS - 1), rng.usize(..INSTANTS - 1)]
+                        .into_iter()
+                        .for_each(|at| bits::set(&mut open, at));
                 }
                 for input in inputs.iter().filter(|input| input.variable == variable) {
                     bits::retain(&mut open, columns[input.columns[choice] as usize].known().unwrap_or(&[]));
@@ -170,7 +182,16 @@ impl<'a> PlantedSifting<'a> {
         };
         let variables = (0..others + usize::from(ends_in_flag)).map(choices).collect();
         let widths = self.inputs.widths.clone();
-        Sifting { program: self.program, inputs, widths, len: INSTANTS, kinds, columns, variables, ends_in_flag }
+        Sifting {
+            program: self.program,
+            inputs,
+            widths,
+            len: INSTANTS,
+            kinds,
+            columns,
+            variables,
+            ends_in_flag,
+        }
     }
 
     /// By the scalar arithmetic, in order.
@@ -179,7 +200,12 @@ impl<'a> PlantedSifting<'a> {
             let mut open = bits::full(sifting.len);
             for (choices, &choice) in sifting.variables.iter().zip(chosen) {
                 bits::retain(&mut open, &choices.open[choice]);
-                if !choices.partners.iter().zip(chosen).all(|(rows, &earlier)| bits::get(&rows[earlier], choice)) {
+                if !choices
+                    .partners
+                    .iter()
+                    .zip(chosen)
+                    .all(|(rows, &earlier)| bits::get(&rows[earlier], choice))
+                {
                     return false;
                 }
             }
@@ -189,7 +215,8 @@ impl<'a> PlantedSifting<'a> {
                 let value = |(input, &kind): (&Reading, &Kind)| {
                     sifting.columns[input.columns[chosen[input.variable]] as usize].value(instant, kind)
                 };
-                let row: Option<Vec<Value>> = sifting.inputs.iter().zip(&sifting.program.inputs).map(value).collect();
+                let row: Option<Vec<Value>> =
+                    sifting.inputs.iter().zip(&sifting.program.inputs).map(value).collect();
                 row.is_none_or(|row| sifting.program.holds(&row, &parameters))
             })
         };

@@ -48,9 +48,19 @@ impl Steps {
         let fails = wanted + step.wanted.len() as u32;
         self.instants.extend_from_slice(&step.wanted);
         self.instants.extend_from_slice(&step.fails);
-        let [of_wanted, of_fails, before] =
-            step.weights.map_or([0; 3], |weights| [weights.wanted, weights.fails, Gain::new(step, weights).before]);
-        self.steps.push([wanted, fails, self.instants.len() as u32, allowed, of_wanted, of_fails, before, quads]);
+        let [of_wanted, of_fails, before] = step
+            .weights
+            .map_or([0; 3], |weights| [weights.wanted, weights.fails, Gain::new(step, weights).before]);
+        self.steps.push([
+            wanted,
+            fails,
+            self.instants.len() as u32,
+            allowed,
+            of_wanted,
+            of_fails,
+            before,
+            quads,
+        ]);
     }
 }
 
@@ -132,7 +142,8 @@ impl Resident<'_> {
 }
 
 fn finish(pending: Pending) -> Result<Vec<Shortlist>> {
-    let conditions = |keys: &[u32]| keys.iter().copied().take_while(|&key| key != 0).map(keys::condition).collect();
+    let conditions =
+        |keys: &[u32]| keys.iter().copied().take_while(|&key| key != 0).map(keys::condition).collect();
     let shortlist = |words: &[u32]| {
         let (flawless, promising) = words.split_at(Shortlist::FLAWLESS);
         Shortlist { flawless: conditions(flawless), promising: conditions(promising) }

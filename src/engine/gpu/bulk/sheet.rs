@@ -50,7 +50,16 @@ impl Sheet {
             };
             let question = question | if query.is_table { IS_TABLE } else { 0 };
             let [among, news, marks] = [&query.among, &query.news, &query.marks];
-            queries.push([cells as u32, answer as u32, question, most_runs, among.start, news.start, marks.start, marks.end]);
+            queries.push([
+                cells as u32,
+                answer as u32,
+                question,
+                most_runs,
+                among.start,
+                news.start,
+                marks.start,
+                marks.end,
+            ]);
             cells += query.cells();
             answer += query.cells() * query.words_of_a_cell();
         }

@@ -74,7 +74,10 @@ impl Sieve {
 impl<'a> Resident<'a> {
     fn new(device: &'a Device, kernel: &'a Kernel, sifting: &Sifting<'_>) -> Result<Self, Stop> {
         let task = Task::new(sifting);
-        let atlas = Atlas::new(sifting.columns, sifting.inputs.iter().flat_map(|input| input.columns.iter().copied()));
+        let atlas = Atlas::new(
+            sifting.columns,
+            sifting.inputs.iter().flat_map(|input| input.columns.iter().copied()),
+        );
         let buffers = [
             ("page", device.upload(&atlas.page)?),
             ("places", device.upload(&atlas.places)?),
@@ -93,7 +96,8 @@ impl<'a> Resident<'a> {
         let mut found = Vec::new();
         for first in (0..threads).step_by(most as usize) {
             let suspects = List { records: records.clone(), count: self.device.zeros(1)?, room };
-            let mut recording = self.record(first, most.min(threads - first), true, &no_suspects, &suspects)?;
+            let mut recording =
+                self.record(first, most.min(threads - first), true, &no_suspects, &suspects)?;
             recording.read(&suspects.count, 0..4);
             let count = self.device.submit(recording)?.wait()?[0][0];
             self.confirm(&suspects, count, &mut found)?;
@@ -128,9 +132,21 @@ impl<'a> Resident<'a> {
         Ok(())
     }
 
-    fn record(&self, first: u32, count: u32, probes: bool, suspects: &Buffer, out: &List) -> Result<Recording, Stop> {
+    fn record(
+        &self,
+        first: u32,
+        count: u32,
+        probes: bool,
+        suspects: &Buffer,
+        out: &List,
+    ) -> Result<Recording, Stop> {
         let task = self.device.upload(&self.task.uniform(first, count, probes))?;
-        let own = [("task", &task), ("suspects", suspects), ("survivors", &out.records), ("survivor_count", &out.count)];
+        let own = [
+            ("task", &task),
+            ("suspects", suspects),
+            ("survivors", &out.records),
+            ("survivor_count", &out.count),
+        ];
         let buffers = self.buffers.iter().map(|(name, buffer)| (*name, buffer)).chain(own).collect_vec();
         let mut recording = Recording::default();
         recording.dispatch(&self.kernel.pipeline, &buffers, [count.div_ceil(BulkKernels::THREADS), 1, 1]);

@@ -26,7 +26,8 @@ pub fn specimens(programs: &[Arc<Program>]) -> Result<Vec<Specimen>> {
         let kinds = program.inputs.iter().chain(&program.parameters);
         program.inputs.len() <= Sifting::MOST_VARIABLES + 1 && !kinds.into_iter().contains(&Kind::Real)
     };
-    let formula = |program: &Arc<Program>| Formula::new(program, LANES, vec![WIDTH; program.parameters.len()]);
+    let formula =
+        |program: &Arc<Program>| Formula::new(program, LANES, vec![WIDTH; program.parameters.len()]);
     let formulas = programs.iter().filter(suits).filter_map(formula).filter(|formula| formula.exact);
     let formula = formulas.max_by_key(|formula| formula.program.nodes.len());
 
@@ -95,9 +96,11 @@ fn ranking(kernels: BulkKernels, name: String) -> Result<Specimen> {
 fn sieve(kernels: BulkKernels, name: String, formula: &Formula) -> Result<Specimen> {
     let program = &formula.program;
     // Its first boolean input is taken for the flag, unless that is its only input.
-    let flag = program.inputs.iter().position(|&kind| kind == Kind::Boolean).filter(|_| program.inputs.len() > 1);
+    let flag =
+        program.inputs.iter().position(|&kind| kind == Kind::Boolean).filter(|_| program.inputs.len() > 1);
     let mut others = (0..Sifting::MOST_VARIABLES).cycle();
-    let variables = (0..program.inputs.len()).map(|input| if Some(input) == flag { None } else { others.next() });
+    let variables =
+        (0..program.inputs.len()).map(|input| if Some(input) == flag { None } else { others.next() });
     let inputs = SieveInputs { variables: variables.collect(), widths: vec![0; program.parameters.len()] };
 
     let planted = PlantedSifting::new(program, LANES, &inputs);

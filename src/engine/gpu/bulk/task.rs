@@ -30,7 +30,8 @@ pub struct Task {
 /// `None` if the formula reads the width of its flag.
 pub fn inputs(sifting: &Sifting<'_>) -> Option<SieveInputs> {
     let others = sifting.variables.len() - usize::from(sifting.ends_in_flag);
-    let variables = sifting.inputs.iter().map(|input| Some(input.variable).filter(|&variable| variable < others));
+    let variables =
+        sifting.inputs.iter().map(|input| Some(input.variable).filter(|&variable| variable < others));
     let inputs = SieveInputs { variables: variables.collect(), widths: sifting.widths.clone() };
     inputs.widths.iter().all(|&variable| variable < others).then_some(inputs)
 }
@@ -38,7 +39,8 @@ pub fn inputs(sifting: &Sifting<'_>) -> Option<SieveInputs> {
 impl Task {
     pub fn new(sifting: &Sifting<'_>) -> Self {
         let everywhere = bits::full(sifting.len);
-        let (given, flag) = sifting.variables.split_at(sifting.variables.len() - usize::from(sifting.ends_in_flag));
+        let (given, flag) =
+            sifting.variables.split_at(sifting.variables.len() - usize::from(sifting.ends_in_flag));
         let flag = flag.first();
         // What stands for a variable, or for the flag, that the formula lacks.
         let lone = Choices { widths: vec![1], open: vec![everywhere.clone()], partners: Vec::new() };
@@ -74,7 +76,9 @@ impl Task {
         let by_value = flag.map_or_else(|| vec![vec![everywhere.clone()]], |_| instants_by_value(sifting));
         let by_value = by_value.iter().map(|sets| bits::transposed(sets, row_words)).collect_vec();
         for instant in 0..sifting.len {
-            by_value.iter().for_each(|rows| flags.extend_from_slice(&rows[instant * row_words..][..row_words]));
+            by_value
+                .iter()
+                .for_each(|rows| flags.extend_from_slice(&rows[instant * row_words..][..row_words]));
         }
         Self {
             tables,
@@ -94,13 +98,16 @@ impl Task {
 
     /// `None` if they are too many to number.
     pub fn threads(&self) -> Option<u32> {
-        self.choices[..VARIABLES].iter().try_fold(self.quads, |threads, &choices| threads.checked_mul(choices))
+        self.choices[..VARIABLES]
+            .iter()
+            .try_fold(self.quads, |threads, &choices| threads.checked_mul(choices))
     }
 
     /// The kernel's `Task`, for one dispatch.
     pub fn uniform(&self, first: u32, count: u32, probes: bool) -> Vec<u32> {
         let vectors = [self.choices, self.open, self.widths, self.pairs, self.rows];
-        [vectors.as_flattened(), &[self.words, self.quads, self.values, 2, first, count, probes.into()]].concat()
+        [vectors.as_flattened(), &[self.words, self.quads, self.values, 2, first, count, probes.into()]]
+            .concat()
     }
 
     /// Adds the choices of each binding that a record stands for. False if it names one that does not exist.
@@ -141,6 +148,7 @@ fn instants_by_value(sifting: &Sifting<'_>) -> Vec<Vec<Vec<u64>>> {
         }
         instants
     };
-    let of_values = |values: usize| (0..sifting.variables[flag].len()).map(|choice| instants(values, choice)).collect();
+    let of_values =
+        |values: usize| (0..sifting.variables[flag].len()).map(|choice| instants(values, choice)).collect();
     (0..1 << inputs.len()).map(of_values).collect()
 }

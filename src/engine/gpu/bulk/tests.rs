@@ -9,7 +9,9 @@ use rayon::prelude::*;
 use super::planted::PlantedSteps;
 use super::*;
 use crate::binding::OwnedBinding;
-use crate::engine::bulk::{Question, Set, SetId, Shortlist, Step, Variation, Weights, WorksheetBuilder, keys};
+use crate::engine::bulk::{
+    Question, Set, SetId, Shortlist, Step, Variation, Weights, WorksheetBuilder, keys,
+};
 use crate::gpu::{Limits, Options, Sabotage};
 use crate::trace::{Column, ColumnId};
 use crate::value::{Kind, Value};
@@ -38,7 +40,8 @@ impl Case {
         let table = testing::table(rng, len);
         let whole = 0..len as u64;
         let all = (0..table.kinds.len() as ColumnId).collect_vec();
-        let column = |&column: &ColumnId| Arc::new(table.stretches(column, std::slice::from_ref(&whole)).unwrap());
+        let column =
+            |&column: &ColumnId| Arc::new(table.stretches(column, std::slice::from_ref(&whole)).unwrap());
 
         let mut builder = WorksheetBuilder::default();
         let mut sets = Vec::new();
@@ -51,7 +54,8 @@ impl Case {
         }
         for batch in testing::batches(rng, &table, formulas) {
             for binding in batch.iter().take(8) {
-                let owned = OwnedBinding { columns: binding.columns.into(), parameters: binding.parameters.into() };
+                let owned =
+                    OwnedBinding { columns: binding.columns.into(), parameters: binding.parameters.into() };
                 let failures = builder.failures(batch.program(), owned);
                 builder.fresh(&[failures], &[]);
                 sets.extend([failures, builder.set(Set::Flips(failures, binding.columns[0]))]);
@@ -98,9 +102,11 @@ impl Case {
             Set::Changes(column) => stored(column, at).compare(&stored(column, at - 1)).is_ne(),
             Set::Flips(of, _) => self.has(of, at) != self.has(of, at - 1),
             Set::Failures => {
-                let (batch, sets) = self.worksheet.formulas.iter().find(|(_, sets)| sets.contains(&id)).unwrap();
+                let (batch, sets) =
+                    self.worksheet.formulas.iter().find(|(_, sets)| sets.contains(&id)).unwrap();
                 let binding = batch.get(sets.iter().position(|&set| set == id).unwrap());
-                let row: Option<Vec<_>> = binding.columns.iter().map(|&column| self.value(column, at)).collect();
+                let row: Option<Vec<_>> =
+                    binding.columns.iter().map(|&column| self.value(column, at)).collect();
                 row.is_some_and(|row| !batch.program().holds(&row, binding.parameters))
             }
         }
@@ -115,7 +121,11 @@ impl Case {
             return vec![most_runs.min(runs as u32)];
         }
         let is_hit = |&(place, &at): &(usize, &usize)| {
-            let since = if question == Question::Fresh { at } else { instants[..place].last().map_or(0, |at| at + 1) };
+            let since = if question == Question::Fresh {
+                at
+            } else {
+                instants[..place].last().map_or(0, |at| at + 1)
+            };
             (since..=at).any(|at| news.iter().any(|&set| self.has(set, at)))
         };
         let hits = instants.iter().enumerate().filter(is_hit).map(|(_, &at)| at).collect_vec();
@@ -131,7 +141,8 @@ fn the_cpu_counts_what_each_query_means() {
         let answers = case.answers(&Cpu);
         let mut rest = &answers[..];
         for query in &case.worksheet.queries {
-            let [among, news, marks] = [&query.among, &query.news, &query.marks].map(|it| case.worksheet.operands(it));
+            let [among, news, marks] =
+                [&query.among, &query.news, &query.marks].map(|it| case.worksheet.operands(it));
             let cells = match query.is_table {
                 true => among.chunks(1).cartesian_product(news.chunks(1)).collect(),
                 false => vec![(among, news)],
@@ -175,7 +186,8 @@ fn kernels_count_as_the_cpu_does() {
 
 #[test]
 fn work_that_the_device_has_no_room_for_gets_the_same_answers() {
-    let bulk = GpuBulk::new(gpu(Options { sabotage: Some(Sabotage::OutOfMemory(1 << 12)), ..Options::default() }));
+    let bulk =
+        GpuBulk::new(gpu(Options { sabotage: Some(Sabotage::OutOfMemory(1 << 12)), ..Options::default() }));
     let case = Case::new(1, 4096, 0);
     assert_eq!(case.answers(&bulk), case.answers(&Cpu));
 }
@@ -213,9 +225,13 @@ fn the_cpu_shortlists_the_highest_keys() {
             if fails == 0 && wanted > 0 {
                 flawless.push(keys::flawless(id as u32, wanted, bits::get(&rows.always_known, id)));
             }
-            promising.extend(step.weights.map(|weights| keys::Gain::new(&step, weights).key(id as u32, wanted, fails)));
+            promising.extend(
+                step.weights.map(|weights| keys::Gain::new(&step, weights).key(id as u32, wanted, fails)),
+            );
         }
-        let best = |keys: Vec<u32>, count| keys.into_iter().filter(|&key| key > 0).k_largest(count).map(keys::condition);
+        let best = |keys: Vec<u32>, count| {
+            keys.into_iter().filter(|&key| key > 0).k_largest(count).map(keys::condition)
+        };
         let expected = Shortlist {
             flawless: best(flawless, Shortlist::FLAWLESS).collect(),
             promising: best(promising, Shortlist::PROMISING).collect(),
@@ -236,7 +252,11 @@ fn searches_on_many_threads_get_their_own_shortlists() {
     for gpu in both_ways() {
         let mut found = Vec::new();
         let mut work = |ranker: &dyn Ranker| {
-            found = (0..SEARCHES as usize).into_par_iter().with_max_len(1).map(|seed| search(ranker, seed as u64)).collect();
+            found = (0..SEARCHES as usize)
+                .into_par_iter()
+                .with_max_len(1)
+                .map(|seed| search(ranker, seed as u64))
+                .collect();
         };
         GpuBulk::new(gpu.clone()).with_ranker(&rows, &mut work).unwrap();
         assert!(found == expected);
@@ -248,7 +268,11 @@ fn searches_on_many_threads_get_their_own_shortlists() {
 fn the_planted_steps_have_full_short_and_empty_lists() {
     let planted = PlantedSteps::new();
     let lengths = planted.rows.shortlists(&planted.steps()).iter().map(|it| it.flawless.len()).collect_vec();
-    assert!(lengths[0] == Shortlist::FLAWLESS && (1..Shortlist::FLAWLESS).contains(&lengths[1]) && lengths[3] == 0);
+    assert!(
+        lengths[0] == Shortlist::FLAWLESS
+            && (1..Shortlist::FLAWLESS).contains(&lengths[1])
+            && lengths[3] == 0
+    );
 }
 
 #[test]
