@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::join::gather;
+use super::squeeze::differences;
 use super::summary::Summary;
 use crate::value::{Kind, Value};
 use crate::{bits, simd};
@@ -86,24 +87,6 @@ impl Values {
     }
 }
 
-/// A bit for each of the padded `values` that differs from the one before, and for the first.
-pub(super) fn differences<T: Copy + PartialEq>(values: &[T]) -> Vec<u64> {
-    let mut marks = Vec::with_capacity(values.len() / 64);
-    dispatch!(simd::level(), simd => {
-        let mut differ = [1; 64];
-        for start in (0..values.len()).step_by(64) {
-            if start == 0 {
-                (1..64).for_each(|at| differ[at] = u8::from(values[at] != values[at - 1]));
-            } else {
-                let (before, here) = (&values[start - 1..start + 63], &values[start..start + 64]);
-                (0..64).for_each(|at| differ[at] = u8::from(here[at] != before[at]));
-            }
-            marks.push(u8x64::from_slice(simd, &differ).simd_eq(1).to_bitmask());
-        }
-    });
-    marks
-}
-
 /// A machine integer that a column can be made from.
 pub trait Integer: Pod + Ord + Default + Into<i128> {
     const BOUNDS: (Self, Self);
@@ -179,7 +162,7 @@ impl Column {
         let mut values = Values::narrowest(min, max);
         match_values!(&mut values,
             Bits(_) => return Self::from_bits(len, pack_low_bits(ints), known),
-            Ints(narrowed) => *narrowed = narrow(ints),
+            Ints(narrowed) => *narrowed = narrow(ints, len.next_multiple_of(64)),
             Real(_) => {
                 let reals: Vec<f64> = ints.iter().map(|&int| int.into() as f64).collect();
                 return Self::from_reals(&reals, known);
@@ -221,6 +204,21 @@ impl Column {
         let int = |value: &Option<Value>| i128::try_from(value.as_ref()?.to_int()?).ok();
         let ints: Vec<i128> = values.iter().map(|value| int(value).unwrap_or(0)).collect();
         Self::from_integers(&ints, known)
+    }
+
+    /// `len` instants, at least one, of one known value.
+    pub fn repeating(int: u64, len: usize) -> Self {
+        let int = i128::from(int);
+        let mut values = Values::narrowest(int, int);
+        match_values!(&mut values,
+            Bits(_) => return Self::from_bits(len, if int == 1 { bits::full(len) } else { Vec::new() }, None),
+            Ints(ints) => {
+                *ints = vec![Integer::wrap(int); len.next_multiple_of(64)];
+                ints[len..].fill(0);
+            },
+            Real(_) => unreachable!("a u64 has an integer type"),
+        );
+        Self { len, values, known: None, summary: Summary::of_integers(len as u64, int, int) }
     }
 
     pub fn unknown(len: usize) -> Self {
@@ -345,8 +343,8 @@ pub(super) fn normalize_mask(len: usize, known: Option<Vec<u64>>) -> (Option<Vec
     ((count != len as u64).then_some(known), count)
 }
 
-fn narrow<T: Integer, U: Integer>(ints: &[T]) -> Vec<U> {
-    let padded = ints.len().next_multiple_of(64);
+/// The low bits of `ints`, and zeros up to the `padded` length.
+pub(super) fn narrow<T: Integer, U: Integer>(ints: &[T], padded: usize) -> Vec<U> {
     let mut narrowed = Vec::with_capacity(padded);
     dispatch!(simd::level(), _ => narrowed.extend(ints.iter().map(|&int| U::wrap(int.into()))));
     narrowed.resize(padded, U::default());

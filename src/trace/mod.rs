@@ -16,10 +16,10 @@ mod top;
 mod widen;
 
 pub(crate) use column::match_values;
-pub use column::{Column, Values};
+pub use column::{Column, Integer, Values};
 pub use names::{Names, suffixes};
 pub use positional::read_at;
-pub use runs::{Encoding, Run};
+pub use runs::{Encoding, Runs, running_parity};
 pub use signal::{Crossing, Signal};
 pub use store::{Chunk, Store};
 pub use summary::Summary;

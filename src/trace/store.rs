@@ -3,6 +3,7 @@
 //! Equal columns are kept once. That saves memory, and makes the test for equal signals a
 //! comparison of identities. A column that seldom changes is kept without its repeats.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -14,7 +15,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::column::{Column, Values, match_values};
 use super::positional::{read_at, write_at};
-use super::squeeze::Squeezed;
+use super::runs::Runs;
+use super::squeeze::{Packed, expand_values};
 use super::summary::Summary;
 use crate::error::{Error, Result};
 
@@ -37,7 +39,10 @@ struct Stored {
 #[derive(Debug)]
 enum Place {
     Memory(Arc<Column>),
-    Squeezed(Squeezed),
+    Squeezed {
+        marks: Vec<u64>,
+        values: Values,
+    },
     /// The marks, if it is squeezed, then the values. `storage` is empty: it only tells the type.
     File {
         offset: u64,
@@ -54,6 +59,36 @@ struct Space {
     /// It has no name, so the system removes it however the process ends.
     spill: OnceLock<File>,
     spilled: AtomicU64,
+}
+
+impl Stored {
+    /// The marks and the values, as [`Packed`] has them.
+    fn content(&self) -> Result<(Cow<'_, [u64]>, Cow<'_, Values>)> {
+        match &self.place {
+            Place::Memory(column) => Ok((Cow::default(), Cow::Borrowed(&column.values))),
+            Place::Squeezed { marks, values } => Ok((marks.into(), Cow::Borrowed(values))),
+            Place::File { offset, marks, bytes, storage } => {
+                let mut marks = vec![0; *marks];
+                let mut values = storage.clone();
+                self.space.read(*offset, bytemuck::cast_slice_mut(&mut marks))?;
+                self.space.read(
+                    offset + size_of_val(&marks[..]) as u64,
+                    match_values!(&mut values,
+                        Bits(words) => zeroed(words, *bytes),
+                        Ints(ints) => zeroed(ints, *bytes),
+                        Real(reals) => zeroed(reals, *bytes),
+                    ),
+                )?;
+                Ok((marks.into(), Cow::Owned(values)))
+            }
+        }
+    }
+
+    /// Equal columns are packed alike, so neither needs to be expanded.
+    fn equals(&self, other: &Self) -> Result<bool> {
+        let is_alike = self.len == other.len && self.mask == other.mask && self.summary == other.summary;
+        Ok(is_alike && self.content()? == other.content()?)
+    }
 }
 
 impl Drop for Stored {
@@ -83,24 +118,12 @@ impl Chunk {
 
     /// The column. It may have to be read or expanded, so keep it while it is needed.
     pub fn load(&self) -> Result<Arc<Column>> {
-        let Stored { len, summary, mask, place, space, .. } = &*self.0;
-        let values = match place {
-            Place::Memory(column) => return Ok(column.clone()),
-            Place::Squeezed(squeezed) => squeezed.expand(),
-            Place::File { offset, marks, bytes, storage } => {
-                let (mut marks, mut values) = (vec![0; *marks], storage.clone());
-                space.read(*offset, bytemuck::cast_slice_mut(&mut marks))?;
-                space.read(
-                    offset + size_of_val(&marks[..]) as u64,
-                    match_values!(&mut values,
-                        Bits(words) => zeroed(words, *bytes),
-                        Ints(ints) => zeroed(ints, *bytes),
-                        Real(reals) => zeroed(reals, *bytes),
-                    ),
-                )?;
-                if marks.is_empty() { values } else { Squeezed { marks, values }.expand() }
-            }
-        };
+        let Stored { len, summary, mask, place, .. } = &*self.0;
+        if let Place::Memory(column) = place {
+            return Ok(column.clone());
+        }
+        let (marks, values) = self.0.content()?;
+        let values = if marks.is_empty() { values.into_owned() } else { expand_values(&marks, &values) };
         let known = match mask {
             Some(mask) => Some(bytemuck::pod_collect_to_vec(mask.load()?.values.bytes())),
             None => None,
@@ -160,40 +183,50 @@ impl Store {
     }
 
     pub fn put(&self, column: Column) -> Result<Chunk> {
+        self.put_packed(Packed::new(column, self.squeezes))
+    }
+
+    /// The same chunk as [`Self::put`] gives for the column that the runs spell.
+    pub fn put_runs(&self, runs: Runs) -> Result<Chunk> {
+        self.put_packed(runs.pack(self.squeezes))
+    }
+
+    fn put_packed(&self, packed: Packed) -> Result<Chunk> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let mask = match &column.known {
-            Some(known) => Some(self.put(Column::from_bits(column.len, known.clone(), None))?),
+        let Packed { len, summary, known, marks, values } = packed;
+        let mask = match &known {
+            Some(known) => Some(self.put(Column::from_bits(len, known.clone(), None))?),
             None => None,
         };
-        let seed = column.len as u64 ^ mask.as_ref().map_or(0, |mask| (mask.id() + 1) << 32);
-        let squeezed = self.squeezes.then(|| Squeezed::new(&column.values)).flatten();
-        let hash = match &squeezed {
-            Some(Squeezed { marks, values }) => {
-                xxh3_64_with_seed(values.bytes(), xxh3_64_with_seed(bytemuck::cast_slice(marks), seed))
-            }
-            None => xxh3_64_with_seed(column.values.bytes(), seed),
+        let seed = len as u64 ^ mask.as_ref().map_or(0, |mask| (mask.id() + 1) << 32);
+        let hash = xxh3_64_with_seed(values.bytes(), xxh3_64_with_seed(bytemuck::cast_slice(&marks), seed));
+        let place = if marks.is_empty() {
+            Place::Memory(Arc::new(Column { len, values, known, summary: summary.clone() }))
+        } else {
+            Place::Squeezed { marks, values }
         };
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        let mut stored = Stored { id, len, summary, mask, place, space: self.space.clone(), resident: 0 };
+
         let mut compared = 0;
-        if let Ok(twin) = self.find(hash, &column, &mut compared)? {
+        if let Ok(twin) = self.find(hash, &stored, &mut compared)? {
             return Ok(twin);
         }
-        let (len, summary, column) = (column.len, column.summary.clone(), Arc::new(column));
-        let (place, resident) = self.place(&column, squeezed)?;
-        let (id, space) = (NEXT_ID.fetch_add(1, Relaxed), self.space.clone());
-        let chunk = Chunk(Arc::new(Stored { id, len, summary, mask, place, space, resident }));
+        self.admit_or_spill(&mut stored)?;
+        let chunk = Chunk(Arc::new(stored));
         // Another thread may have put a twin meanwhile.
-        Ok(self.find(hash, &column, &mut compared)?.unwrap_or_else(|mut by_hash| {
+        Ok(self.find(hash, &chunk.0, &mut compared)?.unwrap_or_else(|mut by_hash| {
             by_hash.entry(hash).or_default().push(Arc::downgrade(&chunk.0));
             chunk
         }))
     }
 
-    /// The chunk that equals `column`, or else the lock under which there is none. The hash only
+    /// The chunk that equals `new`, or else the lock under which there is none. The hash only
     /// proposes twins, of which the first `compared` are known to differ.
     fn find(
         &self,
         hash: u64,
-        column: &Column,
+        new: &Stored,
         compared: &mut usize,
     ) -> Result<Result<Chunk, MutexGuard<'_, ByHash>>> {
         loop {
@@ -204,28 +237,28 @@ impl Store {
             };
             drop(by_hash);
             *compared += 1;
-            if let Some(twin) = twin.map(Chunk)
-                && *twin.load()? == *column
+            if let Some(twin) = twin
+                && twin.equals(new)?
             {
-                return Ok(Ok(twin));
+                return Ok(Ok(Chunk(twin)));
             }
         }
     }
 
-    /// Also returns the bytes that stay in memory.
-    fn place(&self, column: &Arc<Column>, squeezed: Option<Squeezed>) -> Result<(Place, u64)> {
-        let (marks, values) =
-            squeezed.as_ref().map_or((&[][..], &column.values), |it| (&it.marks, &it.values));
+    /// Counts a new column against the budget, or moves it to the file if it does not fit.
+    fn admit_or_spill(&self, stored: &mut Stored) -> Result<()> {
+        let (marks, values) = stored.content()?;
         let bytes = values.bytes().len();
-        let size = (size_of_val(marks)
-            + bytes
-            + column.known().filter(|_| marks.is_empty()).map_or(0, size_of_val)) as u64;
+        let own_mask = if let Place::Memory(column) = &stored.place { column.known() } else { None };
+        let size = (size_of_val(&*marks) + bytes + own_mask.map_or(0, size_of_val)) as u64;
         let admit = |resident: u64| Some(resident + size).filter(|total| *total <= self.budget / 2);
         if self.space.resident.fetch_update(Relaxed, Relaxed, admit).is_ok() {
-            return Ok((squeezed.map_or_else(|| Place::Memory(column.clone()), Place::Squeezed), size));
+            stored.resident = size;
+            return Ok(());
         }
-        let offset = self.space.write(bytemuck::cast_slice(marks), values.bytes()).map_err(spill_error)?;
-        Ok((Place::File { offset, marks: marks.len(), bytes, storage: values.emptied() }, 0))
+        let offset = self.space.write(bytemuck::cast_slice(&marks), values.bytes()).map_err(spill_error)?;
+        stored.place = Place::File { offset, marks: marks.len(), bytes, storage: values.emptied() };
+        Ok(())
     }
 }
 

@@ -1,20 +1,23 @@
-//! Parses a piece of a VCD's body into a list of changes per word, knowing nothing of the pieces before.
+//! Parses a piece of a VCD's body into a list of changes per shard, knowing nothing of the pieces before.
 
-use std::hint::select_unpredictable;
+use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::follower::Level;
 use super::header::{EXTENDED, Header, Net};
+use super::lines::{Assignment, BAND, Band, LONGEST_CODE};
 use super::plan::Plan;
+use super::shard::{Change, Slot};
 use super::strings::{REAL_WORD, Spellings};
 use crate::read::limits::{LONG_TOKEN, TOKEN};
 use crate::read::table::cell::non_finite;
 use crate::read::text::{count_lines, digits, quote};
 use crate::simd;
-use crate::trace::{Run, Time};
+use crate::trace::Time;
 
 /// A timestamp or a `$dumpoff`. Step `n` of a piece is what follows its `n`th mark.
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +29,8 @@ pub enum Mark {
 /// What a piece holds. Lines count from 0 at its start.
 #[derive(Debug, Default)]
 pub struct Changes {
-    /// For each word of the plan, its new values; `start` is the step, and unknown bits are 0.
-    pub words: Vec<Vec<Run>>,
+    /// For each shard, the new values of its words, in order.
+    pub shards: Vec<Vec<Change>>,
     pub marks: Vec<Mark>,
     /// Whether any value, kept or not, comes before the first timestamp.
     pub opens_with_values: bool,
@@ -35,10 +38,13 @@ pub struct Changes {
     pub lines: u64,
     /// The first value with more bits than its net has: its line, and the net.
     pub overflow: Option<(u64, usize)>,
-    /// For each word, the sorts of value that it was given, whatever it is declared as.
+    /// For each word, the sorts of value that it was given, whatever it is declared as. It is empty
+    /// if all were bits for vectors.
     pub spellings: Vec<Spellings>,
     pub fault: Option<(u64, String)>,
     last_time: Option<Time>,
+    /// For each word of a bus of several, its last value in the piece. It is empty until one is needed.
+    latest: Vec<Option<Level>>,
 }
 
 impl Changes {
@@ -47,66 +53,93 @@ impl Changes {
     }
 }
 
-/// Where the changes of a net go, if it is a plain one: a vector of 1 to 64 bits.
-#[derive(Clone, Copy, Default)]
+/// Where the changes of a net go, if it is a plain one: a vector of 1 to 64 bits, or a wider
+/// one that is not wanted.
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 struct Route {
+    /// The word's position in its shard.
+    position: u32,
     /// [`Self::UNWANTED`] for nowhere.
-    word: u32,
-    /// 0 for a net that is not plain, or a code that is not declared.
-    width: u32,
+    shard: u16,
+    /// The most digits to take: 0 for a net that is not plain, or a code that is not declared.
+    width: u16,
 }
 
 impl Route {
-    const UNWANTED: u32 = u32::MAX;
+    const UNWANTED: u16 = u16::MAX;
+}
+
+/// A word of a net whose changes are wanted.
+#[derive(Clone, Copy)]
+struct Kept {
+    /// Which word of the net it is, from the low end.
+    position: u32,
+    /// Which word of the plan it is.
+    word: usize,
+    slot: Slot,
 }
 
 /// The identifier codes, arranged for speed.
 pub struct Lexicon<'a> {
     header: &'a Header,
-    /// For each net, which of its words are kept, and as which word of the plan.
-    kept: Vec<Vec<(u32, usize)>>,
+    /// For each net, those of its words that are kept.
+    kept: Vec<SmallVec<[Kept; 1]>>,
     /// How many words the plan has.
     pub words: usize,
+    shards: usize,
     /// By the bytes of a code of one or two.
     short: Box<[Route; 1 << 16]>,
     /// By the bytes of a code of three to seven.
     long: HashMap<u64, Route>,
     /// Lists that have been emptied, kept for their capacity.
-    spare: Mutex<Vec<Vec<Vec<Run>>>>,
+    spare: Mutex<Vec<Vec<Vec<Change>>>>,
 }
 
 impl<'a> Lexicon<'a> {
-    pub fn new(header: &'a Header, plan: &Plan) -> Self {
-        let mut kept = vec![Vec::new(); header.nets.len()];
-        for (word, &(net, position)) in plan.words.iter().enumerate() {
-            kept[net].push((position, word));
+    /// `slots` has one for each of the plan's words, in one of so many `shards`.
+    pub fn new(header: &'a Header, plan: &Plan, slots: &[Slot], shards: usize) -> Self {
+        let mut kept = vec![SmallVec::new(); header.nets.len()];
+        for (word, (&(net, position), &slot)) in plan.words.iter().zip(slots).enumerate() {
+            kept[net].push(Kept { position, word, slot });
         }
-        let (mut short, mut long) = (Box::new([Route::default(); 1 << 16]), HashMap::default());
-        for (code, &net) in header.codes.iter().filter(|(code, _)| code.len() < 8 && !code.contains(&0)) {
-            let Net::Bits(width @ 1..=64) = header.nets[net] else { continue };
-            let route =
-                Route { word: kept[net].first().map_or(Route::UNWANTED, |(_, word)| *word as u32), width };
+        let mut short = bytemuck::zeroed_box::<[Route; 1 << 16]>();
+        let mut long = HashMap::default();
+        for (code, &net) in
+            header.codes.iter().filter(|(code, _)| code.len() <= LONGEST_CODE && !code.contains(&0))
+        {
+            let Net::Bits(width @ 1..) = header.nets[net] else { continue };
+            if width > 64 && !kept[net].is_empty() {
+                continue;
+            }
+            let nowhere = Slot { shard: Route::UNWANTED, position: 0 };
+            let Slot { shard, position } = kept[net].first().map_or(nowhere, |kept: &Kept| kept.slot);
+            let route = Route { position, shard, width: width.min(64) as u16 };
             let key = code.iter().rfold(0, |key, &byte| key << 8 | u64::from(byte));
-            *short.get_mut(key as usize).unwrap_or_else(|| long.entry(key).or_default()) = route;
+            *usize::try_from(key)
+                .ok()
+                .and_then(|key| short.get_mut(key))
+                .unwrap_or_else(|| long.entry(key).or_default()) = route;
         }
-        Self { header, kept, words: plan.words.len(), short, long, spare: Mutex::default() }
+        Self { header, kept, words: plan.words.len(), shards, short, long, spare: Mutex::default() }
     }
 
     /// The changes in `text`, and how many bytes of it they take.
     pub fn parse(&self, text: &[u8]) -> (Changes, usize) {
+        /// About the length of a change, in a processor's dump.
+        const LINE: usize = 12;
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let words = spare.unwrap_or_else(|| vec![Vec::new(); self.words]);
-        let spellings = vec![Spellings::default(); self.words];
-        let mut changes = Changes { words, spellings, ..Changes::default() };
+        let new_list = |_| Vec::with_capacity(text.len() / LINE / self.shards);
+        let shards = spare.unwrap_or_else(|| (0..self.shards).map(new_list).collect());
+        let mut changes = Changes { shards, ..Changes::default() };
         let at = dispatch!(simd::level(), simd => self.items(simd, text, &mut changes));
-        changes.lines = count_lines(&text[..at]);
+        changes.latest = Vec::new();
         (changes, at)
     }
 
     pub fn recycle(&self, changes: Changes) {
-        let mut words = changes.words;
-        words.iter_mut().for_each(Vec::clear);
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(words);
+        let mut shards = changes.shards;
+        shards.iter_mut().for_each(Vec::clear);
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(shards);
     }
 
     /// Whether `change`, which ends the file, ends in the start of a longer code.
@@ -124,69 +157,111 @@ impl<'a> Lexicon<'a> {
             .any(|other| code.is_some_and(|code| other.len() > code.len() && other.starts_with(code)))
     }
 
+    /// Returns how many bytes it took.
     #[inline(always)]
     fn items<S: Simd>(&self, simd: S, text: &[u8], changes: &mut Changes) -> usize {
         let mut at = 0;
-        loop {
-            if changes.last_time.is_some() || changes.opens_with_values {
-                at = self.plain_lines(simd, text, at, changes);
-            }
-            at = text.len() - text[at..].trim_ascii_start().len();
-            match self.item(simd, text, at, changes) {
-                Ok(Some(end)) => at = end + 1,
-                Ok(None) => return at,
-                Err(cause) => {
-                    changes.fault = Some((count_lines(&text[..at]), cause));
-                    return text.len();
-                }
-            }
-        }
-    }
-
-    /// Takes the changes of plain nets to 0, 1 and x, which are nearly all, until another item comes.
-    #[inline(always)]
-    fn plain_lines<S: Simd>(&self, simd: S, text: &[u8], mut at: usize, changes: &mut Changes) -> usize {
-        let (step, words) = (changes.marks.len() as u32, &mut changes.words[..]);
-        while let Some(line) = text[at..].first_chunk::<80>() {
-            // A scalar and a vector take the same steps, since which comes next cannot be foreseen.
-            let is_vector = line[0] == b'b';
-            let first = usize::from(is_vector);
-            let digits = u8x64::from_slice(simd, &line[first..first + 64]);
-            let known = (digits | 1).simd_eq(b'1').to_bitmask();
-            let taken =
-                (known | digits.simd_eq(b'x').to_bitmask()) & select_unpredictable(is_vector, u64::MAX, 1);
-            let len = taken.trailing_ones();
-            let code_at = len as usize + 2 * first;
-            if len == 0 || is_vector & (line[code_at - 1] != b' ') {
-                if line[0] != b'\n' {
-                    break;
-                }
-                at += 1;
-                continue;
-            }
-            let bytes = u64::from_le_bytes(*line[code_at..].first_chunk().unwrap_or(&[0; 8]));
-            // The lowest set bit is the top one of the first byte that is a space or less.
-            let blanks = bytes.wrapping_sub(0x2121_2121_2121_2121) & !bytes & 0x8080_8080_8080_8080;
-            let end = code_at + blanks.trailing_zeros() as usize / 8;
-            let key = bytes & ((blanks & blanks.wrapping_neg()) >> 7).wrapping_sub(1);
-            let route =
-                self.short.get(key as usize).or_else(|| self.long.get(&key)).copied().unwrap_or_default();
-            if len > route.width || !line[end].is_ascii_whitespace() {
-                break;
-            }
-            if let Some(word) = words.get_mut(route.word as usize) {
-                let bits = digits.simd_eq(b'1').to_bitmask().reverse_bits() >> (64 - len);
-                word.push(Run { start: step, known: known.trailing_ones() >= len, bits });
-            }
-            // The newline is found sooner than the code's end, so the next line need not wait for this one.
-            let newline =
-                u8x64::from_slice(simd, &line[..64]).simd_eq(b'\n').to_bitmask().trailing_zeros() as usize;
-            if end >= 63 || end + usize::from(line[end] == b'\r') < newline {
-                return at + end;
-            }
-            at += newline + 1;
+        let mut band = Band::new();
+        let mut goes_on = true;
+        while goes_on && at < text.len() {
+            let base = at;
+            band.read(simd, &text[base..]);
+            goes_on = self.band_items(simd, text, &mut at, &band, changes).is_continue();
+            let end = base + band.start(band.lines());
+            changes.lines += if at == end { band.lines() as u64 } else { count_lines(&text[base..at]) };
         }
         at
+    }
+
+    /// Takes the items that start in the lines of the band at `at`, or anywhere in it if it has no whole line.
+    #[inline(always)]
+    fn band_items<S: Simd>(
+        &self,
+        simd: S,
+        text: &[u8],
+        at: &mut usize,
+        band: &Band,
+        changes: &mut Changes,
+    ) -> ControlFlow<()> {
+        let base = *at;
+        if band.lines() == 0 {
+            return self.any_items(simd, text, at, text.len().min(base + BAND), changes);
+        }
+        let mut line = 0;
+        while line < band.lines() {
+            // An item of several lines may have taken the start of this one.
+            let is_untouched = *at == base + band.start(line);
+            if is_untouched && (changes.last_time.is_some() || changes.opens_with_values) {
+                line = self.plain_lines(band, line, changes);
+                *at = base + band.start(line);
+            }
+            if line < band.lines() {
+                line += 1;
+                self.any_items(simd, text, at, base + band.start(line), changes)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Takes the lines from `first` on that are a timestamp or a change of a plain net, and returns the next.
+    #[inline(always)]
+    fn plain_lines(&self, band: &Band, first: usize, changes: &mut Changes) -> usize {
+        let Changes { shards, marks, last_time, .. } = changes;
+        let shards = &mut shards[..];
+        let short = &*self.short;
+        let mut step = marks.len() as u32;
+        for line in first..band.lines() {
+            let Assignment { code, digits, level } = band.assignment(line);
+            let route = match usize::try_from(code).ok().and_then(|code| short.get(code)) {
+                Some(route) => *route,
+                None => self.long.get(&code).copied().unwrap_or_default(),
+            };
+            if u16::from(digits) <= route.width {
+                if let Some(shard) = shards.get_mut(usize::from(route.shard)) {
+                    shard.push(Change::new(step, route.position, level));
+                }
+                continue;
+            }
+            // A piece's first timestamp, and one that goes back, need their line's number.
+            let is_in_order = |time: &Time| last_time.is_some_and(|last| last <= *time);
+            let Some(time) = band.timestamp(line).filter(is_in_order) else { return line };
+            *last_time = Some(time);
+            marks.push(Mark::Time(time));
+            step += 1;
+        }
+        band.lines()
+    }
+
+    /// Takes the items from `at` that start before `end`. It breaks at a fault, or if the text ends inside an item.
+    // Inlined, this would take registers from the loops over plain lines.
+    #[inline(never)]
+    fn any_items<S: Simd>(
+        &self,
+        simd: S,
+        text: &[u8],
+        at: &mut usize,
+        end: usize,
+        changes: &mut Changes,
+    ) -> ControlFlow<()> {
+        simd.vectorize(
+            #[inline(always)]
+            || loop {
+                let Some(line) = text.get(*at..end) else { return ControlFlow::Continue(()) };
+                *at = end - line.trim_ascii_start().len();
+                if *at == end {
+                    return ControlFlow::Continue(());
+                }
+                match self.item(simd, text, *at, changes) {
+                    Ok(Some(item_end)) => *at = item_end + 1,
+                    Ok(None) => return ControlFlow::Break(()),
+                    Err(cause) => {
+                        changes.fault = Some((count_lines(&text[..*at]), cause));
+                        *at = text.len();
+                        return ControlFlow::Break(());
+                    }
+                }
+            },
+        )
     }
 
     /// Takes the item at `at` and returns its end, or `None` if the text ends first.
@@ -216,12 +291,15 @@ impl<'a> Lexicon<'a> {
             b"$dumpvars" | b"$dumpall" | b"$dumpon" | b"$end" => return Ok(Some(end)),
             b"$dumpoff" => {
                 changes.marks.push(Mark::DumpOff);
-                let off = Run { start: changes.marks.len() as u32, known: false, bits: 0 };
-                for word in &mut changes.words {
-                    if word.last().is_none_or(|last| last.known || last.bits != 0) {
-                        word.push(off);
-                    }
-                }
+                let blackout = Change::blackout(changes.marks.len() as u32);
+                // Only the first of several with no value between them does anything.
+                let is_dark = |shard: &Vec<Change>| shard.last().is_some_and(|last| last.is_blackout());
+                changes
+                    .shards
+                    .iter_mut()
+                    .filter(|shard| !is_dark(shard))
+                    .for_each(|shard| shard.push(blackout));
+                changes.latest.fill(Some(Level::default()));
                 return Ok(Some(end));
             }
             b"$comment" | b"$date" | b"$version" | b"$attrbegin" | b"$attrend" | b"$timezero"
@@ -266,14 +344,20 @@ impl<'a> Lexicon<'a> {
         net: usize,
         changes: &mut Changes,
     ) -> Result<bool, String> {
-        let start = changes.marks.len() as u32;
+        let step = changes.marks.len() as u32;
         let no_bits = || format!("{} is no binary value", quote(value));
         let mut overflows = false;
         if form == b'b' && self.header.nets[net] != Net::Text && !is_binary(value) {
             return Err(no_bits());
         }
-        for &(position, word) in &self.kept[net] {
-            let spellings = &mut changes.spellings[word];
+        let kept = &self.kept[net];
+        if kept.len() > 1 {
+            changes.latest.resize(self.words, None);
+        }
+        if form != b'b' || !matches!(self.header.nets[net], Net::Bits(1..)) {
+            changes.spellings.resize_with(self.words, Spellings::default);
+        }
+        for &Kept { position, word, slot } in kept {
             let (bits, known) = match (form, self.header.nets[net]) {
                 (b'b', Net::Bits(width @ 1..)) => {
                     let (excess, value) = value.split_at(value.len().saturating_sub(width as usize));
@@ -284,33 +368,37 @@ impl<'a> Lexicon<'a> {
                     return Err(format!("the real {} is given to a vector", quote(value)));
                 }
                 (b's', net) => {
-                    let Level { known, bits } = spellings.read(value, net, position);
+                    let Level { known, bits } = changes.spellings[word].read(value, net, position);
                     (bits, known)
                 }
                 _ if position != REAL_WORD => (0, false),
                 (b'b', Net::Bits(0)) => (0, false),
                 (b'b', Net::Text) => {
                     let has_bits = value.iter().any(|&digit| level(digit) != Some(None));
+                    let spellings = &mut changes.spellings[word];
                     spellings.other |= has_bits;
                     spellings.is_no_enumeration |= has_bits;
                     (0, false)
                 }
                 (b'b', _) => {
                     let (bits, known) = word_of(simd, value, 0);
+                    let spellings = &mut changes.spellings[word];
                     spellings.real |= known;
                     spellings.is_no_enumeration |= known;
                     ((bits as f64).to_bits(), known)
                 }
                 _ => {
                     let real = parse_real(value)?;
+                    let spellings = &mut changes.spellings[word];
                     spellings.real |= real.is_some();
                     spellings.is_no_enumeration |= real.is_some();
                     real.map_or((0, false), |real| (real.to_bits(), true))
                 }
             };
             // A short value gives every word of a wide bus one, mostly the one that it had.
-            if changes.words[word].last().is_none_or(|last| (last.known, last.bits) != (known, bits)) {
-                changes.words[word].push(Run { start, known, bits });
+            let level = Level { known, bits };
+            if kept.len() == 1 || changes.latest[word].replace(level) != Some(level) {
+                changes.shards[usize::from(slot.shard)].push(Change::new(step, slot.position, level));
             }
         }
         Ok(overflows)

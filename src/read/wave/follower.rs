@@ -1,6 +1,6 @@
 //! Follows a few words from timestamp to timestamp, for what the sampled instants do not show.
 
-use super::changes::Changes;
+use foldhash::HashMap;
 
 /// A word's value. Unknown bits are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,33 +17,32 @@ pub struct Follower {
     pub now: Vec<Level>,
     /// Whether any of them was given a value in the open timestamp. In most, none is.
     pub has_changed: bool,
-    /// The changes still to come in the current piece, last first: step, position in `words`, value.
-    coming: Vec<(u32, usize, Level)>,
+    /// For each word that any follower has, where it is among `words`.
+    positions: Vec<Option<usize>>,
 }
 
 impl Follower {
-    pub fn new(words: Vec<usize>) -> Self {
+    /// `words` are distinct, and among `followed`, which are those of all followers.
+    pub fn new(words: Vec<usize>, followed: &[usize]) -> Self {
+        let own: HashMap<usize, usize> = words.iter().copied().zip(0..).collect();
+        let positions = followed.iter().map(|word| own.get(word).copied()).collect();
         let levels = vec![Level::default(); words.len()];
-        Self { words, before: levels.clone(), now: levels, ..Self::default() }
+        Self { words, before: levels.clone(), now: levels, has_changed: false, positions }
     }
 
-    pub fn begin_piece(&mut self, piece: &Changes) {
-        for (position, &word) in self.words.iter().enumerate() {
-            let changes = piece.words[word].iter();
-            self.coming
-                .extend(changes.map(|run| (run.start, position, Level { known: run.known, bits: run.bits })));
-        }
-        // The sort is stable, so the last of a word's changes in one step stays last.
-        self.coming.sort_by_key(|(step, ..)| *step);
-        self.coming.reverse();
-    }
-
+    /// Notes a value of the word that has this position among all that are followed.
     #[inline]
-    pub fn take_step(&mut self, step: usize) {
-        while let Some((_, position, level)) = self.coming.pop_if(|(start, ..)| *start as usize == step) {
+    pub fn note(&mut self, followed: usize, level: Level) {
+        if let Some(&Some(position)) = self.positions.get(followed) {
             self.now[position] = level;
             self.has_changed = true;
         }
+    }
+
+    /// Makes all the words unknown.
+    pub fn black_out(&mut self) {
+        self.now.fill(Level::default());
+        self.has_changed = !self.words.is_empty();
     }
 
     #[inline]

@@ -33,9 +33,8 @@ struct Activity {
 }
 
 impl Harness {
-    pub fn new(plan: &Plan) -> Self {
-        let ports = Follower::new(plan.ports.iter().map(|(_, word)| *word).collect());
-        Self { ports, activity: vec![Activity::default(); plan.ports.len()], edges: 0 }
+    pub fn new(ports: Follower) -> Self {
+        Self { activity: vec![Activity::default(); ports.words.len()], ports, edges: 0 }
     }
 
     /// Counts the changes of the timestamp that ends.

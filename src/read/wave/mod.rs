@@ -5,10 +5,12 @@ mod changes;
 mod follower;
 mod harness;
 mod header;
+mod lines;
 mod naming;
 mod plan;
 mod rollover;
 mod sampler;
+mod shard;
 mod strings;
 #[cfg(test)]
 pub(super) mod tests;
@@ -48,8 +50,8 @@ fn read_body(
     mut warnings: Vec<String>,
 ) -> Result<Reading> {
     let file = source.name.clone();
-    let lexicon = Lexicon::new(header, &plan);
     let mut sampler = Sampler::new(reader, &file, header, &plan);
+    let lexicon = Lexicon::new(header, &plan, &sampler.slots, sampler.shard_count());
     let mut cut = read_changes(reader, source, &lexicon, &mut sampler)?;
     for path in later {
         if cut.is_some() {
@@ -73,8 +75,8 @@ fn read_changes(
     lexicon: &Lexicon,
     sampler: &mut Sampler,
 ) -> Result<Option<String>> {
-    // Each piece has a list per word, which its text should outweigh.
-    let least = 128 * lexicon.words;
+    // A piece may have notes on every word, which its text should outweigh.
+    let least = 32 * lexicon.words;
     let absorb = |batch: Vec<Changes>| {
         sampler.absorb(&batch)?;
         batch.into_iter().for_each(|changes| lexicon.recycle(changes));

@@ -1,9 +1,10 @@
 //! Turns changes into instants.
 //!
 //! Only the timestamps and the clock are followed in order. That gives each change its instant,
-//! after which the columns are filled side by side.
+//! after which the shards are filled side by side, and then the columns are made from them.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -13,8 +14,9 @@ use super::follower::{Follower, Level};
 use super::harness::Harness;
 use super::header::{Header, Net};
 use super::plan::{Plan, is_named_like_a_clock};
+use super::shard::{self, Change, FOLLOWED, OPEN, Shard, Slot};
 use super::strings::Spellings;
-use super::track::{OPEN, Track};
+use super::track::{Track, toggles};
 use crate::error::{Error, Result, bail};
 use crate::read::reset::Unsampled;
 use crate::read::{Reader, Unknown, no_edge};
@@ -27,7 +29,11 @@ pub struct Sampler<'a> {
     current_file: String,
     header: &'a Header,
     plan: &'a Plan,
+    shards: Vec<Shard>,
+    /// For each word.
+    pub slots: Vec<Slot>,
     tracks: Vec<Track<'a>>,
+    block_length: usize,
     /// A column per track.
     table: Table,
     times: Times,
@@ -59,13 +65,24 @@ impl<'a> Sampler<'a> {
         let names = plan.signals.iter().map(|(signal, _)| &*signal.name);
         let reset = reader.reset.filter(|_| plan.clock.is_some());
         let reset_signals = reset.map(|reset| reset.reads(names)).unwrap_or_default();
+
+        let clock = plan.clock.as_ref().map(|(_, recipe)| plan.recipes[*recipe].parts[0].word);
+        let namesakes = plan.namesakes.words.clone();
+        let ports = plan.ports.iter().map(|(_, word)| *word).collect_vec();
+        let reset = plan.words_of(&reset_signals);
+        // The clock comes first, where `note` looks for it.
+        let followed = itertools::chain!(&clock, &namesakes, &ports, &reset).copied().unique().collect_vec();
+        let (shards, slots) = shard::deal(header, plan, &followed);
         Self {
             reader: *reader,
             file,
             current_file: file.to_owned(),
             header,
             plan,
-            tracks: plan.recipes.iter().map(|recipe| Track::new(recipe, zero)).collect(),
+            tracks: plan.recipes.iter().map(|recipe| Track::new(recipe, &slots, zero)).collect(),
+            shards,
+            slots,
+            block_length: block_length(reader, plan),
             table: Table::default(),
             times: Times::new(header.timescale.clone()),
             pending: Vec::new(),
@@ -76,11 +93,15 @@ impl<'a> Sampler<'a> {
             dumped_off: false,
             overflow: None,
             spellings: vec![Spellings::default(); plan.words.len()],
-            namesakes: Follower::new(plan.namesakes.words.clone()),
-            harness: Harness::new(plan),
-            reset: Follower::new(plan.words_of(&reset_signals)),
+            namesakes: Follower::new(namesakes, &followed),
+            harness: Harness::new(Follower::new(ports, &followed)),
+            reset: Follower::new(reset, &followed),
             unsampled: Unsampled::new(),
         }
+    }
+
+    pub fn shard_count(&self) -> usize {
+        self.shards.len()
     }
 
     /// The next piece is the first of this file.
@@ -103,20 +124,17 @@ impl<'a> Sampler<'a> {
         for piece in pieces {
             self.follow(piece, &mut instants, &mut closed)?;
         }
-        let block = self.block_length();
-        self.advance(pieces, &instants, &vec![block; self.pending.len() / block])
-    }
-
-    fn block_length(&self) -> usize {
-        // The store sizes a block for columns of 64 bits. Most signals of a dump are far narrower, and to count
-        // each as such a column would make the blocks short and their index large.
-        let bits: usize = self.plan.recipes.iter().map(|recipe| recipe.width() as usize).sum();
-        // A run takes twice the room of a value.
-        let columns_by_width = 2 * bits.div_ceil(64);
-        // A flag's run is as large as a bus's, so however narrow the signals are, each counts as half a column.
-        let fewest_columns = self.tracks.len() / 2;
-        // A block's runs should stay in the cache.
-        self.reader.store.block_length(columns_by_width.max(fewest_columns)).min(1 << 14)
+        // A block at a time, since a few changes may span many blocks of many words.
+        let length = self.block_length;
+        let sealed = self.pending.len() / length * length;
+        for start in (0..sealed).step_by(length) {
+            self.fill(pieces, &instants, start..start + length);
+            self.seal(start..start + length)?;
+        }
+        // With a clock, the last changes are those that the next edge will see.
+        self.fill(pieces, &instants, sealed..self.pending.len() + 1);
+        self.pending.drain(..sealed);
+        Ok(())
     }
 
     /// Appends the piece's steps to `instants`, of which the first `closed` are settled.
@@ -124,10 +142,7 @@ impl<'a> Sampler<'a> {
         if piece.opens_with_values {
             self.now.get_or_insert_default();
         }
-        let zero = self.reader.options.unknown == Some(Unknown::Zero);
-        let clock_word = self.plan.clock.as_ref().map(|(_, recipe)| self.plan.recipes[*recipe].parts[0].word);
-        let mut clock = clock_word.into_iter().flat_map(|word| &piece.words[word]).peekable();
-        self.each_follower(|follower| follower.begin_piece(piece));
+        let mut followed = piece.shards[FOLLOWED].iter().peekable();
         for (step, mark) in std::iter::once(None).chain(piece.marks.iter().map(Some)).enumerate() {
             match (mark, self.now) {
                 (Some(&Mark::Time(time)), Some(now)) if time < now => {
@@ -146,10 +161,9 @@ impl<'a> Sampler<'a> {
                 (None, _) => {}
             }
             instants.push(OPEN);
-            while let Some(change) = clock.next_if(|change| change.start as usize == step) {
-                self.clock[1] = (change.known || zero).then_some(change.bits == 1);
+            while let Some(&change) = followed.next_if(|change| change.step as usize == step) {
+                self.note(change);
             }
-            self.each_follower(|follower| follower.take_step(step));
         }
         if let Some((line, cause)) = &piece.fault {
             return Err(Error::at_line(&self.current_file, self.line + line, cause));
@@ -162,6 +176,21 @@ impl<'a> Sampler<'a> {
         self.spellings.iter_mut().zip(&piece.spellings).for_each(|(so_far, more)| so_far.merge(more));
         self.line += piece.lines;
         Ok(())
+    }
+
+    /// Takes a change of a followed word.
+    #[inline(always)]
+    fn note(&mut self, change: Change) {
+        let level = change.level();
+        if self.plan.clock.is_some() && (change.position() == 0 || change.is_blackout()) {
+            let zero = self.reader.options.unknown == Some(Unknown::Zero);
+            self.clock[1] = (level.known || zero).then_some(level.bits == 1);
+        }
+        if change.is_blackout() {
+            self.each_follower(Follower::black_out);
+        } else {
+            self.each_follower(|follower| follower.note(change.position(), level));
+        }
     }
 
     /// Ends the open timestamp, and returns the first pending instant that sees its changes.
@@ -201,33 +230,45 @@ impl<'a> Sampler<'a> {
         Error::new(format!("{}: --clock: {}", self.file, self.plan.namesakes.ambiguity))
     }
 
-    /// Hands the changes to the tracks, and seals blocks of these lengths.
-    fn advance(&mut self, pieces: &[Changes], instants: &[u32], lengths: &[usize]) -> Result<()> {
-        let store = self.reader.store;
-        let fill = |track: &mut Track| {
-            track.settle(instants[0]);
+    /// Gives the shards the changes at these pending instants, the first of which starts a block.
+    /// If they include the instant that is still to come, the shards get the open timestamp's too.
+    fn fill(&mut self, pieces: &[Changes], instants: &[u32], block: Range<usize>) {
+        let takes_open = block.end > self.pending.len();
+        let block = block.start as u32..block.end as u32;
+        self.shards.par_iter_mut().with_max_len(1).enumerate().for_each(|(number, shard)| {
+            shard.reserve(block.len());
+            if block.contains(&instants[0]) {
+                shard.settle(instants[0] - block.start);
+            }
             let mut rest = &instants[1..];
             for piece in pieces {
-                track.absorb(piece, rest);
-                rest = &rest[piece.marks.len() + 1..];
+                let own;
+                (own, rest) = rest.split_at(piece.marks.len() + 1);
+                shard.absorb(&piece.shards[number], own, block.clone());
+                if takes_open {
+                    shard.absorb_open(&piece.shards[number], own);
+                }
             }
-            track.seal(lengths, store)
-        };
-        let chunks: Vec<_> = self.tracks.par_iter_mut().map(fill).collect::<Result<_>>()?;
-        let mut sealed = 0;
-        for (block, &len) in lengths.iter().enumerate() {
-            self.table.push(len, chunks.iter().map(|track| track[block].clone()).collect());
-            self.times.extend(&self.pending[sealed..sealed + len], store)?;
-            sealed += len;
-        }
-        self.pending.drain(..sealed);
-        Ok(())
+        });
+    }
+
+    /// Makes a block of these pending instants, which the shards hold.
+    fn seal(&mut self, block: Range<usize>) -> Result<()> {
+        let store = self.reader.store;
+        let chunks = self.tracks.par_iter_mut().map(|track| track.seal(&self.shards, block.len(), store));
+        self.table.push(block.len(), chunks.collect::<Result<_>>()?);
+        self.shards.iter_mut().for_each(Shard::begin_block);
+        self.times.extend(&self.pending[block], store)
     }
 
     pub fn finish(mut self, warnings: &mut Vec<String>) -> Result<Trace> {
         let last = self.now.map_or(Ok(OPEN), |now| self.close(now))?;
-        let lengths = self.pending.chunks(self.block_length()).map(<[Time]>::len).collect_vec();
-        self.advance(&[], &[last], &lengths)?;
+        // Less than a block was pending, and the last timestamp adds one instant at most.
+        let rest = 0..self.pending.len();
+        if !rest.is_empty() {
+            self.fill(&[], &[last], rest.clone());
+            self.seal(rest)?;
+        }
 
         let file = self.file;
         let plan = self.plan;
@@ -244,7 +285,7 @@ impl<'a> Sampler<'a> {
         let mut trace = Trace::new(file, Shape::Waveform);
         let recipes = self.add_signals(&mut trace);
         trace.clock = plan.clock.as_ref().map(|(clock, _)| (clock.clone(), edge));
-        trace.likely_clocks = self.likely_clocks();
+        trace.likely_clocks = self.likely_clocks()?;
         trace.timeline = Timeline::Times(self.times);
         trace.gaps = self.gaps.into_iter().filter(|&gap| gap < self.table.instants()).collect();
 
@@ -291,14 +332,15 @@ impl<'a> Sampler<'a> {
         /// In fewer cycles, data may look like a clock by chance.
         const LEAST_CYCLES: u64 = 3;
         let Some((_, clock)) = self.plan.clock else { return false };
-        let flips = self.tracks[recipe].flips;
+        let flips = self.tracks[recipe].flips(&self.shards);
         if flips == 0 {
             return false;
         }
         let summary = self.table.summary(recipe as ColumnId);
         // It may start late, and miss two flips in each cycle that it is unknown.
-        let expected = self.tracks[clock].flips.saturating_sub(2 * (self.table.instants() - summary.known));
-        let is_in_step = (expected.saturating_sub(1)..=self.tracks[clock].flips + 1).contains(&flips);
+        let clock_flips = self.tracks[clock].flips(&self.shards);
+        let expected = clock_flips.saturating_sub(2 * (self.table.instants() - summary.known));
+        let is_in_step = (expected.saturating_sub(1)..=clock_flips + 1).contains(&flips);
         summary.known >= LEAST_CYCLES && summary.constant().is_some() && is_in_step
     }
 
@@ -312,16 +354,31 @@ impl<'a> Sampler<'a> {
     }
 
     /// Bits that are named like a clock and move, or that flip at nearly every timestamp: one name a net.
-    fn likely_clocks(&self) -> Vec<String> {
-        let instants = self.table.instants();
-        let rank = |(name, recipe): &'a (String, usize)| {
-            let toggles = self.tracks[*recipe].toggles;
+    fn likely_clocks(&self) -> Result<Vec<String>> {
+        let table = &self.table;
+        let instants = table.instants();
+        let suspects = &self.plan.suspects;
+        let counts = suspects.par_iter().map(|(_, recipe)| toggles(table.chunks(*recipe as ColumnId)));
+        let counts: Vec<u64> = counts.collect::<Result<_>>()?;
+        let rank = |((name, recipe), toggles): (&'a (String, usize), u64)| {
             let named = toggles >= 2 && is_named_like_a_clock(name);
             let busy = toggles >= 8 && 10 * toggles >= 9 * (instants - 1);
             (named || busy)
                 .then(|| (!named, Reverse(toggles), name.matches('.').count(), name.len(), name, *recipe))
         };
-        let ranked = self.plan.suspects.iter().filter_map(rank).sorted();
-        ranked.unique_by(|(.., recipe)| *recipe).map(|(.., name, _)| name.clone()).take(5).collect()
+        let ranked = suspects.iter().zip(counts).filter_map(rank).sorted();
+        Ok(ranked.unique_by(|(.., recipe)| *recipe).map(|(.., name, _)| name.clone()).take(5).collect())
     }
+}
+
+fn block_length(reader: &Reader, plan: &Plan) -> usize {
+    // The store sizes a block for columns of 64 bits. Most signals of a dump are far narrower, and to count
+    // each as such a column would make the blocks short and their index large.
+    let bits: usize = plan.recipes.iter().map(|recipe| recipe.width() as usize).sum();
+    // A growing list of values may take twice their room.
+    let columns_by_width = 2 * bits.div_ceil(64);
+    // A narrow bus's values are as large as a wide one's, so each signal counts as half a column at least.
+    let fewest_columns = plan.recipes.len() / 2;
+    // A block's values should stay in the cache.
+    reader.store.block_length(columns_by_width.max(fewest_columns)).min(1 << 14)
 }

@@ -227,6 +227,79 @@ fn random_dumps_give_the_values_that_were_written() {
     }
 }
 
+/// A line of any kind, for the nets of the test below. Few are faulty.
+fn any_line(rng: &mut fastrand::Rng, nets: &[(String, usize)], time: &mut u64) -> String {
+    let (code, width) = &nets[rng.usize(..nets.len())];
+    let letters = rng.choice(["01", "01", "01", "0", "01xz", "x", "01XZLH-"]).unwrap().as_bytes();
+    let len = if rng.u8(..50) == 0 { width + 1 } else { rng.usize(1..=*width) };
+    let digits: String = (0..len).map(|_| char::from(*rng.choice(letters).unwrap())).collect();
+    match rng.u32(..3000) {
+        0 => rng.choice(["b12 a", "1?", "#0", "b1", "#1x", "2a", "b a\x01", "b1\x01a"]).unwrap().into(),
+        1..10 => "$dumpoff $end".into(),
+        10..20 => "$comment\n#1\n1a\nb1 a $end".into(),
+        20..30 => format!("b{digits}\n{code}"),
+        30..40 => format!("{} {code}", &digits[..1]),
+        40..50 => String::new(),
+        50..800 => {
+            *time += rng.u64(..3);
+            format!("#{time}\n{}!", rng.u8(..2))
+        }
+        800..1600 => format!("{}{code}", &digits[..1]),
+        _ => format!("b{digits} {code}"),
+    }
+}
+
+#[test]
+fn plain_lines_give_what_the_same_items_give_one_at_a_time() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    let codes = ["a", "b", "#", "1", "b1", "é", "x0z", "seven77", "sixsix", "eight888"];
+    let mut errors = 0;
+    for _ in 0..60 {
+        let nets = codes.map(|code| (code.to_owned(), rng.choice([1, 1, 2, 32, 57, 64, 65, 130]).unwrap()));
+        let variables =
+            nets.iter().enumerate().map(|(net, (code, width))| format!("reg {width} {code} s{net}"));
+        let variables = variables.collect_vec();
+        let variables = variables.iter().map(String::as_str).collect_vec();
+        let mut time = rng.choice([1, 99_999_990, 9_999_999_999_999_990]).unwrap();
+        let body = (0..1000).map(|_| any_line(&mut rng, &nets, &mut time) + "\n").join("");
+        let flags = rng.choice(["", "--clock clk", "--clock clk --split-wide --unknown zero"]).unwrap();
+
+        // A space at the end of each line keeps it from the fast path.
+        let expected = content(dump(&variables, &body.replace('\n', " \n")), flags);
+        let ending = rng.choice(["\n", "\r\n"]).unwrap();
+        assert_eq!(content(dump(&variables, &body.replace('\n', ending)), flags), expected);
+        errors += usize::from(expected.starts_with("error"));
+    }
+    assert!((5..30).contains(&errors), "{errors}");
+}
+
+#[test]
+fn a_vector_in_pieces_is_the_vector_that_they_spell() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let pieces = [("a", 1), ("b", 3), ("c", 1), ("d", 9)];
+    let mut state = pieces.map(|(_, width)| "x".repeat(width));
+    let mut apart = Vec::new();
+    let mut together = Vec::new();
+    for cycle in 0..3000 {
+        let mut changes = String::new();
+        // A whole block passes with no change.
+        for _ in 0..if (900..2100).contains(&cycle) { 0 } else { rng.usize(..3) } {
+            let piece = rng.usize(..pieces.len());
+            let (code, width) = pieces[piece];
+            let digit = |_| if rng.u8(..40) == 0 { 'x' } else { rng.digit(2) };
+            state[piece] = (0..width).map(digit).collect();
+            writeln!(changes, "b{} {code}", state[piece]).unwrap();
+        }
+        apart.push(changes);
+        together.push(format!("b{} w", state.concat()));
+    }
+    let [apart, together] = [&apart, &together].map(|all| all.iter().map(String::as_str).collect_vec());
+    let variables = ["reg 1 a r [13]", "reg 3 b r [12:10]", "reg 1 c r [9]", "reg 9 d r [8:0]"];
+    for flags in ["", "--signed r", "--unknown zero"] {
+        assert_eq!(sampled(&variables, &apart, flags), sampled(&["reg 14 w r [13:0]"], &together, flags));
+    }
+}
+
 #[test]
 fn text_that_is_all_booleans_or_all_numbers_is_those() {
     let variables = ["string 0 f flag", "real 1 r real", "real 1 i int", "wire 0 w wire", "reg 2 b bits"];

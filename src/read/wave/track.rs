@@ -1,145 +1,140 @@
-//! One column of a waveform while it is being sampled.
+//! Makes one column of a waveform, a block at a time, from the words that were sampled.
 
-use super::changes::Changes;
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
 use super::plan::{Part, Recipe};
+use super::shard::{Sampled, Samples, Shard, Slot};
+use crate::bits;
 use crate::error::Result;
-use crate::trace::{Chunk, Column, Encoding, Run, Store};
-
-/// Stands for the instant of a change whose timestamp is still open, so that it is not yet known
-/// whether the clock has an edge there.
-pub const OPEN: u32 = u32::MAX;
+use crate::trace::{Chunk, Column, Encoding, Runs, Store};
 
 pub struct Track<'a> {
     recipe: &'a Recipe,
+    /// Where each part's word is.
+    slots: SmallVec<[Slot; 1]>,
     unknown_is_zero: bool,
-    /// The latest bits of all parts, and a set bit for each that is unknown.
-    bits: u64,
-    unknown: u64,
-    /// The latest value, if it was given in the open timestamp.
-    open: Option<Run>,
-    /// From the first instant that is in no chunk yet; never empty.
-    runs: Vec<Run>,
-    /// The last chunk, if it holds one value: an idle signal needs no other.
-    idle: Option<(Run, Chunk)>,
-    /// How often the sampled value has changed.
-    pub toggles: u64,
-    /// How often a one-bit signal has gone from 0 to 1 or back, sampled or not.
-    pub flips: u64,
-    /// That signal's latest value.
-    level: Option<u64>,
+    /// The last chunk, if no word changed in its block: an idle signal needs no other.
+    idle: Option<Chunk>,
 }
 
 impl<'a> Track<'a> {
-    pub fn new(recipe: &'a Recipe, unknown_is_zero: bool) -> Self {
-        let unknown = low_bits(recipe.width());
-        let runs = vec![Run { start: 0, known: unknown_is_zero, bits: 0 }];
-        Self {
-            recipe,
-            unknown_is_zero,
-            bits: 0,
-            unknown,
-            open: None,
-            runs,
-            idle: None,
-            toggles: 0,
-            flips: 0,
-            level: None,
+    /// `slots` has one for each word of the plan.
+    pub fn new(recipe: &'a Recipe, slots: &[Slot], unknown_is_zero: bool) -> Self {
+        let slots = recipe.parts.iter().map(|part| slots[part.word]).collect();
+        Self { recipe, slots, unknown_is_zero, idle: None }
+    }
+
+    /// How often a one-bit signal has gone from 0 to 1 or back, sampled or not. It is 0 for any other.
+    pub fn flips(&self, shards: &[Shard]) -> u64 {
+        match self.slots[..] {
+            [slot] if self.recipe.width() == 1 => shards[usize::from(slot.shard)].flips(slot.position),
+            _ => 0,
         }
     }
 
-    /// Gives the change in the timestamp that was open its instant.
-    pub fn settle(&mut self, instant: u32) {
-        if let Some(run) = self.open.take() {
-            self.place(Run { start: instant, ..run });
+    /// The chunk of the block that the shards hold, which has `len` instants.
+    pub fn seal(&mut self, shards: &[Shard], len: usize, store: &Store) -> Result<Chunk> {
+        let words = self.slots.iter().map(|slot| (&shards[usize::from(slot.shard)], slot.position));
+        let is_idle = words.clone().all(|(shard, position)| shard.is_idle(position));
+        if let Some(chunk) = self.idle.as_ref().filter(|chunk| is_idle && chunk.len() == len) {
+            return Ok(chunk.clone());
         }
+        let samples = words.map(|(shard, position)| shard.samples(position, len)).collect();
+        let chunk = self.chunk(samples, len, store)?;
+        self.idle = is_idle.then(|| chunk.clone());
+        Ok(chunk)
     }
 
-    /// `instants` has, for each step of the piece, the first instant that sees its changes.
-    pub fn absorb(&mut self, piece: &Changes, instants: &[u32]) {
-        let parts = &self.recipe.parts[..];
-        let width = self.recipe.width();
-        let spare = if self.recipe.encoding == Encoding::Signed { 64 - width } else { 0 };
-        let extend = |bits: u64| ((bits << spare).cast_signed() >> spare).cast_unsigned();
-        if let [Part { word, shift, .. }] = *parts {
-            let mask = low_bits(width);
-            if width == 1 {
-                self.count_flips(&piece.words[word]);
+    /// `samples` has one for each part.
+    fn chunk(&self, mut samples: SmallVec<[Samples; 1]>, len: usize, store: &Store) -> Result<Chunk> {
+        let Recipe { parts, encoding } = self.recipe;
+        let known = (!self.unknown_is_zero).then(|| {
+            let mut known = bits::full(len);
+            samples.iter().for_each(|part| bits::retain(&mut known, &part.known));
+            known
+        });
+        let spare = if *encoding == Encoding::Signed { 64 - self.recipe.width() } else { 0 };
+        let extend_sign = |bits: u64| ((bits << spare).cast_signed() >> spare).cast_unsigned();
+
+        let runs = match &mut samples[..] {
+            [Samples { values: Sampled::Flag(flag), .. }] => {
+                return store.put(Column::from_bits(len, std::mem::take(flag), known));
             }
-            for change in &piece.words[word] {
-                self.change(
-                    instants[change.start as usize],
-                    change.known,
-                    extend(change.bits >> shift & mask),
-                );
+            [Samples { values: Sampled::Runs { starts, values }, .. }] => {
+                let part = parts[0];
+                // A lone part that starts its word also ends it.
+                let is_whole_word = part.shift == 0 && spare == 0;
+                let values = match is_whole_word {
+                    true => Cow::Borrowed(*values),
+                    false => values.iter().map(|&word| extend_sign(bits_of(part, word))).collect(),
+                };
+                Runs { len, starts: std::mem::take(starts), values, known, encoding: *encoding }
             }
-            return;
-        }
-        let (mut merged, mut offset) = (Vec::new(), 0);
-        for part in parts {
-            merged.extend(piece.words[part.word].iter().map(|change| (change, part, offset)));
-            offset += part.width;
-        }
-        merged.sort_by_key(|(change, ..)| change.start);
-        for (change, part, offset) in merged {
-            let mask = low_bits(part.width) << offset;
-            self.bits = self.bits & !mask | (change.bits >> part.shift) << offset & mask;
-            self.unknown = self.unknown & !mask | if change.known { 0 } else { mask };
-            self.change(instants[change.start as usize], self.unknown == 0, extend(self.bits));
-        }
+            samples => {
+                let (starts, mut values) = side_by_side(parts, samples, len);
+                values.iter_mut().for_each(|bits| *bits = extend_sign(*bits));
+                Runs { len, starts, values: values.into(), known, encoding: *encoding }
+            }
+        };
+        store.put_runs(runs)
     }
+}
 
-    fn count_flips(&mut self, changes: &[Run]) {
-        for change in changes {
-            let level = change.known.then_some(change.bits);
-            self.flips += u64::from(self.level.zip(level).is_some_and(|(before, now)| before != now));
-            self.level = level;
+/// Joins the parts of a vector, from its low end. Returns the instants at which any part changes
+/// or becomes known or unknown, and the vector's value at each.
+fn side_by_side(parts: &[Part], samples: &[Samples], len: usize) -> (Vec<u64>, Vec<u64>) {
+    let mut starts = vec![0; bits::words(len)];
+    bits::set(&mut starts, 0);
+    // For each instant, the bits of the vector that flip there.
+    let mut flips = vec![0; len.next_multiple_of(64)];
+    let mut offset = 0;
+    for (&part, Samples { known, values }) in parts.iter().zip(samples) {
+        let mut flip = |instant: usize, flipped: u64| {
+            flips[instant] ^= flipped << offset;
+            bits::set(&mut starts, instant);
+        };
+        bits::ones(bits::flips(known.iter().copied())).for_each(|instant| flip(instant, 0));
+        match values {
+            Sampled::Flag(flag) => {
+                bits::ones(bits::flips(flag.iter().copied())).for_each(|instant| flip(instant, 1));
+            }
+            Sampled::Runs { starts, values } => {
+                let mut before = 0;
+                for (instant, &word) in bits::ones(starts.iter().copied()).zip(*values) {
+                    flip(instant, bits_of(part, word ^ before));
+                    before = word;
+                }
+            }
         }
+        offset += part.width;
     }
+    let value_at = |value: &mut u64, instant: usize| {
+        *value ^= flips[instant];
+        Some(*value)
+    };
+    let values = bits::ones(starts.iter().copied()).scan(0, value_at).collect();
+    (starts, values)
+}
 
-    #[inline(always)]
-    fn change(&mut self, start: u32, known: bool, bits: u64) {
-        let known = known || self.unknown_is_zero;
-        self.place(Run { start, known, bits: if known { bits } else { 0 } });
+/// How often a column of flags differs from the instant before. An unknown counts as 0.
+pub fn toggles<'a>(chunks: impl Iterator<Item = &'a Chunk>) -> Result<u64> {
+    let mut toggles = 0;
+    let mut before = None;
+    for chunk in chunks {
+        let column = chunk.load()?;
+        let first = bits::get(column.words(), 0);
+        toggles += u64::from(before.is_some_and(|before| before != first));
+        // The first instant is always among the changes.
+        toggles += bits::count(&column.changes()) - 1;
+        before = Some(bits::get(column.words(), column.len() - 1));
     }
+    Ok(toggles)
+}
 
-    #[inline(always)]
-    fn place(&mut self, run: Run) {
-        match self.runs.last_mut() {
-            _ if run.start == OPEN => self.open = Some(run),
-            Some(last) if last.start == run.start => *last = run,
-            Some(last) if (last.known, last.bits) == (run.known, run.bits) => {}
-            _ => self.runs.push(run),
-        }
-    }
-
-    /// Turns the first instants into chunks of these lengths.
-    pub fn seal(&mut self, lengths: &[usize], store: &Store) -> Result<Vec<Chunk>> {
-        let (mut chunks, mut first, mut start) = (Vec::with_capacity(lengths.len()), 0, 0);
-        for &len in lengths {
-            let end = start + len as u32;
-            let runs = &mut self.runs[first..];
-            let count = runs.partition_point(|run| run.start < end);
-            runs[..count].iter_mut().for_each(|run| run.start -= start);
-            let chunk = match (&runs[..count], &self.idle) {
-                ([only], Some((run, chunk))) if only == run && chunk.len() == len => chunk.clone(),
-                (runs, _) => store.put(Column::from_runs(len, runs, self.recipe.encoding))?,
-            };
-            self.idle = (count == 1).then(|| (runs[0], chunk.clone()));
-            chunks.push(chunk);
-            // The last run goes on into the next chunk, unless another starts just there.
-            let passed =
-                if runs.get(count).is_some_and(|next| next.start == end) { count } else { count - 1 };
-            self.toggles +=
-                runs[..=passed].windows(2).filter(|pair| pair[0].bits != pair[1].bits).count() as u64;
-            runs[passed].start = end;
-            (first, start) = (first + passed, end);
-        }
-        if !lengths.is_empty() {
-            self.runs.drain(..first);
-            self.runs.iter_mut().for_each(|run| run.start -= start);
-        }
-        Ok(chunks)
-    }
+fn bits_of(part: Part, word: u64) -> u64 {
+    word >> part.shift & low_bits(part.width)
 }
 
 pub fn low_bits(width: u32) -> u64 {

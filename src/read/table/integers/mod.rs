@@ -7,6 +7,8 @@ mod avx512;
 
 use fearless_simd::{prelude::*, u8x64};
 
+use crate::read::text::eight_digits;
+
 /// How much longer than its values an output must be, since whole vectors are written.
 pub const SLACK: usize = 40;
 
@@ -101,14 +103,6 @@ fn convert<S: Simd>(simd: S, window: &[u8; READ], tokens: Tokens, values: &mut [
         *value = ((magnitude ^ negative.wrapping_neg()).wrapping_add(negative)).cast_signed();
         (ends, start) = (ends & (ends - 1), (end + 1) % 64);
     }
-}
-
-/// The value of eight digits, the first in the low byte: pairs merge, then fours, then all.
-#[inline(always)]
-fn eight_digits(bytes: u64) -> u64 {
-    let pairs = (bytes & 0x0f0f_0f0f_0f0f_0f0f).wrapping_mul(10 << 8 | 1) >> 8;
-    let fours = (pairs & 0x00ff_00ff_00ff_00ff).wrapping_mul(100 << 16 | 1) >> 16;
-    (fours & 0x0000_ffff_0000_ffff).wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
 #[cfg(test)]
