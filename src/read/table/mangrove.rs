@@ -10,15 +10,16 @@ use super::cell::{Cell, Notation, objection};
 use super::cutter::Cutter;
 use super::finish::Columns;
 use super::heading::Heading;
+use super::naturals::{Natural, Repeats};
 use super::tally::{Exceptions, Tally};
-use super::{Body, BodyParser, Cells, Layout, flags, integers, offer};
+use super::{Body, BodyParser, Cells, Layout, flags, integers, naturals, offer};
 use crate::error::{Error, Result, bail};
 use crate::read::limits::{LONG_NAME, LONG_TOKEN, NAME, TOKEN};
 use crate::read::source::Source;
 use crate::read::text::{counted, decode, digits};
 use crate::read::{Decimal, Reader, Reading, Unknown, pieces};
 use crate::simd;
-use crate::trace::{Chunk, Column, Table, Timeline};
+use crate::trace::{Chunk, Column, Integer, Table, Timeline};
 
 /// Values are narrowed this many at a time, while they are still in the cache.
 const STRETCH: usize = 8192;
@@ -132,25 +133,102 @@ enum Item {
     Fault(String),
 }
 
+/// The ways to convert a row's values, from the fastest to the one that takes any token.
+#[derive(Clone, Copy)]
+enum Route {
+    FourDigits,
+    EightDigits,
+    AnyToken,
+}
+
 #[inline(always)]
 fn parse<S: Simd>(simd: S, text: &[u8], notation: Notation) -> (Vec<Item>, usize) {
     let end = text.iter().rposition(u8::is_ascii_whitespace).map_or(0, |last| last + 1);
-    let (text, mut at, mut items) = (&text[..end], 0, Vec::new());
-    let mut values = [0; STRETCH + integers::SLACK];
-    while at < end {
-        let words = flags::along_row(simd, &text[at..]);
-        // A few flags among numbers are not worth a stretch of their own.
-        if words.len() >= 8 {
-            at += 128 * words.len();
-            items.push(Item::Values(Column::from_bits(64 * words.len(), words, None), Box::default()));
+    let mut piece = Piece { text: &text[..end], at: 0, items: Vec::new() };
+    let mut values = [0i64; STRETCH + integers::SLACK];
+    // What stopped a fast path tends to come again, so it gets its next try on the next row.
+    let mut route = Route::FourDigits;
+    while piece.at < end {
+        piece.take_flags(simd);
+        piece.take_repeats(simd);
+        let buffer = &mut values[..];
+        route = match route {
+            Route::FourDigits if piece.take_naturals::<S, u16>(simd, buffer) => Route::FourDigits,
+            Route::FourDigits if naturals::compresses_at_once(simd) => Route::EightDigits,
+            Route::EightDigits if piece.take_naturals::<S, u32>(simd, buffer) => Route::EightDigits,
+            Route::FourDigits | Route::EightDigits => Route::AnyToken,
+            Route::AnyToken => {
+                piece.take_any(simd, notation, buffer);
+                match piece.items.last() {
+                    Some(Item::Fault(_)) => break,
+                    Some(Item::LineEnd) => Route::FourDigits,
+                    _ => Route::AnyToken,
+                }
+            }
+        };
+    }
+    (piece.items, end)
+}
+
+/// Whole tokens, as far as they have been parsed.
+struct Piece<'a> {
+    text: &'a [u8],
+    at: usize,
+    items: Vec<Item>,
+}
+
+impl Piece<'_> {
+    /// Fewer values are not worth a stretch of their own.
+    const FEWEST: usize = 512;
+
+    #[inline(always)]
+    fn take_flags<S: Simd>(&mut self, simd: S) {
+        let words = flags::along_row(simd, &self.text[self.at..]);
+        let count = 64 * words.len();
+        if count >= Self::FEWEST {
+            self.at += 2 * count;
+            self.items.push(Item::Values(Column::from_bits(count, words, None), Box::default()));
         }
-        let (mut count, mut exceptions, mut after) = (0, Exceptions::default(), None);
-        while count < STRETCH && at < end && after.is_none() {
+    }
+
+    #[inline(always)]
+    fn take_repeats<S: Simd>(&mut self, simd: S) {
+        if let Some(Repeats { value, count, bytes }) = naturals::repeats(simd, &self.text[self.at..])
+            && count >= Self::FEWEST
+        {
+            self.at += bytes;
+            self.items.push(Item::Values(Column::repeating(value, count), Box::default()));
+        }
+    }
+
+    /// Takes a stretch of numbers that fit `T`, and tells whether more of them may follow.
+    #[inline(always)]
+    fn take_naturals<S: Simd, T: Natural + Integer>(&mut self, simd: S, buffer: &mut [i64]) -> bool {
+        // Half the buffer fits the fastest cache.
+        let values: &mut [T] = bytemuck::cast_slice_mut(&mut buffer[..STRETCH / 2]);
+        let (end, count) = naturals::scan(simd, self.text, self.at, values);
+        if count >= Self::FEWEST {
+            self.at = end;
+            self.items.push(Item::Values(Column::from_integers(&values[..count], None), Box::default()));
+        }
+        count + naturals::SLACK > values.len()
+    }
+
+    /// Takes a stretch of tokens of any kind, and the line's end or the fault that cuts it short.
+    #[inline(always)]
+    fn take_any<S: Simd>(&mut self, simd: S, notation: Notation, values: &mut [i64]) {
+        let text = self.text;
+        let mut at = self.at;
+        let mut count = 0;
+        let mut exceptions = Exceptions::default();
+        let mut after = None;
+        while count < STRETCH && at < text.len() && after.is_none() {
             let scanned = integers::scan(simd, text, at, b' ', &mut values[count..]);
-            (at, count) = (scanned.at, count + scanned.count);
+            at = scanned.at;
+            count += scanned.count;
             if scanned.ended_line {
                 after = Some(Item::LineEnd);
-            } else if count < STRETCH && at < end {
+            } else if count < STRETCH && at < text.len() {
                 let token = text[at..].split(u8::is_ascii_whitespace).next().unwrap_or_default();
                 at += token.len() + 1;
                 after = (text[at - 1] == b'\n').then_some(Item::LineEnd);
@@ -167,17 +245,14 @@ fn parse<S: Simd>(simd: S, text: &[u8], notation: Notation) -> (Vec<Item>, usize
                 }
             }
         }
+        self.at = at;
         if count > 0 {
             let column = exceptions.column(&values[..count]);
             exceptions.note_inexact(&values[..count], &column, |_| 0);
-            items.push(Item::Values(column, Box::new(exceptions.tally)));
+            self.items.push(Item::Values(column, Box::new(exceptions.tally)));
         }
-        items.extend(after);
-        if let Some(Item::Fault(_)) = items.last() {
-            break;
-        }
+        self.items.extend(after);
     }
-    (items, end)
 }
 
 /// Gathers the pieces into rows.

@@ -13,6 +13,7 @@ mod flags;
 mod heading;
 mod integers;
 mod mangrove;
+mod naturals;
 mod preamble;
 mod record;
 mod tally;

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::read::tests::{assert_says, content, read};
+use crate::read::tests::{assert_says, content, read, values};
 
 const CLEAN: &str = "ok,n,é\n1,10,0.5\n0,-3,\n1,255,2.25\n";
 const VALUES: &str = "ok b: 1 0 1\nn i: 10 -3 255\né r: 0.5 ? 2.25";
@@ -348,4 +348,36 @@ fn a_row_of_totals_gets_a_warning() {
     );
     assert_eq!(content("op,n\ntotal,5\nsum,2\n", "--signals n"), "n i: 5 2");
     assert_eq!(content(format!("{rows}8,2,70\n"), ""), "k i: 5 6 7 8\nok i: 1 0 1 2\nn i: 10 20 40 70");
+}
+
+#[test]
+fn long_rows_of_naturals_give_what_they_give_a_token_at_a_time() {
+    let mut rng = fastrand::Rng::with_seed(9);
+    for _ in 0..40 {
+        let instants = rng.choice([600, 3000, 20_000]).unwrap();
+        let mut row = |_| {
+            let bound = 10u64.pow(rng.choice([1, 4, 5, 8, 9, 15, 16]).unwrap());
+            let calm = rng.choice([1, 5, 2000]).unwrap();
+            let mut token = rng.choice(["0", "1", "07", "9007199254740993"]).unwrap().to_owned();
+            let mut next = |_| {
+                if rng.u32(..calm) == 0 {
+                    token = rng.u64(..bound).to_string();
+                }
+                match rng.u32(..30_000) {
+                    0 => rng.choice(["x", "-3", "0.5", "00", "word"]).unwrap().to_owned(),
+                    _ => token.clone(),
+                }
+            };
+            (0..instants).map(&mut next).join(" ")
+        };
+        let text = format!("3 {instants}\n{}\n", (0..3).map(&mut row).join("\n"));
+        // A tab after each token keeps it from the fast paths.
+        let outcome = |text: &str| {
+            let trace = read(text, "").map_err(|error| error.to_string())?.traces.remove(0);
+            Ok::<_, String>(
+                [0, 1, 2].map(|signal| (trace.signals.get(signal).map(|it| it.kind), values(&trace, signal))),
+            )
+        };
+        assert!(outcome(&text) == outcome(&text.replace(' ', "\t")));
+    }
 }
