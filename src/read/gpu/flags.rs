@@ -3,14 +3,18 @@
 //! It is read a block at a time across all rows, and one kernel packs it, so the buffer that comes
 //! back is also a page that the engine scans in place.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Stop;
-use super::kernels::{Status, TILE_BYTES, finding};
+use super::flight::longest_passage;
+use super::kernels::{Job, Status, TILE_BYTES, finding};
 use super::passage::Text;
-use super::session::{Dispatch, Session, Stage, Started};
+use super::queue::{Queue, Stage};
+use super::session::Session;
 use crate::error::Result;
-use crate::gpu::{Buffer, Page, Place, Recording};
+use crate::gpu::{Buffer, Page, Place};
 use crate::read::table::{Cells, Tally, block_length};
 use crate::trace::{Chunk, Column, Table};
 
@@ -40,10 +44,12 @@ struct Slot {
     start: usize,
 }
 
+/// Slots that were packed together.
 struct Batch {
     slots: Vec<Slot>,
     bits: Buffer,
-    started: Started,
+    /// The same bits, on the host.
+    words: Vec<u32>,
 }
 
 /// The cells, unless the file turns out to be of another kind.
@@ -54,25 +60,29 @@ pub fn parse(session: &mut Session, text: &Text, signals: u64, instants: u64) ->
     let slots = signals * instants.div_ceil(block_length);
     session.reader.progress.begin("reading", Some(slots));
 
-    let (mut absorbed, mut chunks) = (0, Vec::new());
-    let is_flags = session.shrinking(|session| {
-        let (mut sent, mut bytes, mut running) = (absorbed, Vec::new(), None);
-        while absorbed < slots {
-            let next = (sent < slots).then(|| grid.start(session, sent..slots, &mut bytes)).transpose()?;
-            sent += next.as_ref().map_or(0, |batch| batch.slots.len() as u64);
-            if let Some(batch) = std::mem::replace(&mut running, next) {
+    let Session { queue, job, .. } = *session;
+    let mut absorbed = 0;
+    let mut chunks = Vec::new();
+    let outcome = session.shrinking(|session| {
+        let flight = session.flight;
+        // Bits are so much smaller than tokens that more text is affordable, to finish a block.
+        let most = (8 * flight.passage_bytes).min(longest_passage(queue.gpu.limits()) as usize);
+        let batches = grid.batches(absorbed..slots, flight.passage_bytes, most);
+        flight.run(
+            batches,
+            |slots| grid.pack(queue, job, slots),
+            |batch| {
                 absorbed += batch.slots.len() as u64;
-                let Some(more) = finish(session, batch)? else { return Ok(false) };
-                chunks.extend(more);
-            }
-        }
-        Ok(true)
+                chunks.extend(store(session, batch)?);
+                Ok(())
+            },
+        )
     });
-    // The other kernels can cut a row anywhere, so they may fit where a block does not.
-    if matches!(is_flags, Ok(false) | Err(Stop::NoRoom)) {
+    // The other kernels take any token, and can cut a row anywhere, so they may fit where a block does not.
+    if matches!(outcome, Err(Stop::Malformed | Stop::NoRoom)) {
         return Ok(None);
     }
-    is_flags?;
+    outcome?;
     let (mut table, kept) = (Table::default(), chunks.len() / (slots / signals) as usize);
     let mut chunks = chunks.into_iter();
     while table.instants() < instants {
@@ -103,46 +113,46 @@ fn row_bytes(text: &Text, signals: u64, instants: u64) -> Result<Option<u64>> {
 }
 
 impl Grid<'_> {
-    /// Starts on the first of the slots with these numbers: whole blocks, if one fits.
-    fn start(
-        &self,
-        session: &mut Session,
-        numbers: std::ops::Range<u64>,
-        bytes: &mut Vec<u8>,
-    ) -> Result<Batch, Stop> {
-        let (mut slots, mut end) = (Vec::new(), 0);
-        for number in numbers {
-            let (first, row) = (number / self.signals * self.block_length, number % self.signals);
-            // Bits are so much smaller than tokens that more text is affordable.
-            if end >= session.passage_bytes * if row == 0 { 1 } else { 8 } {
-                break;
+    /// The slots with these numbers in batches. One ends with the block that brings it to `least`
+    /// bytes of text, or at `most`.
+    fn batches(&self, mut numbers: Range<u64>, least: usize, most: usize) -> impl Iterator<Item = Vec<Slot>> {
+        std::iter::from_fn(move || {
+            let mut slots = Vec::new();
+            let mut start = 0;
+            for number in numbers.by_ref() {
+                let first = number / self.signals * self.block_length;
+                let row = number % self.signals;
+                let len = self.block_length.min(self.instants - first) as usize;
+                let offset = self.text.range.start + row * self.row_bytes + 2 * first;
+                slots.push(Slot { row, offset, len, start });
+                start += (2 * len).next_multiple_of(UNIT_BYTES);
+                if start >= if row + 1 == self.signals { least } else { most } {
+                    break;
+                }
             }
-            let len = self.block_length.min(self.instants - first) as usize;
-            slots.push(Slot {
-                row,
-                offset: self.text.range.start + row * self.row_bytes + 2 * first,
-                len,
-                start: end,
-            });
-            end += (2 * len).next_multiple_of(UNIT_BYTES);
+            (!slots.is_empty()).then_some(slots)
+        })
+    }
+
+    /// Takes the slots through the kernel. Text that is not all booleans is malformed.
+    fn pack(&self, queue: &Queue, job: Job, slots: Vec<Slot>) -> Result<Batch, Stop> {
+        let tiles = slots.last().map_or(0, |last| last.start + 2 * last.len).div_ceil(TILE_BYTES);
+        let len = tiles * TILE_BYTES;
+        let mut bytes = queue.spare_bytes();
+        bytes.resize(len, 0);
+        queue.timed(Stage::Read, || self.read(&slots, &mut bytes))?;
+        let text = queue.upload_text(&bytes)?;
+        queue.recycle(bytes);
+
+        let bits = queue.buffer(len / 16)?;
+        let mut submission = queue.begin(job, queue.scratch(size_of::<Status>())?)?;
+        submission.dispatch(Stage::Convert, "pack_flags", tiles, &[("text", &text), ("low", &bits)])?;
+        let started = submission.start(Stage::ReadBack, &[(&bits, len / 64)])?;
+        let (status, mut reads) = queue.finish(started)?;
+        if status.findings & finding::NOT_TAKEN != 0 {
+            return Err(Stop::Malformed);
         }
-        let tiles = end.div_ceil(TILE_BYTES);
-        bytes.resize(tiles * TILE_BYTES, 0);
-        session.timed(Stage::Read, |_| self.read(&slots, bytes))?;
-        let (text, status) = (session.upload_text(bytes)?, session.scratch(size_of::<Status>())?);
-        let (bits, job) = (session.buffer(bytes.len() / 16)?, session.job);
-        let (buffers, reads) = (&[("text", &*text), ("low", &bits)], &[(&bits, bytes.len() / 64)]);
-        let dispatch = Dispatch {
-            stage: Stage::Convert,
-            entry: "pack_flags",
-            workgroups: tiles,
-            job,
-            status: &status,
-            buffers,
-            reads,
-        };
-        let started = session.start(Recording::default(), dispatch)?;
-        Ok(Batch { slots, bits, started })
+        Ok(Batch { slots, bits, words: reads.pop().unwrap_or_default() })
     }
 
     /// Reads each slot's text, and fills the gaps with zeros and spaces.
@@ -161,23 +171,19 @@ impl Grid<'_> {
     }
 }
 
-/// The chunks of a batch's wanted rows, if it was all booleans.
-fn finish(session: &mut Session, batch: Batch) -> Result<Option<Vec<Chunk>>> {
-    let (status, reads) = session.finish(batch.started)?;
-    if status.findings & finding::NOT_TAKEN != 0 {
-        return Ok(None);
-    }
+/// The chunks of a batch's wanted rows.
+fn store(session: &mut Session, batch: Batch) -> Result<Vec<Chunk>> {
     let (store, wanted) = (session.reader.store, session.body.wanted);
     let slots: Vec<_> = batch.slots.iter().filter(|slot| wanted(slot.row as usize)).collect();
     let chunks = slots.par_iter().map(|slot| {
-        let words = &reads[0][slot.start / 64..][..slot.len.div_ceil(32)];
+        let words = &batch.words[slot.start / 64..][..slot.len.div_ceil(32)];
         store.put(Column::from_bits(slot.len, bytemuck::pod_collect_to_vec(words), None))
     });
-    let chunks = session.timed(Stage::Columns, |_| chunks.collect::<Result<Vec<_>>>())?;
+    let chunks = session.queue.timed(Stage::Columns, || chunks.collect::<Result<Vec<_>>>())?;
     if session.resident.has_room(batch.bits.size()) {
         let places = slots.iter().map(|slot| Place::at(slot.start as u64 / 16, 1, slot.len).0);
-        session.resident.add(session.gpu, Page::new(batch.bits, chunks.iter().zip(places)));
+        session.resident.add(&session.queue.gpu, Page::new(batch.bits, chunks.iter().zip(places)));
     }
     session.reader.progress.advance(batch.slots.len() as u64);
-    Ok(Some(chunks))
+    Ok(chunks)
 }

@@ -1,12 +1,15 @@
 //! Parses the body of a table with kernels.
 //!
-//! Text goes up a *passage* at a time. [`tokenize`] brings back each passage's [`tokens`], and
+//! Text goes up in *passages*, several of which are in [`flight`]. [`tokenize`] brings back each passage's [`tokens`], and
 //! [`rows`] makes blocks of them. A file of booleans at a fixed stride takes the shortcut in
 //! [`flags`].
 
+mod census;
 mod flags;
+mod flight;
 mod kernels;
 mod passage;
+mod queue;
 mod resident;
 mod rows;
 mod self_test;
@@ -20,20 +23,18 @@ mod tokens;
 use std::sync::Mutex;
 
 pub use self_test::self_test;
-use session::Times;
 pub use specimens::specimens;
 
 use super::table::{Body, BodyParser, Cells, Layout, Outcome};
 use super::{Reader, Source};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use flight::{Flight, Room};
+use kernels::Job;
 use passage::Text;
+use queue::{Queue, Times};
+use resident::Resident;
 use session::Session;
-
-/// Long enough to hide a round trip to the device, and short enough for a processor's cache.
-const PASSAGE_BYTES: u64 = 2 << 20;
-/// Two passages are under way at once, and each byte may be a token of 12 bytes in several places.
-const BUDGET_PER_BYTE: u64 = 256;
 
 pub struct GpuParser {
     gpu: Gpu,
@@ -41,7 +42,9 @@ pub struct GpuParser {
     resident_bytes: u64,
     /// How much text goes up at a time, if not what suits the budget.
     pub passage_bytes: Option<usize>,
-    /// Whether the host works while the device does.
+    /// How many passages are in flight, if not what suits the budget and the threads.
+    pub passages: Option<usize>,
+    /// Whether several passages are in flight while the host works.
     pub overlap: bool,
     times: Mutex<Times>,
 }
@@ -49,7 +52,14 @@ pub struct GpuParser {
 impl GpuParser {
     pub fn new(gpu: &Gpu) -> Self {
         let times = Mutex::default();
-        Self { gpu: gpu.clone(), resident_bytes: 0, passage_bytes: None, overlap: true, times }
+        Self {
+            gpu: gpu.clone(),
+            resident_bytes: 0,
+            passage_bytes: None,
+            passages: None,
+            overlap: true,
+            times,
+        }
     }
 
     /// Leaves up to `budget` bytes of packed columns on the device, for the engine.
@@ -61,6 +71,22 @@ impl GpuParser {
     #[cfg(feature = "unstable")]
     pub fn take_times(&self) -> Times {
         self.times.lock().map(|mut times| std::mem::take(&mut *times)).unwrap_or_default()
+    }
+
+    fn session<'a>(&self, queue: &'a Queue, reader: &'a Reader, body: &'a Body, text: &Text) -> Session<'a> {
+        let suitable = Flight::within(&Room {
+            text_bytes: text.range.end - text.range.start,
+            budget: reader.store.budget(),
+            threads: rayon::current_num_threads(),
+            limits: self.gpu.limits(),
+            is_software: self.gpu.is_software(),
+        });
+        let flight = Flight {
+            passage_bytes: self.passage_bytes.unwrap_or(suitable.passage_bytes),
+            passages: if self.overlap { self.passages.unwrap_or(suitable.passages) } else { 0 },
+        };
+        let job = Job::new(body.layout, body.notation);
+        Session { queue, reader, body, job, flight, resident: Resident::new(self.resident_bytes) }
     }
 
     fn cells(&self, session: &mut Session, text: &Text) -> Result<Cells, Stop> {
@@ -78,14 +104,19 @@ impl BodyParser for GpuParser {
         let Some((file, range)) = source.file() else {
             return Ok(Outcome::Declined("it is a stream".into()));
         };
-        let affordable = (reader.store.budget() / BUDGET_PER_BYTE).clamp(32 << 10, PASSAGE_BYTES);
-        let passage_bytes = self.passage_bytes.unwrap_or(affordable as usize);
-        tracing::info!("parsing {} on {}, {passage_bytes} bytes at a time", source.name, self.gpu.name());
-        let mut session = Session::new(self, reader, body, passage_bytes);
-        let cells = self.cells(&mut session, &Text { name: &source.name, file, range });
-        tracing::debug!("the parser waited for {:?}", session.times);
+        let text = Text { name: &source.name, file, range };
+        let queue = Queue::new(&self.gpu, self.overlap);
+        let mut session = self.session(&queue, reader, body, &text);
+        let Flight { passage_bytes, passages } = session.flight;
+        tracing::info!(
+            "parsing {} on {}, {passage_bytes} bytes at a time, with {passages} in flight",
+            source.name,
+            self.gpu.name()
+        );
+        let cells = self.cells(&mut session, &text);
+        tracing::debug!("the parser waited for {:?}", queue.times());
         if let Ok(mut times) = self.times.lock() {
-            *times = session.times;
+            *times = queue.times();
         }
         match cells {
             Ok(cells) => Ok(Outcome::Parsed(cells)),

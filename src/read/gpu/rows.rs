@@ -6,8 +6,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::passage::Text;
-use super::resident::{self, Part};
-use super::session::{Session, Stage};
+use super::queue::Stage;
+use super::resident::Part;
+use super::session::Session;
 use super::tokens::{Stretch, Tokens};
 use super::{Stop, tokenize};
 use crate::error::Result;
@@ -35,7 +36,7 @@ pub fn parse(session: &mut Session, text: &Text) -> Result<Cells, Stop> {
             rows.cells
         }
     };
-    resident::settle(session)?;
+    session.resident.settle(session.queue, 0)?;
     Ok(cells)
 }
 
@@ -50,8 +51,8 @@ fn store_chunks(session: &mut Session, parts: &[Vec<Part>]) -> Result<Vec<Chunk>
             ),
         })
     });
-    let chunks = session.timed(Stage::Columns, |_| chunks.collect::<Result<Vec<_>>>())?;
-    resident::keep(session, &chunks, parts)?;
+    let chunks = session.queue.timed(Stage::Columns, || chunks.collect::<Result<Vec<_>>>())?;
+    session.resident.keep(session.queue, session.job, &chunks, parts)?;
     Ok(chunks)
 }
 
@@ -90,7 +91,7 @@ impl BySignal {
 
         let body = session.body;
         let stretches = spans.par_iter().map(|span| tokens.stretch(body, span.tokens.clone(), |_| span.line));
-        let stretches: Vec<_> = session.timed(Stage::Columns, |_| stretches.collect());
+        let stretches: Vec<_> = session.queue.timed(Stage::Columns, || stretches.collect());
         for (span, (stretch, mut notes)) in spans.iter().zip(stretches) {
             if notes.tally.words > 0 {
                 return Err(Stop::Malformed);
@@ -172,7 +173,7 @@ impl ByInstant {
             }
             false => tokens.gather(body, rows.iter().map(|&(first, line)| (job.place(first + column), line))),
         });
-        let (stretches, notes): (Vec<_>, Vec<_>) = session.timed(Stage::Columns, |_| stretches.unzip());
+        let (stretches, notes): (Vec<_>, Vec<_>) = session.queue.timed(Stage::Columns, || stretches.unzip());
         for (&column, notes) in self.wanted.iter().zip(notes) {
             if notes.any_ambiguous {
                 return Err(Stop::Malformed);

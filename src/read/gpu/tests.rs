@@ -61,16 +61,19 @@ fn assert_agrees(text: &str, options: &ReadOptions, parser: &GpuParser) -> Optio
 }
 
 fn parser(gpu: &Gpu, passage_bytes: usize) -> GpuParser {
-    GpuParser { passage_bytes: Some(passage_bytes), ..GpuParser::new(gpu) }
+    // The length is random in most tests, and so then is the number in flight.
+    let passages = Some(1 + passage_bytes % 5);
+    GpuParser { passage_bytes: Some(passage_bytes), passages, ..GpuParser::new(gpu) }
 }
 
 fn pick<'a>(rng: &mut Rng, among: &[&'a str]) -> &'a str {
     among[rng.usize(..among.len())]
 }
 
-const STYLES: u8 = 9;
+const STYLES: u8 = 11;
 
-/// The first four styles are short integers, and the later ones ever stranger.
+/// The first four styles are short integers, and the next ones ever stranger. Two more have the
+/// longest tokens that come back in 8 and in 16 bits, and the last is any odd token.
 fn token(rng: &mut Rng, style: u8) -> String {
     match style {
         0 => rng.u8(..2).to_string(),
@@ -86,6 +89,8 @@ fn token(rng: &mut Rng, style: u8) -> String {
             2 => format!("{:.*}", rng.usize(..9), 2000.0 * rng.f64() - 1000.0),
             _ => format!("{}.0", (1 << 53) + rng.u64(..64)),
         },
+        8 => rng.u8(..100).to_string(),
+        9 => rng.i16(-999..10_000).to_string(),
         _ => {
             let odd = "-0 00 01 +1 -1 1. .5 -.0 0e999 1e400 1e-400 5e-324 2.2250738585072014e-308 \
                 1.7976931348623157e308 -2147483648 -2147483649 4294967295 4294967296 4300000000 \
@@ -177,13 +182,25 @@ fn columns_are_the_same_across_workgroups_and_blocks_and_on_the_device() {
 }
 
 #[test]
+fn the_longest_passages_give_the_same_columns() {
+    let mut rng = Rng::with_seed(6);
+    // A digit and a space are as many tokens as a row can hold.
+    let period = (0..4099).map(|_| format!("{} ", rng.u8(..10))).join("");
+    let repeats = crate::read::limits::TOKEN / period.len() + 1;
+    let text = format!("1 {}\n{}\n", 4099 * repeats, period.repeat(repeats));
+    let parser = parser(&GPU, crate::read::limits::TOKEN);
+    assert!(assert_agrees(&text, &ReadOptions::default(), &parser).is_some());
+}
+
+#[test]
 fn damage_gets_the_same_error() {
     let (mut rng, mut errors) = (Rng::with_seed(3), 0);
     for case in 0..400 {
         let instants = if case % 8 == 0 { 600 } else { rng.usize(2..12) };
         let flags = vec![(0..instants).map(|_| token(&mut rng, 0)).collect_vec(); 3];
         let mut text = if case % 16 == 0 { mangrove(&mut rng, &flags) } else { text(&mut rng, instants) };
-        let at = rng.usize(text.find('\n').unwrap()..text.len());
+        // Damage to the first line could make a table of a kind that the kernels decline.
+        let at = rng.usize(text.find('\n').unwrap() + 1..text.len());
         let damage = pick(
             &mut rng,
             &["", " ", "\n", ",", "-", "+", "e", ".", "q", "2", "\x0b", "\r", "é", " 7", "1,234"],
@@ -262,10 +279,12 @@ fn a_kernel_that_cannot_prove_that_it_finished_is_an_error() {
     let layout = Layout::Mangrove { signals: 1, instants: 1 };
     let (body, parser) =
         (Body { layout, notation: Default::default(), wanted: &|_| true, line: 2 }, parser(&GPU, 64));
-    let mut session = Session::new(&parser, &reader, &body, 64);
+    let queue = Queue::new(&GPU, true);
+    let text = Text { name: "t", file, range };
+    let mut session = parser.session(&queue, &reader, &body, &text);
     // The last loop then runs once, as it does when Mesa's limit is spent.
     session.job.two = 1;
-    let outcome = parser.cells(&mut session, &Text { name: "t", file, range });
+    let outcome = parser.cells(&mut session, &text);
     assert!(matches!(outcome, Err(Stop::Failed(error)) if error.to_string().contains("unfinished")));
 }
 

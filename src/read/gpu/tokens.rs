@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use bytemuck::cast_slice;
+
 use super::kernels::{Job, tag};
 use super::passage::Passage;
-use super::session::Scratch;
+use super::queue::Scratch;
 use crate::read::table::cell::Cell;
 use crate::read::table::{Body, Exceptions, Layout, Tally};
 use crate::trace::Column;
@@ -21,9 +23,17 @@ pub struct Tokens {
 }
 
 pub enum Words {
+    /// Four unsigned values to a word.
+    Bytes(Vec<u32>),
+    /// Two signed values to a word.
+    Halves(Vec<u32>),
     Unsigned(Vec<u32>),
     Signed(Vec<u32>),
-    Tagged { low: Vec<u32>, high: Vec<u32>, tags: Vec<u32> },
+    Tagged {
+        low: Vec<u32>,
+        high: Vec<u32>,
+        tags: Vec<u32>,
+    },
 }
 
 /// The words, where they still are on the device.
@@ -63,10 +73,10 @@ impl Tokens {
     ) -> (Stretch, Notes) {
         let origin = |is_real| Origin { planes: self.planes.clone(), place: places.start, is_real };
         let column = match &self.words {
+            Words::Bytes(words) => Column::from_integers::<u8>(&cast_slice(words)[places.clone()], None),
+            Words::Halves(words) => Column::from_integers::<i16>(&cast_slice(words)[places.clone()], None),
             Words::Unsigned(words) => Column::from_integers(&words[places.clone()], None),
-            Words::Signed(words) => {
-                Column::from_integers::<i32>(bytemuck::cast_slice(&words[places.clone()]), None)
-            }
+            Words::Signed(words) => Column::from_integers::<i32>(cast_slice(&words[places.clone()]), None),
             Words::Tagged { tags, .. } => {
                 let (stretch, notes) =
                     self.gather(body, places.clone().enumerate().map(|(index, place)| (place, line(index))));
@@ -88,6 +98,8 @@ impl Tokens {
             .inspect(|&(_, line)| lines.push(line))
             .enumerate()
             .map(|(index, (place, line))| match &self.words {
+                Words::Bytes(words) => cast_slice::<_, u8>(words)[place].into(),
+                Words::Halves(words) => cast_slice::<_, i16>(words)[place].into(),
                 Words::Unsigned(words) => words[place].into(),
                 Words::Signed(words) => words[place].cast_signed().into(),
                 Words::Tagged { low, high, tags } => {
