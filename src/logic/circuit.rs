@@ -2,9 +2,13 @@
 
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 /// A wire of the circuit. `!bit` is its negation.
 pub type Bit = Lit;
+
+/// A circuit is made for each small proof, and most fit this without growing.
+const USUAL_GATES: usize = 200;
 
 /// Ends a search after so many conflicts. A limit in seconds would make answers depend on the machine.
 struct Patience(u32);
@@ -21,9 +25,10 @@ impl Callbacks for Patience {
     }
 }
 
+/// A gate of two inputs, the lower first.
 #[derive(PartialEq, Eq, Hash)]
 enum Gate {
-    And(Vec<Bit>),
+    And(Bit, Bit),
     Xor(Bit, Bit),
 }
 
@@ -31,6 +36,9 @@ pub struct Circuit {
     solver: Solver<Patience>,
     one: Bit,
     gates: HashMap<Gate, Bit>,
+    wide_gates: HashMap<Vec<Bit>, Bit>,
+    /// Room for the clause that is being added.
+    clause: Vec<Bit>,
 }
 
 impl Default for Circuit {
@@ -38,7 +46,8 @@ impl Default for Circuit {
         let mut solver = Solver::new(SolverOpts::default(), Patience(1));
         let one = Lit::new(solver.new_var_default(), true);
         solver.add_clause_reuse(&mut vec![one]);
-        Self { solver, one, gates: HashMap::default() }
+        let gates = HashMap::with_capacity_and_hasher(USUAL_GATES, Default::default());
+        Self { solver, one, gates, wide_gates: HashMap::default(), clause: Vec::new() }
     }
 }
 
@@ -59,36 +68,56 @@ impl Circuit {
 
     /// Makes one of `bits` true for good.
     pub fn require_any(&mut self, bits: impl IntoIterator<Item = Bit>) {
-        self.solver.add_clause_reuse(&mut bits.into_iter().collect());
+        self.clause.clear();
+        self.clause.extend(bits);
+        self.solver.add_clause_reuse(&mut self.clause);
     }
 
     pub fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
-        let mut inputs: Vec<Bit> = bits.into_iter().filter(|&bit| bit != self.one).collect();
+        let mut inputs: SmallVec<[Bit; 4]> = bits.into_iter().filter(|&bit| bit != self.one).collect();
         inputs.sort_unstable();
         inputs.dedup();
         if inputs.contains(&!self.one) || inputs.windows(2).any(|pair| pair[0] == !pair[1]) {
             return !self.one;
         }
-        if inputs.len() <= 1 {
-            return inputs.pop().unwrap_or(self.one);
+        match inputs[..] {
+            [] => self.one,
+            [only] => only,
+            [a, b] => self.and(a, b),
+            _ if let Some(&known) = self.wide_gates.get(&inputs[..]) => known,
+            _ => {
+                let output = self.new_conjunction(&inputs);
+                self.wide_gates.insert(inputs.into_vec(), output);
+                output
+            }
         }
-        let gate = Gate::And(inputs.clone());
-        if let Some(&known) = self.gates.get(&gate) {
-            return known;
-        }
-        let output = self.input();
-        inputs.iter().for_each(|&input| self.require_any([!output, input]));
-        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
-        self.gates.insert(gate, output);
-        output
     }
 
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
-        self.all([a, b])
+        let gate = Gate::And(a.min(b), a.max(b));
+        match (self.value(a), self.value(b)) {
+            (Some(true), _) | (_, Some(false)) => b,
+            (Some(false), _) | (_, Some(true)) => a,
+            _ if a == b => a,
+            _ if a == !b => !self.one,
+            _ if let Some(&known) = self.gates.get(&gate) => known,
+            _ => {
+                let output = self.new_conjunction(&[a.min(b), a.max(b)]);
+                self.gates.insert(gate, output);
+                output
+            }
+        }
+    }
+
+    fn new_conjunction(&mut self, inputs: &[Bit]) -> Bit {
+        let output = self.input();
+        inputs.iter().for_each(|&input| self.require_any([!output, input]));
+        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
+        output
     }
 
     pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
-        !self.all([!a, !b])
+        !self.and(!a, !b)
     }
 
     pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {

@@ -2,18 +2,19 @@
 
 use dashu_base::{BitTest, Signed};
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::circuit::{Bit, Circuit};
 use crate::value::Int;
 
 /// Two's complement from the low end. The last bit is the sign, and stands for all the bits above it too.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Word(Vec<Bit>);
+pub struct Word(SmallVec<[Bit; 4]>);
 
 impl Word {
     /// `bits` are at least one.
     pub fn new(bits: impl IntoIterator<Item = Bit>) -> Self {
-        let mut bits = bits.into_iter().collect_vec();
+        let mut bits: SmallVec<_> = bits.into_iter().collect();
         while matches!(bits[..], [.., below, top] if below == top) {
             bits.pop();
         }
@@ -50,6 +51,10 @@ impl Word {
 
 impl Circuit {
     pub fn word_of(&self, int: &Int) -> Word {
+        if let Ok(small) = i64::try_from(int) {
+            let length = 65 - small.max(!small).leading_zeros();
+            return Word::new((0..length).map(|index| self.constant(small >> index & 1 == 1)));
+        }
         let magnitude = if int.is_negative() { !int } else { int.clone() };
         Word::new(
             (0..=magnitude.bit_len()).map(|index| self.constant(magnitude.bit(index) != int.is_negative())),
@@ -143,6 +148,9 @@ impl Circuit {
 
     /// The quotient, rounded toward zero, and the remainder. They are any numbers where `b` is 0.
     pub fn division(&mut self, a: &Word, b: &Word) -> [Word; 2] {
+        if let Some(count) = self.logarithm(b).filter(|_| self.value(a.sign()) == Some(false)) {
+            return [a.shifted_right(count), self.wrapped(a, count)];
+        }
         let dividend = self.magnitude(a);
         let divisor = self.magnitude(b);
         let mut quotient = vec![self.constant(false); dividend.len()];
@@ -161,6 +169,12 @@ impl Circuit {
         })
     }
 
+    /// If a word is a constant power of two, which one.
+    fn logarithm(&self, word: &Word) -> Option<usize> {
+        let position = word.0.iter().positions(|&bit| self.value(bit) != Some(false)).exactly_one().ok()?;
+        (self.value(word.bit(position)) == Some(true) && position + 1 < word.len()).then_some(position)
+    }
+
     /// `shift` moves a word by a fixed count. The bits of `count` but its sign each add one such stage.
     pub fn barrel(&mut self, word: &Word, count: &Word, shift: impl Fn(&Self, &Word, usize) -> Word) -> Word {
         (0..count.len() - 1).fold(word.clone(), |word, stage| {
@@ -176,8 +190,8 @@ impl Circuit {
     }
 
     pub fn equal(&mut self, a: &Word, b: &Word) -> Bit {
-        let same = self.bitwise(a, b, |circuit, a, b| !circuit.xor(a, b));
-        self.all(same.0)
+        let same = (0..a.len().max(b.len())).map(|index| !self.xor(a.bit(index), b.bit(index))).collect_vec();
+        self.all(same)
     }
 
     pub fn less(&mut self, a: &Word, b: &Word) -> Bit {

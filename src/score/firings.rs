@@ -4,21 +4,26 @@
 //! such as `g -> u == v + w`, in which any two signals are at times known together, but never all. They
 //! hold for want of a test, so a scan would have to take each through all the traces.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Scorer;
-use crate::bits;
+use super::workbook::Workbook;
+use crate::engine::bulk::{Answer, Set, Worksheet, WorksheetBuilder};
 use crate::error::Result;
+use crate::parallel::retain_in_parallel;
 use crate::round::{Merge, Tables, round};
 use crate::space::Candidate;
-use crate::trace::{Block, ColumnId, Table};
+use crate::trace::{ColumnId, Table};
+
+/// The candidates whose triggers one task gathers.
+const SHARE: usize = 1 << 14;
 
 /// The instants at which some flags have given values, and some columns are known. Many candidates share one.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Trigger {
     flags: SmallVec<[(ColumnId, bool); 2]>,
     known: SmallVec<[ColumnId; 4]>,
@@ -35,26 +40,36 @@ impl Merge for Firings {
 
 impl Scorer<'_> {
     /// Drops the candidates that fire too seldom to have evidence, whether they hold or not.
-    pub fn retain_testable(&self, tables: &dyn Tables, candidates: &mut Vec<Candidate>) -> Result<()> {
-        let mut triggers: Vec<Trigger> = Vec::new();
-        let mut positions: HashMap<Trigger, usize> = HashMap::default();
-        let mut position_of = |trigger: Trigger| {
-            *positions.entry(trigger).or_insert_with_key(|trigger| {
-                triggers.push(trigger.clone());
-                triggers.len() - 1
-            })
+    pub(super) fn retain_firing(&self, tables: &dyn Tables, candidates: &mut Vec<Candidate>) -> Result<()> {
+        let distinct = |share: &[Candidate]| -> HashSet<Trigger> {
+            share.iter().filter_map(|candidate| self.trigger(candidate)).collect()
         };
-        let own =
-            candidates.iter().map(|candidate| self.trigger(candidate).map(&mut position_of)).collect_vec();
+        let mut triggers: Vec<Trigger> = candidates.par_chunks(SHARE).flat_map_iter(distinct).collect();
+        triggers.par_sort_unstable();
+        triggers.dedup();
         if triggers.is_empty() {
             return Ok(());
         }
 
-        let firings = round(tables, &triggers, |table| count(table, &triggers))?.unwrap_or_default();
+        let (worksheets, places): (Vec<_>, Vec<_>) =
+            triggers.par_chunks(16 * self.bulk.worksheet_size()).map(worksheet).unzip();
+        let workbook = Workbook::new(self.space, worksheets);
+        let of_trace = |table: &Table| {
+            let mut firings = triggers.iter().map(|_| Firings(0)).collect_vec();
+            workbook.answer(self.bulk, table, |_, answers| {
+                let counts = places.iter().zip(answers).flat_map(|(places, answers)| {
+                    places.iter().map(|place| u64::from(place.of(answers)[0]))
+                });
+                firings.iter_mut().zip(counts).for_each(|(firings, count)| firings.0 += count);
+            })?;
+            Ok(firings)
+        };
+        let firings = round(tables, &triggers, of_trace)?.unwrap_or_default();
+
+        let firings: HashMap<&Trigger, u64> = triggers.iter().zip(firings.iter().map(|it| it.0)).collect();
         // Chance cannot be expected to break a formula more often than it is tested.
-        let is_enough = |position: usize| firings[position].0 as f64 >= self.policy.evidence();
-        let mut own = own.into_iter();
-        candidates.retain(|_| own.next().flatten().is_none_or(is_enough));
+        let is_enough = |trigger: Trigger| firings.get(&trigger).is_some_and(|&count| count as f64 >= self.policy.evidence());
+        retain_in_parallel(candidates, |candidate| self.trigger(candidate).is_none_or(is_enough));
         Ok(())
     }
 
@@ -76,23 +91,14 @@ impl Scorer<'_> {
     }
 }
 
-fn count(table: &Table, triggers: &[Trigger]) -> Result<Vec<Firings>> {
-    let in_trace = |trigger: &Trigger| {
-        let in_blocks = table.blocks.iter().map(|block| count_in_block(block, trigger));
-        in_blocks.sum::<Result<u64>>().map(Firings)
+fn worksheet(triggers: &[Trigger]) -> (Worksheet, Vec<Answer>) {
+    let mut builder = WorksheetBuilder::default();
+    let ask = |trigger: &Trigger| {
+        let levels = trigger.flags.iter().map(|&(column, value)| Set::Level(column, value));
+        let sets = levels.chain(trigger.known.iter().map(|&column| Set::Known(column)));
+        let sets = sets.map(|set| builder.set(set)).collect_vec();
+        builder.fresh(&sets, &[])
     };
-    triggers.par_iter().with_min_len(64).map(in_trace).collect()
-}
-
-fn count_in_block(block: &Block, trigger: &Trigger) -> Result<u64> {
-    let mut instants = bits::full(block.len);
-    for &(column, value) in &trigger.flags {
-        let flag = block.chunks[column as usize].load()?;
-        let flip = if value { 0 } else { !0 };
-        instants.iter_mut().zip(flag.words()).for_each(|(instants, word)| *instants &= word ^ flip);
-    }
-    for mask in trigger.known.iter().filter_map(|&column| block.chunks[column as usize].mask()) {
-        bits::retain(&mut instants, mask.load()?.words());
-    }
-    Ok(bits::count(&instants))
+    let places = triggers.iter().map(ask).collect();
+    (builder.finish(), places)
 }
