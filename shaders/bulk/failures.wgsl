@@ -1,4 +1,4 @@
-// Makes the sets of instants at which one formula fails. A thread takes 32 instants of one binding.
+// Makes the sets of instants at which one formula fails.
 
 // For each binding: its set, the column of each input, and its parameters.
 @group(0) @binding(3) var<storage, read> parameters: array<u32>;
@@ -10,20 +10,19 @@ fn main(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
-    let index = workgroup_number(group, groups) * THREADS + thread;
-    let binding = index / job.words;
-    let word = index % job.words;
-    if binding >= job.count {
+    let slab = slab_of(group, groups);
+    if slab.number >= job.count {
         return;
     }
-    let row = binding * job.size;
+    let row = slab.number * job.size;
     find_columns(row + 1u);
-    let tested = within_stretch(word) & all_known(word);
-    var holds = 0u;
-    if tested != 0u {
-        for (var quad = 0u; quad < 8u; quad++) {
-            holds |= nibble_of(formula_at(8u * word + quad, row + 1u + INPUTS)) << (4u * quad);
-        }
+    var nibbles = 0u;
+    for (var lap = 0u; lap < 8u && 4u * quad_in_lap(slab, lap, thread) < job.len; lap++) {
+        nibbles |= nibble_of(formula_at(quad_in_lap(slab, lap, thread), row + 1u + INPUTS)) << (4u * lap);
     }
-    sets[parameters[row] * job.words + word] = tested & ~holds;
+    let holds = exchange(nibbles, thread);
+    let word = slab.first_word + thread;
+    if word < job.words {
+        sets[parameters[row] * job.words + word] = within_stretch(word) & all_known(word) & ~holds;
+    }
 }

@@ -32,8 +32,6 @@ const NONE = vec4u(0u);
 @group(0) @binding(4) var<storage, read_write> shortlists: array<u32>;
 
 var<workgroup> winners: array<atomic<u32>, FLAWLESS + PROMISING>;
-var<workgroup> flawless_total: atomic<u32>;
-var<workgroup> rounds: u32;
 
 // Plane `p` has bit `p` of each condition's count.
 alias Planes = array<vec4u, 7>;
@@ -123,11 +121,12 @@ fn best_gains(step: Step, flawed: vec4u, wanted: Planes, fails: Planes, thread: 
     return gains;
 }
 
-// A subgroup's threads first agree on their best, so that only one of them writes.
-fn offer(place: u32, key: u32) {
+// The workgroup's highest key. A subgroup's threads first agree on theirs, so that only one of them writes.
+fn draw(place: u32, key: u32) -> u32 {
     if key == highest_in_subgroup(key) && key != 0u {
         atomicMax(&winners[place], key);
     }
+    return workgroupUniformLoad(&winners[place]);
 }
 
 @compute @workgroup_size(THREADS)
@@ -149,29 +148,28 @@ fn main(
         if step.weights.x != 0u {
             gains = best_gains(step, useful & counted(fails), wanted, fails, thread);
         }
-        atomicAdd(&flawless_total, count_ones(flawless));
     }
-    workgroupBarrier();
-    if thread == 0u {
-        rounds = clamp(atomicLoad(&flawless_total), PROMISING, FLAWLESS);
-    }
-    let last_round = workgroupUniformLoad(&rounds);
 
     let out = group.x * (FLAWLESS + PROMISING);
     var key = best_flawless(flawless, wanted, always_known, thread);
-    for (var round = 0u; round < last_round; round++) {
-        offer(round, key);
-        if round < PROMISING {
-            offer(FLAWLESS + round, gains.best.x);
+    for (var place = 0u; place < FLAWLESS; place++) {
+        let winner = draw(place, key);
+        if winner == 0u {
+            break;
         }
-        workgroupBarrier();
-        if key != 0u && key == atomicLoad(&winners[round]) {
-            shortlists[out + round] = key;
+        if key == winner {
+            shortlists[out + place] = key;
             flawless ^= only_bit((LAST - (key & LAST)) & 127u);
             key = best_flawless(flawless, wanted, always_known, thread);
         }
-        if round < PROMISING && gains.best.x != 0u && gains.best.x == atomicLoad(&winners[FLAWLESS + round]) {
-            shortlists[out + FLAWLESS + round] = gains.best.x;
+    }
+    for (var place = FLAWLESS; place < FLAWLESS + PROMISING; place++) {
+        let winner = draw(place, gains.best.x);
+        if winner == 0u {
+            break;
+        }
+        if gains.best.x == winner {
+            shortlists[out + place] = winner;
             gains = Gains(vec4u(gains.best.yzw, gains.fifth), 0u);
         }
     }

@@ -1,5 +1,5 @@
 // Makes the sets that need no formula: where a column is known, has a level or changes, and where a set flips.
-// A thread takes 32 instants of one set. Flips take a second dispatch, as they read other sets.
+// Flips take a second dispatch, as they read other sets.
 
 struct Recipe {
     kind: u32,
@@ -22,17 +22,18 @@ const FAILURES = 5u;
 @group(0) @binding(4) var<storage, read_write> sets: array<u32>;
 @group(0) @binding(5) var<storage, read> given: array<u32>;
 
-fn changes(place: Place, word: u32) -> u32 {
-    var before = operand_at(place, max(32u * word, 1u) - 1u);
-    var changed = 0u;
-    for (var quad = 0u; quad < 8u; quad++) {
-        let now = operand_of_quad(place, 8u * word + quad);
+fn changes(place: Place, slab: Slab, thread: u32) -> u32 {
+    var nibbles = 0u;
+    for (var lap = 0u; lap < 8u && 4u * quad_in_lap(slab, lap, thread) < job.len; lap++) {
+        let quad = quad_in_lap(slab, lap, thread);
+        let now = operand_of_quad(place, quad);
+        // The first quad has none before it, and its first instant is settled later.
+        let before = operand_of_quad(place, max(quad, 1u) - 1u);
         let low = now.low ^ vec4u(before.low.w, now.low.xyz);
         let high = now.high ^ vec4u(before.high.w, now.high.xyz);
-        changed |= nibble_of(low | high) << (4u * quad);
-        before = now;
+        nibbles |= nibble_of(low | high) << (4u * lap);
     }
-    return changed;
+    return exchange(nibbles, thread);
 }
 
 fn flips(start: u32, word: u32) -> u32 {
@@ -46,18 +47,23 @@ fn main(
     @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
-    let index = workgroup_number(group, groups) * THREADS + thread;
-    let word = index % job.words;
-    if index / job.words >= job.count {
+    let slab = slab_of(group, groups);
+    if slab.number >= job.count {
         return;
     }
-    let recipe = recipes[index / job.words];
-    let inside = within_stretch(word);
-    if recipe.kind == FAILURES || (recipe.kind == FLIPS) != (job.makes_flips != 0u) || inside == 0u {
+    let recipe = recipes[slab.number];
+    if recipe.kind == FAILURES || (recipe.kind == FLIPS) != (job.makes_flips != 0u) {
         return;
     }
     let place = place_at(recipe.column);
-    var instants: u32;
+    var instants = 0u;
+    if recipe.kind == CHANGES {
+        instants = changes(place, slab, thread);
+    }
+    let word = slab.first_word + thread;
+    if 32u * word >= job.len {
+        return;
+    }
     if recipe.kind == KNOWN {
         instants = known_word(place, word);
     } else if recipe.kind == LEVEL {
@@ -65,13 +71,11 @@ fn main(
         instants = known_word(place, word) & select(~values, values, recipe.operand != 0u);
     } else if recipe.kind == GIVEN {
         instants = given[recipe.operand + word];
-    } else {
-        if recipe.kind == CHANGES {
-            instants = changes(place, word);
-        } else {
-            instants = flips(recipe.operand * job.words, word);
-        }
-        instants = select(instants, (instants & ~1u) | recipe.has_first, word == 0u);
+    } else if recipe.kind == FLIPS {
+        instants = flips(recipe.operand * job.words, word);
     }
-    sets[index] = instants & inside;
+    if word == 0u && (recipe.kind == CHANGES || recipe.kind == FLIPS) {
+        instants = (instants & ~1u) | recipe.has_first;
+    }
+    sets[slab.number * job.words + word] = instants & within_stretch(word);
 }

@@ -14,8 +14,3 @@ struct Job {
 }
 
 @group(0) @binding(2) var<uniform> job: Job;
-
-// Those of 32 instants that the stretch has.
-fn within_stretch(word: u32) -> u32 {
-    return lane_of(bits_before(word >> 2u, job.len - OVERLOOKED), word);
-}

@@ -10,6 +10,7 @@ use crate::error::Result;
 const COMMON: &str = include_str!("../../shaders/bulk/common.wgsl");
 const VALUES: &str = include_str!("../../shaders/bulk/values.wgsl");
 const WORKSHEET: &str = include_str!("../../shaders/bulk/worksheet.wgsl");
+const SLAB: &str = include_str!("../../shaders/bulk/slab.wgsl");
 const FAILURES: &str = include_str!("../../shaders/bulk/failures.wgsl");
 const SETS: &str = include_str!("../../shaders/bulk/sets.wgsl");
 const QUERIES: &str = include_str!("../../shaders/bulk/queries.wgsl");
@@ -45,7 +46,7 @@ impl BulkKernels {
     pub const THREADS: u32 = 64;
 
     pub fn sets(self) -> Result<Shader> {
-        self.shader("sets", &[COLUMNS, VALUES, WORKSHEET, SETS])
+        self.shader("sets", &[COLUMNS, VALUES, WORKSHEET, SLAB, SETS])
     }
 
     pub fn queries(self) -> Result<Shader> {
@@ -73,7 +74,7 @@ impl BulkKernels {
             ),
             formulas_source(std::slice::from_ref(formula)),
         ];
-        self.shader("failures", &[COLUMNS, VALUES, WORKSHEET, FAILURES, &parts.join("\n")])
+        self.shader("failures", &[COLUMNS, VALUES, WORKSHEET, SLAB, FAILURES, &parts.join("\n")])
     }
 
     /// The formula's lanes are not packed, and each of its parameters takes one word.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::template::Program;
 use crate::trace::{Column, ColumnId};
-use crate::value::Kind;
 
 pub struct Sifting<'a> {
     pub program: &'a Arc<Program>,
@@ -14,7 +13,6 @@ pub struct Sifting<'a> {
     pub widths: Vec<usize>,
     /// The sample.
     pub len: usize,
-    pub kinds: &'a [Kind],
     pub columns: &'a [Arc<Column>],
     pub variables: Vec<Choices>,
     /// Whether the last variable is a flag that is read at one delay or two. All its choices are then tried at once.

@@ -64,7 +64,6 @@ impl Strategy<'_> {
             inputs: inputs.collect(),
             widths: widths.collect(),
             len: sample.len,
-            kinds: &sample.kinds,
             columns: &sample.columns,
             variables: self.order.iter().enumerate().map(choices).collect(),
             ends_in_flag: self.solves_flag,

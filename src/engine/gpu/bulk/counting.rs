@@ -150,13 +150,13 @@ impl<'a> Resident<'a> {
                 continue;
             };
             let (job, rows) = sheet.failures_job(formula, batch, own_sets);
-            dispatch(kernel, job, &[("parameters", &device.upload(&rows)?)], batch.len() * sheet.words)?;
+            dispatch(kernel, job, &[("parameters", &device.upload(&rows)?)], sheet.threads(batch.len()))?;
         }
         let recipes = device.upload(&sheet.recipes)?;
         let given = device.upload(&sheet.given)?;
         for makes_flips in [false, true] {
             let own = [("recipes", &recipes), ("given", &given)];
-            dispatch(sets_kernel, sheet.sets_job(makes_flips), &own, sheet.recipes.len() * sheet.words)?;
+            dispatch(sets_kernel, sheet.sets_job(makes_flips), &own, sheet.threads(sheet.recipes.len()))?;
         }
         let answers = device.zeros(worksheet.answer_words)?;
         let cut_short = device.zeros(1)?;

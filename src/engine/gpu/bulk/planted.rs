@@ -151,7 +151,7 @@ impl<'a> PlantedSifting<'a> {
 
     pub fn sifting(&self) -> Sifting<'_> {
         let mut rng = Rng::with_seed(2);
-        let Columns { kinds, columns } = &self.columns;
+        let columns = &self.columns.columns;
         let others = self.inputs.variables.iter().flatten().max().map_or(1, |last| last + 1);
         let ends_in_flag = self.inputs.variables.contains(&None);
         let reading = |(input, variable): (usize, &Option<usize>)| Reading {
@@ -162,13 +162,11 @@ impl<'a> PlantedSifting<'a> {
 
         let choices = |variable: usize| {
             let open = |choice: usize| {
-                // The first variable is open at two instants, and the others wherever they are known.
+                // The first variable is open at up to three instants, and the others wherever they are known.
                 let mut open = bits::full(INSTANTS);
                 if variable == 0 {
                     open.fill(0);
-                    [rng.usize(..INSTANTS - 1), rng.usize(..INSTANTS - 1)]
-                        .into_iter()
-                        .for_each(|at| bits::set(&mut open, at));
+                    (0..choice).for_each(|_| bits::set(&mut open, rng.usize(..INSTANTS - 1)));
                 }
                 for input in inputs.iter().filter(|input| input.variable == variable) {
                     bits::retain(&mut open, columns[input.columns[choice] as usize].known().unwrap_or(&[]));
@@ -187,7 +185,6 @@ impl<'a> PlantedSifting<'a> {
             inputs,
             widths,
             len: INSTANTS,
-            kinds,
             columns,
             variables,
             ends_in_flag,

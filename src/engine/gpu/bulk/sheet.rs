@@ -3,7 +3,7 @@
 use crate::binding::Batch;
 use crate::engine::bulk::{Question, Set, SetId, Stretch, Worksheet};
 use crate::engine::cpu::Machine;
-use crate::wgsl::Formula;
+use crate::wgsl::{BulkKernels, Formula};
 
 const KNOWN: u32 = 0;
 const LEVEL: u32 = 1;
@@ -82,6 +82,11 @@ impl Sheet {
             self.recipes[set.index()] = [GIVEN, 0, self.given.len() as u32, 0];
             self.given.extend_from_slice(bytemuck::cast_slice(&failures));
         }
+    }
+
+    /// The threads that make so many sets, in whole workgroups for each.
+    pub fn threads(&self, sets: usize) -> usize {
+        sets * self.words.next_multiple_of(BulkKernels::THREADS as usize)
     }
 
     /// The `Job` of `sets.wgsl`.

@@ -66,15 +66,16 @@ fn worksheet(formula: Option<&Formula>) -> Result<Vec<Specimen>> {
     let specimen = |name: &str, shader, threads: usize, own: &[(&str, &[u32])]| {
         Specimen::new(name.into(), shader, "main", grid(threads), &[&shared, own].concat())
     };
+    let threads = sheet.threads(sheet.recipes.len());
     let mut specimens = vec![
-        specimen("sets", kernels.sets()?, sets.len(), &[("job", &sheet.sets_job(false))])?,
-        specimen("sets-flips", kernels.sets()?, sets.len(), &[("job", &sheet.sets_job(true))])?,
+        specimen("sets", kernels.sets()?, threads, &[("job", &sheet.sets_job(false))])?,
+        specimen("sets-flips", kernels.sets()?, threads, &[("job", &sheet.sets_job(true))])?,
         specimen("queries", kernels.queries()?, sheet.cells, &[("job", &sheet.queries_job())])?,
     ];
     if let Some((formula, (batch, sets))) = formula.zip(worksheet.formulas.first()) {
         let (job, rows) = sheet.failures_job(formula, batch, sets);
         let own: [(&str, &[u32]); _] = [("job", &job), ("parameters", &rows)];
-        specimens.push(specimen("failures", kernels.failures(formula)?, batch.len() * sheet.words, &own)?);
+        specimens.push(specimen("failures", kernels.failures(formula)?, sheet.threads(batch.len()), &own)?);
     }
     Ok(specimens)
 }
