@@ -116,7 +116,7 @@ enum Content {
 pub struct Shard {
     content: Content,
     words: Vec<Word>,
-    /// For each 64 instants of the block so far, an entry for each word.
+    /// For each 64 instants of the block so far, if not more, an entry for each word.
     marks: Vec<Marks>,
 }
 
@@ -257,8 +257,14 @@ impl Shard {
     }
 
     pub fn begin_block(&mut self) {
-        self.marks.clear();
-        for word in self.words.iter_mut().filter(|word| word.instant != OPEN) {
+        let count = self.words.len();
+        // In a large design most words are idle, and their marks are clear already.
+        let is_busy = 8 * self.words.iter().filter(|word| word.instant != OPEN).count() > count;
+        if is_busy {
+            self.marks.clear();
+        }
+        for (position, word) in self.words.iter_mut().enumerate().filter(|(_, word)| word.instant != OPEN) {
+            self.marks.iter_mut().skip(position).step_by(count).for_each(|marks| *marks = Marks::default());
             word.first = word.before_open.unwrap_or(word.latest);
             word.instant = OPEN;
             word.values.truncate(1);

@@ -301,6 +301,27 @@ fn a_vector_in_pieces_is_the_vector_that_they_spell() {
 }
 
 #[test]
+fn signals_that_change_in_different_blocks_do_not_disturb_each_other() {
+    let mut rng = fastrand::Rng::with_seed(8);
+    let count = 200;
+    let variables = (0..count).map(|net| format!("reg {} n{net} s{net}", 1 + net % 2)).collect_vec();
+    let mut changes = vec![String::new(); 3000];
+    let mut expected = vec![vec!["?"; changes.len()]; count];
+    let nets = [0, 1, 2, 3, count - 1];
+    for cycle in (0..changes.len()).step_by(150) {
+        let net = rng.choice(nets).unwrap();
+        let digit = rng.choice(["0", "1", "x"]).unwrap();
+        changes[cycle] = format!("b{digit} n{net}");
+        expected[net][cycle..].fill(if digit == "x" { "?" } else { digit });
+    }
+    let [variables, changes] = [&variables, &changes].map(|all| all.iter().map(String::as_str).collect_vec());
+    let found = sampled(&variables, &changes, "");
+    for (line, values) in found.lines().zip_eq(expected) {
+        assert!(line.ends_with(&values.join(" ")), "{line}");
+    }
+}
+
+#[test]
 fn text_that_is_all_booleans_or_all_numbers_is_those() {
     let variables = ["string 0 f flag", "real 1 r real", "real 1 i int", "wire 0 w wire", "reg 2 b bits"];
     let changes = [
