@@ -25,6 +25,7 @@ const MOST_PASSAGES: u64 = 8;
 /// What bounds a file's passages.
 pub struct Room {
     pub text_bytes: u64,
+    /// The host's or the device's, whichever is less.
     pub budget: u64,
     pub threads: usize,
     pub limits: Limits,

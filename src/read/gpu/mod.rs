@@ -74,9 +74,10 @@ impl GpuParser {
     }
 
     fn session<'a>(&self, queue: &'a Queue, reader: &'a Reader, body: &'a Body, text: &Text) -> Session<'a> {
+        let budget = reader.store.budget();
         let suitable = Flight::within(&Room {
             text_bytes: text.range.end - text.range.start,
-            budget: reader.store.budget(),
+            budget: budget.min(self.gpu.budget(budget)),
             threads: rayon::current_num_threads(),
             limits: self.gpu.limits(),
             is_software: self.gpu.is_software(),

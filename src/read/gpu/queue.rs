@@ -37,8 +37,6 @@ pub struct Queue {
     pool: Mutex<Vec<Scratch>>,
     /// Host memory for text, which is slow to touch for the first time.
     spare_bytes: Mutex<Vec<Vec<u8>>>,
-    /// Keeps several threads from compiling the same kernel.
-    compiling: Mutex<()>,
     times: Mutex<Times>,
 }
 
@@ -65,7 +63,6 @@ impl Queue {
             overlap,
             pool: Mutex::default(),
             spare_bytes: Mutex::default(),
-            compiling: Mutex::default(),
             times: Mutex::default(),
         }
     }
@@ -181,10 +178,7 @@ impl Submission<'_> {
         if workgroups > queue.gpu.limits().workgroups as usize {
             return Err(Stop::NoRoom);
         }
-        let pipeline = {
-            let _one_at_a_time = lock(&queue.compiling);
-            queue.gpu.pipeline(kernels::shader()?, entry)?
-        };
+        let pipeline = queue.gpu.pipeline(kernels::shader()?, entry)?;
         let buffers = [&[("parameters", &*self.job), ("status", &*self.status)], buffers].concat();
         self.recording.dispatch(&pipeline, &buffers, [workgroups as u32, 1, 1]);
         self.workgroups += workgroups as u32;

@@ -197,6 +197,16 @@ fn the_longest_passages_give_the_same_columns() {
 }
 
 #[test]
+fn a_passage_takes_one_submission() {
+    let gpu = open(None);
+    for token in ["12 ", "-123 ", "1234567 ", "0.5 "] {
+        let text = format!("1 1000\n{}", token.repeat(1000));
+        assert!(assert_agrees(&text, &ReadOptions::default(), &parser(&gpu, 100 * token.len())).is_some());
+        assert_eq!(gpu.take_counts().submissions, 10, "{token}");
+    }
+}
+
+#[test]
 fn damage_gets_the_same_error() {
     let (mut rng, mut errors) = (Rng::with_seed(3), 0);
     for case in 0..400 {
