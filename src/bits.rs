@@ -1,7 +1,5 @@
 //! Bit sets as plain words: bit `i` is bit `i % 64` of word `i / 64`.
 
-use std::ops::Range;
-
 use fearless_simd::dispatch;
 
 use crate::simd;
@@ -164,29 +162,6 @@ pub fn flips(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = u64> 
     words.into_iter().scan(0, |carry, word| Some(word ^ (word << 1 | std::mem::replace(carry, word >> 63))))
 }
 
-/// The positions of the set bits whose ranks lie in `stretches`, which rise and do not overlap.
-pub fn select(bits: &[u64], stretches: impl Iterator<Item = Range<usize>>) -> Vec<usize> {
-    let (mut positions, mut index, mut before) = (Vec::new(), 0, 0);
-    dispatch!(simd::level(), _ => for stretch in stretches {
-        positions.reserve(stretch.len());
-        while let Some(&word) = bits.get(index) {
-            let after = before + word.count_ones() as usize;
-            let mut rest = word;
-            for rank in if after > stretch.start { before..after.min(stretch.end) } else { 0..0 } {
-                if rank >= stretch.start {
-                    positions.push(index * 64 + rest.trailing_zeros() as usize);
-                }
-                rest &= rest - 1;
-            }
-            if after >= stretch.end {
-                break;
-            }
-            (index, before) = (index + 1, after);
-        }
-    });
-    positions
-}
-
 /// The positions of the set bits of these `ranks`, which rise.
 pub fn nth_ones(bits: &[u64], ranks: impl ExactSizeIterator<Item = usize>) -> Vec<usize> {
     #[inline(always)]
@@ -262,9 +237,6 @@ mod tests {
             let set: Vec<usize> = (0..len).filter(|&at| a[at]).collect();
             assert_eq!(ones(first.iter().copied()).collect::<Vec<_>>(), set);
             assert_eq!(count(&first), set.len() as u64);
-            let stretches = [1..3, 3..4, 9..40, 50..900];
-            let chosen = stretches.iter().cloned().flatten().filter_map(|rank| set.get(rank).copied());
-            assert_eq!(select(&first, stretches.iter().cloned()), chosen.collect::<Vec<_>>());
             let thirds = set.iter().copied().step_by(3).collect::<Vec<_>>();
             assert_eq!(nth_ones(&first, (0..set.len()).step_by(3)), thirds);
             let both = set.iter().filter(|&&at| b[at]).count() as u64;

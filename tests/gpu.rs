@@ -6,8 +6,8 @@ use common::{Run, Sandbox};
 use serde_json::{Value, json};
 
 const TRACE: &str = "a,b,c\n1,2,3\n2,3,5\n4,4,8\n";
-const MINE: [&str; 9] =
-    ["mine", "t.csv", "-t", "paper", "--engine", "gpu", "--no-inference", "-o", "out.txt"];
+const MINE: [&str; 11] =
+    ["mine", "t.csv", "-t", "paper", "--keep", "all", "--engine", "gpu", "--no-inference", "-o", "out.txt"];
 
 /// No adapter of this back end is compiled in.
 const NO_ADAPTER: (&str, &str) = ("WGPU_BACKEND", "gl");
@@ -186,4 +186,36 @@ fn every_family_of_kernels_gives_the_cpus_list() {
         );
         assert!(!run.stderr.contains("the CPU takes"), "{}", run.stderr);
     }
+}
+
+/// A thread of the sieve takes 128 choices for a flag, and these need two. The reals make its lanes wide.
+#[test]
+fn the_sieve_takes_many_flags_and_reals() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let names = (0..140).map(|flag| format!("f{flag},")).collect::<String>() + "a,b,real";
+    let row = |_| {
+        let flags: Vec<bool> = (0..140).map(|_| rng.u8(..4) == 0).collect();
+        let a = rng.i32(-50..50);
+        let b = if flags[3] || flags[135] { a + 1 } else { rng.i32(-50..50) };
+        let real = f64::from(a) + if flags[130] { 0.5 } else { rng.f64() - 0.5 };
+        flags.iter().map(|&flag| format!("{},", u8::from(flag))).collect::<String>()
+            + &format!("{a},{b},{real}\n")
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", names + "\n" + &(0..300).map(row).collect::<String>());
+    let on = |engine| {
+        ["mine", "t.csv", "-t", "bVar0 -> nVar0 < nVar1", "--keep", "all", "-vv", "--engine", engine]
+    };
+    let expected = sandbox.run(&on("cpu")).exits(0).stdout;
+    assert!(
+        ["f3 -> a < b", "f135 -> a < b", "f130 -> a < real"].iter().all(|it| expected.contains(it)),
+        "{expected}"
+    );
+    let run = run_with(&sandbox, ("MANGROVE_GPU", "small-work"), &on("gpu")).exits(0);
+    assert_eq!(run.stdout, expected);
+    assert!(
+        run.stderr.contains("compiling sieve") && !run.stderr.contains("the CPU takes"),
+        "{}",
+        run.stderr
+    );
 }

@@ -27,8 +27,11 @@ fn the_filters_lose_no_invariant() {
         let [a, b] = operands;
         let on = rng.bool();
         let gated = if on { a + b } else { rng.i64(0..400) };
-        let values = [a, b, a + b, a >> 1 & 7, (a < b).into(), 3 * a - (b << 40) + 7, 5 - b, on.into(), gated];
-        let cell = |(place, value): (usize, i64)| if place % 3 == 2 && at % 7 == place % 7 { "x".into() } else { value.to_string() };
+        let values =
+            [a, b, a + b, a >> 1 & 7, (a < b).into(), 3 * a - (b << 40) + 7, 5 - b, on.into(), gated];
+        let cell = |(place, value): (usize, i64)| {
+            if place % 3 == 2 && at % 7 == place % 7 { "x".into() } else { value.to_string() }
+        };
         values.into_iter().enumerate().map(cell).collect()
     };
     let names = ["a", "b", "sum", "field", "less", "line", "rest", "on", "gated"].map(String::from);
@@ -36,7 +39,9 @@ fn the_filters_lose_no_invariant() {
     sandbox.write("t.csv", table(&names, (0..1500).map(row)));
     sandbox.write("own.tpl", TEMPLATES);
 
-    let mine = |flags: &[&str]| sandbox.run(&[&["mine", "t.csv", "-t", "own.tpl", "--keep", "all"], flags].concat()).text();
+    let mine = |flags: &[&str]| {
+        sandbox.run(&[&["mine", "t.csv", "-t", "own.tpl", "--keep", "all"], flags].concat()).text()
+    };
     for when in [&[][..], &["--when", "on"]] {
         let list = mine(when);
         assert_eq!(list, mine(&[when, &["--no-inference"]].concat()));
@@ -58,7 +63,7 @@ fn a_wide_table_is_searched_among_neighbours() {
         for (signal, value) in values.iter_mut().enumerate() {
             let changes = match signal {
                 10 | 11 | 100 | 300 => rng.u8(..4) == 0,
-                550 => is_tick && at % 20 == 0,
+                550 => is_tick && at.is_multiple_of(20),
                 _ => is_tick,
             };
             *value = if changes { rng.u32(..1 << 20) } else { *value };
@@ -75,7 +80,10 @@ fn a_wide_table_is_searched_among_neighbours() {
     let job = ["t.csv", "-t", "nVar0 == nVar1 + nVar2"];
     let list = sandbox.run(&[&["mine"], &job[..]].concat()).text();
     let far = "s200 == s400 + s550";
-    assert!(list.contains("s012 == s010 + s011") && list.contains("s500 == s100 + s300") && !list.contains(far), "{list}");
+    assert!(
+        list.contains("s012 == s010 + s011") && list.contains("s500 == s100 + s300") && !list.contains(far),
+        "{list}"
+    );
     let reason = sandbox.run(&[&["explain"], &job[..], &[far]].concat()).stdout;
     assert!(reason.contains("not near each other"), "{reason}");
     for flag in [&["--across-scopes"][..], &["--keep", "minimal"]] {

@@ -54,6 +54,17 @@ struct Part {
     sample: Arc<OnceLock<Sample>>,
 }
 
+impl Part {
+    /// Into parts of the size that suits whatever is to search them.
+    fn split(self, strategy: &Strategy<'_>) -> Vec<Self> {
+        let Self { task, work, is_offloaded, sample } = self;
+        let most = if is_offloaded { OFFLOADED_PART_WORK } else { PART_WORK };
+        let tasks = strategy.split(task, (work / most).ceil() as usize);
+        let work = work / tasks.len() as f64;
+        tasks.into_iter().map(|task| Self { task, work, is_offloaded, sample: sample.clone() }).collect()
+    }
+}
+
 /// An iterator over batches of survivors.
 pub struct Search<'a> {
     space: &'a Space,
@@ -109,18 +120,11 @@ impl<'a> Search<'a> {
         let mut of_regions: HashMap<_, Arc<OnceLock<Sample>>> = HashMap::default();
         for (work, task) in tasks {
             let strategy = &strategies[task.dictionary];
-            let is_offloaded =
-                strategy.can_offload() && bulk.sifts(task.bindings(), bindings[task.dictionary]);
+            let is_offloaded = samples.is_some()
+                && strategy.can_offload()
+                && bulk.sifts(task.bindings(), bindings[task.dictionary]);
             let sample = of_regions.entry((Arc::as_ptr(&task.region), task.needs_witnesses)).or_default();
-            let part_work = if is_offloaded { OFFLOADED_PART_WORK } else { PART_WORK };
-            let split = strategy.split(task, (work / part_work).ceil() as usize);
-            let work = work / split.len() as f64;
-            parts.extend(split.into_iter().map(|task| Part {
-                task,
-                work,
-                is_offloaded,
-                sample: sample.clone(),
-            }));
+            parts.extend(Part { task, work, is_offloaded, sample: sample.clone() }.split(strategy));
         }
         let tables = samples.into_iter().flat_map(|samples| [Some(samples.common), samples.witnesses]);
         let samples = tables.flatten().map(Sampled::new).try_collect()?;
@@ -137,11 +141,16 @@ impl<'a> Search<'a> {
                 has_room
             });
             let wave = self.parts.drain(..fitting.count()).collect_vec();
-            let found = wave
-                .par_iter()
-                .with_max_len(1)
-                .map(|part| self.survivors(part).inspect(|_| self.progress.advance(part.work as u64)));
-            for mut survivors in found.collect::<Result<Vec<_>>>()? {
+            let found: Vec<_> =
+                wave.par_iter().with_max_len(1).map(|part| self.survivors(part)).collect::<Result<_>>()?;
+            for (part, survivors) in wave.into_iter().zip(found) {
+                let Some(mut survivors) = survivors else {
+                    let strategy = &self.strategies[part.task.dictionary];
+                    let smaller = Part { is_offloaded: false, ..part }.split(strategy);
+                    smaller.into_iter().rev().for_each(|part| self.parts.push_front(part));
+                    continue;
+                };
+                self.progress.advance(part.work as u64);
                 if let Some(latest) =
                     survivors.last().filter(|_| batch.len() + survivors.len() > self.limits.survivors)
                 {
@@ -157,21 +166,21 @@ impl<'a> Search<'a> {
         Ok(batch)
     }
 
-    fn survivors(&self, part: &Part) -> Result<Vec<Candidate>> {
+    /// `None` if the engine hands the part back.
+    fn survivors(&self, part: &Part) -> Result<Option<Vec<Candidate>>> {
         let task = &part.task;
         let strategy = &self.strategies[task.dictionary];
         let sampled = if task.needs_witnesses { self.samples.last() } else { self.samples.first() };
-        let found = match sampled {
-            Some(sampled) => {
-                let sample = part.sample.get_or_init(|| sampled.of_region(self.space, &task.region));
-                let offloaded =
-                    if part.is_offloaded { strategy.survivors_on(self.bulk, task, sample)? } else { None };
-                offloaded.unwrap_or_else(|| strategy.survivors(task, sample))
-            }
-            None => strategy.everything(task),
+        let sample =
+            sampled.map(|sampled| part.sample.get_or_init(|| sampled.of_region(self.space, &task.region)));
+        let found = match sample {
+            Some(sample) if part.is_offloaded => strategy.survivors_on(self.bulk, task, sample)?,
+            Some(sample) => Some(strategy.survivors(task, sample)),
+            None => Some(strategy.everything(task)),
         };
+        let Some(found) = found else { return Ok(None) };
         let over_classes = found.iter().map(|candidate| candidate.map(|_, slot| task.region.classes[slot]));
-        Ok(over_classes.filter(|candidate| (self.is_wanted)(&task.region, candidate)).collect())
+        Ok(Some(over_classes.filter(|candidate| (self.is_wanted)(&task.region, candidate)).collect()))
     }
 }
 

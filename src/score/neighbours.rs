@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Scorer;
 use super::workbook::Workbook;
 use crate::bits;
-use crate::engine::bulk::{Set, SetId, WorksheetBuilder};
+use crate::engine::bulk::{Set, WorksheetBuilder};
 use crate::error::Result;
 use crate::policy::neighbours::{BY_CHANGES, BY_NAME, MOST_SIGNALS, SIGNALS_OF_A_FORMULA};
 use crate::round::{Tables, fold};
@@ -20,6 +20,8 @@ use crate::trace::Table;
 
 /// The rows of the table of counts that one worksheet takes.
 const ROWS: usize = 64;
+/// The cells of that table that one round takes, about. All would need memory in the square of the signals.
+const CELLS_OF_A_ROUND: usize = 1 << 20;
 
 /// Which of a region's classes may be in a formula of many signals together.
 pub struct Neighbours {
@@ -33,29 +35,6 @@ impl Neighbours {
         let slots =
             candidate.variables.iter().filter_map(|class| self.region.classes.binary_search(class).ok());
         slots.array_combinations().any(|[a, b]: [Slot; 2]| !bits::get(self.pairs.partners(0, a), b.index()))
-    }
-}
-
-/// For each class, how often it changes with each class, and how often just after each.
-struct Coincidences {
-    classes: usize,
-    delays: usize,
-    instants: f64,
-    counts: Vec<u32>,
-}
-
-impl Coincidences {
-    fn count(&self, row: usize, delay: usize, column: usize) -> f64 {
-        self.counts[(row * self.delays + delay) * self.classes + column].into()
-    }
-
-    /// The correlation of their changes, at whichever delay it is highest.
-    fn closeness(&self, a: usize, b: usize) -> f64 {
-        let [share_a, share_b] = [a, b].map(|own| self.count(own, 0, own) / self.instants);
-        let counts = (0..self.delays).flat_map(|delay| [self.count(a, delay, b), self.count(b, delay, a)]);
-        let together = counts.fold(0.0, f64::max) / self.instants;
-        let spread = (share_a * (1.0 - share_a) * share_b * (1.0 - share_b)).sqrt();
-        if spread > 0.0 { (together - share_a * share_b) / spread } else { 0.0 }
     }
 }
 
@@ -79,16 +58,14 @@ impl Scorer<'_> {
         if slots.len() <= MOST_SIGNALS {
             return Ok(None);
         }
-        let coincidences =
-            self.coincidences(tables, &slots.iter().map(|&slot| region.classes[slot]).collect_vec())?;
-        // A result's operands need not change with each other, so all that are close to one signal are neighbours.
-        let circle = |own: usize| {
-            let others = (0..slots.len()).filter(|&other| other != own);
-            let others = others.map(|other| (coincidences.closeness(own, other), other));
-            let closest = others.k_smallest_by(BY_CHANGES, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            closest.map(|(_, other)| other).chain([own]).collect_vec()
-        };
-        let circles: Vec<Vec<usize>> = (0..slots.len()).into_par_iter().map(circle).collect();
+        let classes = slots.iter().map(|&slot| region.classes[slot]).collect_vec();
+        let mut circles = Vec::new();
+        for band in classes.chunks(CELLS_OF_A_ROUND.div_ceil(classes.len())) {
+            let counts = self.coincidences(tables, band, &classes)?;
+            let first = circles.len();
+            let rows = counts.par_chunks(classes.len()).enumerate();
+            circles.par_extend(rows.map(|(row, counts)| self.circle(&classes, first + row, counts)));
+        }
 
         let mut rows = vec![vec![0; bits::words(region.classes.len())]; region.classes.len()];
         let by_changes = circles.iter().flat_map(|circle| circle.iter().copied().array_combinations());
@@ -103,24 +80,47 @@ impl Scorer<'_> {
         Ok(Some(Neighbours { region: region.clone(), pairs }))
     }
 
-    fn coincidences(&self, tables: &dyn Tables, classes: &[ClassId]) -> Result<Coincidences> {
+    /// One of `classes`, and those whose changes correlate best with its own, as positions among them. A result's
+    /// operands need not change with each other, so all in one circle are neighbours.
+    fn circle(&self, classes: &[ClassId], own: usize, coincidences: &[u32]) -> Vec<usize> {
+        let instants = self.space.instants as f64;
+        let share = |at: usize| (self.space.classes[classes[at]].changes as f64 / instants).min(1.0);
+        let variance = |at: usize| share(at) * (1.0 - share(at));
+        let correlation = |other: usize| {
+            let covariance = f64::from(coincidences[other]) / instants - share(own) * share(other);
+            let spread = (variance(own) * variance(other)).sqrt();
+            if spread > 0.0 { covariance / spread } else { 0.0 }
+        };
+        let others =
+            (0..classes.len()).filter(|&other| other != own).map(|other| (correlation(other), other));
+        let closest = others.k_smallest_by(BY_CHANGES, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        closest.map(|(_, other)| other).chain([own]).collect()
+    }
+
+    /// For each of the `band` with each of `classes`: how often they change at one instant, or the one just after
+    /// the other, whichever is most.
+    fn coincidences(&self, tables: &dyn Tables, band: &[ClassId], classes: &[ClassId]) -> Result<Vec<u32>> {
         let space = self.space;
         let has_past = space.layout.delays.contains(&1)
             && classes.iter().all(|&class| space.sources[space.layout.column(class, 1) as usize].is_some());
-        let delays = 1 + usize::from(has_past);
+        let delays: &[[usize; 2]] = if has_past { &[[0, 0], [0, 1], [1, 0]] } else { &[[0, 0]] };
         let worksheet = |rows: &[ClassId]| {
             let mut builder = WorksheetBuilder::default();
-            let mut changes = |(delay, &class)| builder.set(Set::Changes(space.layout.column(class, delay)));
-            let rows: Vec<SetId> = (0..1).cartesian_product(rows).map(&mut changes).collect();
-            let columns: Vec<SetId> = (0..delays).cartesian_product(classes).map(&mut changes).collect();
-            builder.meetings(&rows, &columns);
+            for &[of_rows, of_columns] in delays {
+                let [rows, columns] = [(rows, of_rows), (classes, of_columns)].map(|(classes, delay)| {
+                    let changes =
+                        classes.iter().map(|&class| Set::Changes(space.layout.column(class, delay)));
+                    changes.map(|set| builder.set(set)).collect_vec()
+                });
+                builder.meetings(&rows, &columns);
+            }
             builder.finish()
         };
-        let workbook = Workbook::new(space, classes.par_chunks(ROWS).map(worksheet).collect());
+        let workbook = Workbook::new(space, band.par_chunks(ROWS).map(worksheet).collect());
 
-        let nothing = vec![0u32; delays * classes.len() * classes.len()];
+        let cells = delays.len() * band.len() * classes.len();
         let of_trace = |table: &Table| {
-            let mut counts = nothing.clone();
+            let mut counts = vec![0; cells];
             workbook.answer(self.bulk, table, |_, answers| {
                 add(&mut counts, answers.iter().flat_map(|answers| answers.chunks(2)).map(|words| words[1]));
             })?;
@@ -130,8 +130,14 @@ impl Scorer<'_> {
             add(total, own.into_iter());
             Ok(())
         };
-        let counts = fold(tables, classes, nothing.clone(), of_trace, take)?;
-        Ok(Coincidences { classes: classes.len(), delays, instants: space.instants as f64, counts })
+        let counts = fold(tables, (band, classes), vec![0; cells], of_trace, take)?;
+
+        // A worksheet's tables follow each other.
+        let most = |own: &[u32]| {
+            let cells = own.len() / delays.len();
+            (0..cells).map(|cell| own[cell..].iter().step_by(cells).copied().fold(0, u32::max)).collect_vec()
+        };
+        Ok(counts.chunks(delays.len() * ROWS * classes.len()).flat_map(most).collect())
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Sifting<'a> {
     pub variables: Vec<Choices>,
     /// Whether the last variable is a flag that is read at one delay or two. All its choices are then tried at once.
     pub ends_in_flag: bool,
+    /// With more than this, an engine leaves the work to its caller.
+    pub most_survivors: usize,
 }
 
 /// What one input of a program reads.

@@ -105,7 +105,7 @@ pub struct Variation {
 impl Variation {
     pub const WORDS: usize = 3;
 
-    /// Of a value's 64 bits. Two values of 32 bits never share one.
+    /// Of a value's 64 bits. Two unsigned values of 32 bits never share one.
     #[inline(always)]
     pub fn hash(bits: u64) -> u32 {
         bits as u32 ^ ((bits >> 32) as u32).wrapping_mul(0x9e37_79b9)

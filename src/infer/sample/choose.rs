@@ -127,7 +127,7 @@ fn cover_guards(
                         .collect_vec();
                     let count = bits::count(&open) as usize;
                     let ranks = rng.choose_multiple(0..count, QUOTA - *seen).into_iter().sorted();
-                    for at in bits::select(&open, ranks.map(|rank| rank..rank + 1)) {
+                    for at in bits::nth_ones(&open, ranks) {
                         bits::set(&mut chosen, at);
                         bits::set(&mut sampled, at);
                         instants.push(block.start + at as u64);

@@ -30,11 +30,12 @@ pub struct Changes {
     movers: Vec<Vector>,
     vectors: usize,
     /// The followers of each signal, and of each pair, once a template has asked.
-    of_singles: IndexVec<Slot, OnceLock<Vec<Vector>>>,
-    of_pairs: IndexVec<Slot, OnceLock<IndexVec<Slot, OnceLock<Vec<Vector>>>>>,
+    of_singles: Remembered,
+    of_pairs: IndexVec<Slot, OnceLock<Remembered>>,
 }
 
 type Vector = [u64; 8];
+type Remembered = IndexVec<Slot, OnceLock<Vec<Vector>>>;
 
 /// Whether a formula of the present alone says that `variable` equals a function of numbers. A function of
 /// flags is solved for in less time than the filter takes.

@@ -125,7 +125,7 @@ impl Dependence {
     }
 }
 
-/// Of a term under the walker's binding. The machine cuts a value of up to 128 bits to its low 64.
+/// Hashes a term under the walker's binding. It must fit 128 bits, as only then does the machine keep its low 64.
 fn hash(walker: &mut Walker<'_>, term: &Term, weights: &[(usize, Hash)]) -> Option<Hash> {
     let node = term.nodes[term.nodes.len() - 1];
     walker.update(term.nodes.iter().copied());

@@ -9,6 +9,9 @@ use crate::error::Result;
 use crate::space::{Candidate, Literal, Property, SieveTask, Slot};
 use crate::template::{Lowered, Parameter};
 
+/// Of one part. An engine takes large parts, and the memory that survivors take is looked at only between them.
+const MOST_SURVIVORS: usize = 1 << 19;
+
 impl Strategy<'_> {
     /// Whether its tasks can be put to an engine. Mined constants have to be fitted, which only the host does.
     pub fn can_offload(&self) -> bool {
@@ -67,6 +70,7 @@ impl Strategy<'_> {
             columns: &sample.columns,
             variables: self.order.iter().enumerate().map(choices).collect(),
             ends_in_flag: self.solves_flag,
+            most_survivors: MOST_SURVIVORS,
         }
     }
 

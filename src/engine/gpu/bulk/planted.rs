@@ -188,6 +188,7 @@ impl<'a> PlantedSifting<'a> {
             columns,
             variables,
             ends_in_flag,
+            most_survivors: usize::MAX,
         }
     }
 

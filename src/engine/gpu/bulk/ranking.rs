@@ -18,6 +18,7 @@ use crate::gpu::{Buffer, Pending, Recording};
 
 /// With a beam of four each, enough to give every multiprocessor of a large card a workgroup.
 const SEARCHES: usize = 96;
+const NO_THREADS: Stop = Stop::Unfit("its threads cannot be started");
 pub const SHORTLIST_WORDS: usize = Shortlist::FLAWLESS + Shortlist::PROMISING;
 
 #[derive(Default)]
@@ -99,7 +100,7 @@ impl Ranking {
         let kernel = kernel.as_ref().map_err(Clone::clone)?;
         let start_threads = || ThreadPoolBuilder::new().num_threads(SEARCHES).build().map_err(Error::new);
         let threads = self.threads.get_or_init(start_threads).as_ref();
-        let threads = threads.map_err(|_| Stop::Unfit("its threads cannot be started"))?;
+        let threads = threads.map_err(|_| NO_THREADS)?;
 
         let planted = (!kernel.is_trusted()).then(PlantedSteps::new);
         let start_trial = |planted: &PlantedSteps| {
@@ -117,7 +118,13 @@ impl Ranking {
         let waiting = Steps::new(rows);
         let queue = Queue { waiting, next: 0, is_running: false, shortlists: HashMap::default(), stop: None };
         let gatherer = Gatherer { resident, rows, queue: queue.into(), answered: Condvar::new() };
-        threads.install(|| work(&gatherer));
+        // A worker of the job's pool that waits for another pool takes up more of its own pool's work meanwhile,
+        // and would hold the conditions of every instance at once. One that waits for a plain thread does not.
+        std::thread::scope(|scope| {
+            let searching =
+                std::thread::Builder::new().spawn_scoped(scope, || threads.install(|| work(&gatherer)));
+            searching.map(drop).map_err(|_| NO_THREADS)
+        })?;
         gatherer.queue.into_inner().unwrap_or_else(PoisonError::into_inner).stop.map_or(Ok(()), Err)
     }
 }

@@ -32,6 +32,8 @@ struct Resident<'a> {
     device: &'a Device,
     kernel: &'a Kernel,
     task: Task,
+    /// Of the choices of all survivors.
+    most_words: usize,
     buffers: [(&'static str, Buffer); 4],
 }
 
@@ -84,7 +86,8 @@ impl<'a> Resident<'a> {
             ("tables", device.upload(&task.tables)?),
             ("flags", device.upload(&task.flags)?),
         ];
-        Ok(Self { device, kernel, task, buffers })
+        let most_words = sifting.most_survivors.saturating_mul(sifting.variables.len());
+        Ok(Self { device, kernel, task, most_words, buffers })
     }
 
     fn survivors(&self) -> Result<Vec<u32>, Stop> {
@@ -126,8 +129,12 @@ impl<'a> Resident<'a> {
             let read = pending.wait()?;
             let records = read[1].get(..RECORD * read[0][0] as usize).ok_or_else(impossible)?;
             // Threads append in no order, and neighbours in a dictionary share their work later.
-            let mut records = records.chunks(RECORD).sorted_unstable_by_key(|record| record[0]);
-            records.all(|record| self.task.decode(record, found)).then_some(()).ok_or_else(impossible)?;
+            for record in records.chunks(RECORD).sorted_unstable_by_key(|record| record[0]) {
+                self.task.decode(record, found).then_some(()).ok_or_else(impossible)?;
+                if found.len() > self.most_words {
+                    return Err(Stop::Unfit("it has too many survivors to hold at once"));
+                }
+            }
         }
         Ok(())
     }

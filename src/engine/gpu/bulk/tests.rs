@@ -6,7 +6,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::planted::PlantedSteps;
+use super::planted::{PlantedSifting, PlantedSteps};
 use super::*;
 use crate::binding::OwnedBinding;
 use crate::engine::bulk::{
@@ -15,6 +15,7 @@ use crate::engine::bulk::{
 use crate::gpu::{Limits, Options, Sabotage};
 use crate::trace::{Column, ColumnId};
 use crate::value::{Kind, Value};
+use crate::wgsl::{Bounds, Lanes, SieveInputs};
 use crate::{bits, testing};
 
 fn gpu(options: Options) -> Gpu {
@@ -262,6 +263,32 @@ fn searches_on_many_threads_get_their_own_shortlists() {
         assert!(found == expected);
         assert!(gpu.take_counts().submissions > 1);
     }
+}
+
+/// Each holds its conditions while it waits, so their number must be that of the job's threads.
+#[test]
+fn a_thread_that_waits_for_its_searches_starts_no_others() {
+    let planted = PlantedSteps::new();
+    let bulk = GpuBulk::new(gpu(Options::default()));
+    let under_way = std::sync::Mutex::new(());
+    let search = |_| {
+        let _held = under_way.try_lock().expect("another search is under way");
+        bulk.with_ranker(&planted.rows, &mut |ranker| drop(ranker.shortlists(&planted.steps()))).unwrap();
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    pool.install(|| (0..8).into_par_iter().with_max_len(1).for_each(search));
+}
+
+#[test]
+fn a_sifting_with_too_many_survivors_is_handed_back() {
+    let program = crate::template::Program::parse("nVar0 <= nVar1", &[Kind::Integer; 2]).unwrap();
+    let inputs = SieveInputs { variables: vec![Some(0), Some(1)], widths: Vec::new() };
+    let planted = PlantedSifting::new(&program, Lanes::Narrow(Bounds { bits: 32, signed: false }), &inputs);
+    let survivors = PlantedSifting::survivors(&planted.sifting()).len();
+    let bulk = GpuBulk::new(gpu(Options::default()));
+    let sift = |most_survivors| bulk.sift(&Sifting { most_survivors, ..planted.sifting() }).unwrap();
+    assert_eq!(sift(survivors).map(|choices| choices.len()), Some(2 * survivors));
+    assert_eq!(sift(survivors - 1), None);
 }
 
 #[test]
