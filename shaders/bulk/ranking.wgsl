@@ -63,10 +63,9 @@ fn counted(planes: Planes) -> vec4u {
 }
 
 fn count_of(planes: Planes, only: vec4u) -> u32 {
-    let low = u32(has_any(planes[0] & only)) | u32(has_any(planes[1] & only)) << 1u;
-    let middle = u32(has_any(planes[2] & only)) | u32(has_any(planes[3] & only)) << 1u;
-    let high = u32(has_any(planes[4] & only)) | u32(has_any(planes[5] & only)) << 1u;
-    return low | middle << 2u | high << 4u | u32(has_any(planes[6] & only)) << 6u;
+    let low = vec4(has_any(planes[0] & only), has_any(planes[1] & only), has_any(planes[2] & only), has_any(planes[3] & only));
+    let high = vec3(has_any(planes[4] & only), has_any(planes[5] & only), has_any(planes[6] & only));
+    return dot(vec4u(low), vec4u(1u, 2u, 4u, 8u)) + dot(vec3u(high), vec3u(16u, 32u, 64u));
 }
 
 // Those of `left` that `wanted` has, unless there are none.
@@ -82,7 +81,7 @@ fn best_flawless(left: vec4u, wanted: Planes, always_known: vec4u, thread: u32) 
     let best = prefer(prefer(prefer(prefer(high, wanted[2]), wanted[1]), wanted[0]), always_known);
     let position = first_one(best);
     let is_always_known = u32(has_any(best & always_known));
-    return count_of(wanted, only_bit(position)) << 14u | is_always_known << 13u | (LAST - 128u * thread - position);
+    return (count_of(wanted, only_bit(position)) << 14u) | (is_always_known << 13u) | (LAST - 128u * thread - position);
 }
 
 fn logarithm(number: u32) -> u32 {
@@ -98,7 +97,7 @@ fn gain(step: Step, id: u32, wanted: u32, fails: u32) -> u32 {
     let gained = max(step.before, information) - information;
     let merit = min((wanted * gained) >> 8u, 0xffffffffu >> 13u);
     let is_better = wanted * (step.end - step.fails) > fails * (step.fails - step.wanted);
-    return select(0u, merit << 13u | (LAST - id), is_better);
+    return select(0u, (merit << 13u) | (LAST - id), is_better);
 }
 
 // A thread's five best gains, falling.

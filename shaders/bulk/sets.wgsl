@@ -38,7 +38,7 @@ fn changes(place: Place, slab: Slab, thread: u32) -> u32 {
 
 fn flips(start: u32, word: u32) -> u32 {
     let own = sets[start + word];
-    return own ^ (own << 1u | sets[start + max(word, 1u) - 1u] >> 31u);
+    return own ^ ((own << 1u) | (sets[start + max(word, 1u) - 1u] >> 31u));
 }
 
 @compute @workgroup_size(THREADS)
