@@ -127,8 +127,10 @@ impl<'a> Lexicon<'a> {
     pub fn parse(&self, text: &[u8]) -> (Changes, usize) {
         /// About the length of a change, in a processor's dump.
         const LINE: usize = 12;
+        /// A longer text is most often one long token, which is parsed again and again as it grows.
+        const MOST_EXPECTED: usize = 1 << 20;
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let new_list = |_| Vec::with_capacity(text.len() / LINE / self.shards);
+        let new_list = |_| Vec::with_capacity(text.len().min(MOST_EXPECTED) / LINE / self.shards);
         let shards = spare.unwrap_or_else(|| (0..self.shards).map(new_list).collect());
         let mut changes = Changes { shards, ..Changes::default() };
         let at = dispatch!(simd::level(), simd => self.items(simd, text, &mut changes));
