@@ -76,7 +76,7 @@ impl<'a> Theory<'a> {
         Prover { theory: self, shared: self.search(Twins::default()) }
     }
 
-    /// Premises that `goal` follows from, if a short search finds any. That is spared if all that it could use
+    /// Premises that `goal`, which has evidence, follows from, if a short search finds any. That is spared if all that it could use
     /// come before the formula at `first_new`, as an earlier search has then tried them.
     pub fn quick_proof(&self, goal: &Formula, first_new: usize) -> Option<Vec<Premise>> {
         // Words cost a solver most of its time, and seldom serve a goal that does not read them.
@@ -96,9 +96,43 @@ impl<'a> Theory<'a> {
             self.formulas()[formula].sources.iter().all(|source| is_cheap(&source.earlier(shift)))
         });
         premises.retain(|premise| is_deep(&self.formulas()[premise.formula]) == is_deep(goal.formula));
-        let premises = self.tested_with(&goal, premises);
+        let premises = self.tested_with(&goal, self.linking(goal.formula, premises)?);
         premises.iter().any(|premise| premise.formula >= first_new).then_some(())?;
         self.prove_alone(&goal, &premises, CONFLICTS_IN_PASSING, false)
+    }
+
+    /// Those of `premises` that are linked to the goal by what they read. `None` if they leave some of the goal's
+    /// columns apart from the rest: a formula has evidence because its columns, taken from unrelated instants,
+    /// would break it, and such values break no premise.
+    fn linking(&self, goal: &Formula, premises: Vec<Premise>) -> Option<Vec<Premise>> {
+        // A monitor hides which columns it reads.
+        if goal.monitors().next().is_some() {
+            return Some(premises);
+        }
+        let mut reached: Vec<Source> = goal.sources.iter().take(1).cloned().collect();
+        let mut is_linked = vec![false; premises.len()];
+        let mut next = 0;
+        while let Some(column) = reached.get(next).cloned() {
+            next += 1;
+            for (premise, is_linked) in
+                premises.iter().zip(&mut is_linked).filter(|(_, is_linked)| !**is_linked)
+            {
+                let sources = &self.formulas()[premise.formula].sources;
+                *is_linked = sources
+                    .iter()
+                    .any(|own| own.delay + premise.shift == column.delay && own.stream == column.stream);
+                for source in sources.iter().filter(|_| *is_linked).map(|own| own.earlier(premise.shift)) {
+                    if !reached.contains(&source) {
+                        reached.push(source);
+                    }
+                }
+            }
+        }
+        let linked = premises
+            .into_iter()
+            .zip(is_linked)
+            .filter_map(|(premise, is_linked)| is_linked.then_some(premise));
+        goal.sources.iter().all(|source| reached.contains(source)).then(|| linked.collect())
     }
 
     /// Whether two formulas are true of just the same values.
