@@ -5,7 +5,8 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{CLOCK, FORMAT, Header, Keep, POINT, VERSION};
+use super::marks::{take_proof, take_tier};
+use super::{CLOCK, FORMAT, Header, Keep, POINT, Proof, VERSION};
 use crate::error::{Error, Result, bail};
 use crate::job::Sampling;
 use crate::template::Definition;
@@ -52,6 +53,7 @@ pub struct Findings {
     pub evidence: Option<f64>,
     pub tier: Option<Tier>,
     pub risk: Option<f64>,
+    pub proof: Option<Proof>,
 }
 
 #[derive(Deserialize)]
@@ -216,10 +218,11 @@ impl ListFile {
             let above = &points[..points.partition_point(|(start, _)| *start < definition.span().start)];
             let point = above.last().map(|(_, name)| name.clone());
             let tier = self.header.tiers.then(|| take_tier(&mut definition.comment));
+            let proof = self.header.proofs.then(|| take_proof(&mut definition.comment)).flatten();
             self.entries.push(Entry {
                 definition,
                 point,
-                findings: Findings { tier, ..Findings::default() },
+                findings: Findings { tier, proof, ..Findings::default() },
             });
         }
         Ok(())
@@ -228,16 +231,4 @@ impl ListFile {
 
 pub(super) fn is_json(text: &str) -> bool {
     text.trim_start().starts_with('{')
-}
-
-/// In a list with tiers, a comment that starts with the word `tentative` marks its line so. The rest stays.
-fn take_tier(comment: &mut Option<String>) -> Tier {
-    let rest = comment.as_deref().and_then(|text| text.strip_prefix(Tier::Tentative.name()));
-    let Some(rest) =
-        rest.filter(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || "-_".contains(next)))
-    else {
-        return Tier::Firm;
-    };
-    *comment = Some(rest.trim_start_matches([';', ',', ':', ' ']).to_owned()).filter(|rest| !rest.is_empty());
-    Tier::Tentative
 }

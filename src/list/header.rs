@@ -31,6 +31,9 @@ pub struct Header {
     /// Whether a comment can make a line of the text form tentative. In older lists a comment meant nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub tiers: bool,
+    /// Likewise, whether a comment can mark a line as proved or assumed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub proofs: bool,
     /// A table's types come from its values, so another table may show narrower ones.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub types: BTreeMap<String, Kind>,
@@ -100,8 +103,12 @@ pub struct Type {
 
 impl Header {
     pub fn of(list: &List) -> Self {
-        let mut header =
-            Self { options: list.sampling.to_json(), tiers: list.has_tiers(), ..Self::default() };
+        let mut header = Self {
+            options: list.sampling.to_json(),
+            tiers: list.has_tiers(),
+            proofs: list.has_proofs(),
+            ..Self::default()
+        };
         for section in list.sections.iter().unique_by(|section| &section.schema.point) {
             header.add(section);
         }

@@ -6,6 +6,7 @@ mod edit;
 mod every;
 mod file;
 mod header;
+mod marks;
 mod rename;
 mod resolve;
 
@@ -14,6 +15,7 @@ pub use edit::{Edit, Rewording};
 pub use every::Every;
 pub use file::{Entry, ListFile};
 pub use header::{CLOCK, FORMAT, Header, POINT, SCOPE, VERSION};
+pub use marks::{Proof, marks};
 pub use rename::Mapping;
 
 use std::sync::Arc;
@@ -61,6 +63,10 @@ pub struct List {
 impl List {
     pub fn has_tiers(&self) -> bool {
         self.lines().any(|line| line.tier.is_some())
+    }
+
+    pub fn has_proofs(&self) -> bool {
+        self.lines().any(|line| line.proof.is_some())
     }
 
     /// Those that are not made only as they are written.
@@ -150,11 +156,13 @@ pub struct Invariant {
     pub tier: Option<Tier>,
     /// The chance that a run like the mined ones breaks it, if that was worked out.
     pub risk: Option<f64>,
+    /// Only a list that `prove` saved has proofs.
+    pub proof: Option<Proof>,
 }
 
 impl Invariant {
     pub fn new(wording: Arc<Wording>, signals: Signals, support: Option<u64>) -> Self {
-        Self { wording, signals, support, evidence: None, tier: None, risk: None }
+        Self { wording, signals, support, evidence: None, tier: None, risk: None, proof: None }
     }
 
     pub fn of(catalog: &Catalog, schema: &Schema, candidate: Candidate<SignalId>, support: u64) -> Self {

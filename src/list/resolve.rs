@@ -107,6 +107,7 @@ impl ListFile {
             evidence: findings.evidence,
             tier: findings.tier,
             risk: findings.risk,
+            proof: findings.proof,
         })
     }
 }

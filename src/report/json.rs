@@ -44,7 +44,7 @@ pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io
             }
             (None, None) => String::new(),
         };
-        section.invariants.each(|Invariant { wording, signals, support, evidence, tier, risk }| {
+        section.invariants.each(|Invariant { wording, signals, support, evidence, tier, risk, proof }| {
             line.clear();
             write!(line, "{}\n    {{{point}", std::mem::replace(&mut separator, ","))?;
             if let Some(label) = &wording.label {
@@ -69,6 +69,9 @@ pub fn invariants(out: &mut dyn Write, list: &List, stats: Option<&Stats>) -> io
             }
             if let Some(risk) = risk {
                 write!(line, ", \"risk\": {risk:.4}")?;
+            }
+            if let Some(proof) = proof {
+                write!(line, ", \"proof\": \"{}\"", proof.name())?;
             }
             if has_scopes {
                 write!(line, ", \"scope\": {}", text(&schema.common_instance(signals).join("."))?)?;

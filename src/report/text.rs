@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{counted, grouped, json};
 use crate::inert;
-use crate::list::{CLOCK, FORMAT, Header, Invariant, Keep, List, POINT, SCOPE, Section, VERSION};
+use crate::list::{CLOCK, FORMAT, Header, Invariant, Keep, List, POINT, SCOPE, Section, VERSION, marks};
 use crate::mine::Stats;
 use crate::schema::Speller;
 use crate::tier::Tier;
@@ -33,7 +33,7 @@ pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
         let has_headings = list.keep == Some(Keep::Likely) && by_scope(section).len() > 1;
         let mut heading = None;
         let speller = Speller::full(schema);
-        section.invariants.each(|Invariant { wording, signals, tier, .. }| {
+        section.invariants.each(|Invariant { wording, signals, tier, proof, .. }| {
             if has_headings && heading.replace(schema.common_instance(signals)) != heading {
                 writeln!(out, "{SCOPE}{}", json::text(&schema.common_instance(signals).join("."))?)?;
             }
@@ -41,12 +41,10 @@ pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
                 write!(out, "{label}: ")?;
             }
             speller.spell(&wording.pattern, signals, &mut line);
-            let mark = tier.filter(|&tier| tier == Tier::Tentative).map(Tier::name);
-            if mark.is_some() || wording.comment.is_some() {
-                line.extend([
-                    "  # ",
-                    &inert::line(&mark.into_iter().chain(wording.comment.as_deref()).join("; ")),
-                ]);
+            let comment =
+                marks(*tier, *proof).map(|mark| mark as &str).chain(wording.comment.as_deref()).join("; ");
+            if !comment.is_empty() || wording.comment.is_some() {
+                line.extend(["  # ", &inert::line(&comment)]);
             }
             line.push('\n');
             out.write_all(line.as_bytes())
