@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use tempfile::NamedTempFile;
 
@@ -20,6 +21,15 @@ static CLEANUP: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
 pub fn on_interrupt(cleanup: Box<dyn Fn() + Send + Sync>) {
     _ = CLEANUP.set(cleanup);
     listen();
+}
+
+/// Set by the first interrupt, if some work has asked to hear of it.
+static STOP: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+
+/// From now on the first interrupt only sets this flag, so that work can wind up. The second ends the process.
+pub fn stop_flag() -> Arc<AtomicBool> {
+    listen();
+    STOP.get_or_init(Arc::default).clone()
 }
 
 fn listen() {
@@ -58,16 +68,14 @@ fn handle_interrupts() -> io::Result<()> {
     let mut signals =
         signal_hook::iterator::Signals::new([libc::SIGINT, libc::SIGTERM].into_iter().chain(hangup))?;
     std::thread::Builder::new().spawn(move || {
-        if signals.forever().next().is_some() {
-            remove_all_and_exit();
-        }
+        signals.forever().for_each(|_| interrupt());
     })?;
     Ok(())
 }
 
 #[cfg(windows)]
 fn handle_interrupts() -> io::Result<()> {
-    ctrlc::set_handler(remove_all_and_exit).map_err(io::Error::other)
+    ctrlc::set_handler(interrupt).map_err(io::Error::other)
 }
 
 #[cfg(unix)]
@@ -79,7 +87,10 @@ fn is_ignored(signal: libc::c_int) -> bool {
     }
 }
 
-fn remove_all_and_exit() {
+fn interrupt() {
+    if STOP.get().is_some_and(|flag| !flag.swap(true, Relaxed)) {
+        return;
+    }
     let unfinished = unfinished();
     // A draft that was finished is already gone.
     unfinished.iter().for_each(|path| drop(fs::remove_file(path)));

@@ -37,6 +37,11 @@ pub struct ListOutput {
 }
 
 impl ListOutput {
+    /// All of a list, in the format that the extension names.
+    pub fn to(path: &Path) -> Self {
+        Self { output: Some(path.to_owned()), format: None, tier: None, sva: sva::Options::default() }
+    }
+
     pub fn path(&self) -> Option<&Path> {
         self.output.as_deref()
     }

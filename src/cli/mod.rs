@@ -16,6 +16,7 @@ mod lists;
 mod manual;
 mod mine;
 mod output;
+mod prove;
 mod shader;
 mod templates;
 mod traces;
@@ -47,6 +48,8 @@ enum Command {
     Check(check::Args),
     /// Loosen or drop the invariants that good runs break
     Update(update::Args),
+    /// Prove invariants on the design, or find runs that break them
+    Prove(prove::Args),
     /// Say why a formula is, or is not, among the results
     Explain(explain::Args),
     /// Write a list of invariants in another format
@@ -117,6 +120,7 @@ fn run(command: &Command) -> Result<Outcome> {
         Command::Mine(args) => mine::run(args),
         Command::Check(args) => check::run(args),
         Command::Update(args) => update::run(args),
+        Command::Prove(args) => prove::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Export(args) => export::run(args),
         Command::Diff(args) => diff::run(args),

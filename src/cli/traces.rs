@@ -30,7 +30,7 @@ impl TraceOptions {
     }
 
     /// The files that these flags name.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
+    pub fn files(&self) -> impl Iterator<Item = &Path> + Clone {
         self.sampling.read.decls.iter().map(|path| &**path)
     }
 

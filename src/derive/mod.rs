@@ -168,6 +168,11 @@ impl View {
         Ok(Timing { len: table.instants() as usize, follows, truths })
     }
 
+    /// The first instant that comes after a pause in the recording, or after a reset that no instant saw.
+    pub fn first_break(&self) -> Option<u64> {
+        self.recorded.gaps.iter().chain(&self.recorded.resets).copied().min()
+    }
+
     /// The recorded instant that lies at `offset` in a block of a derived table.
     pub fn origin(&self, block: usize, offset: usize) -> u64 {
         let (origin, _) = self.blocks[block];

@@ -131,6 +131,11 @@ impl Job {
         self.gpu.get_or_init(|| Gpu::open(self.resources.adapter.as_deref())).clone()
     }
 
+    /// The GPU if it was asked for, for work of which `tune` measures nothing.
+    pub fn asked_gpu(&self) -> Result<Option<Gpu>> {
+        (self.asked_engine() == Processor::Gpu).then(|| self.gpu()).transpose()
+    }
+
     /// Naming an adapter asks for it.
     fn asked_engine(&self) -> Processor {
         match self.resources.engine {

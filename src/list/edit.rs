@@ -28,15 +28,25 @@ pub struct Rewording {
 }
 
 /// A range of the text, and what takes its place.
-type Splice = (Range<usize>, String);
+pub(super) type Splice = (Range<usize>, String);
 
 impl ListFile {
     pub fn is_json(&self) -> bool {
         is_json(&crate::text::of_file(&self.bytes))
     }
 
-    /// The file with the `edits`, which are in the order of their entries.
+    /// The file with the `edits`, which are in the order of their entries. If one touches a line that is proved or
+    /// assumed, the proofs no longer speak of these runs, and all their marks go.
     pub fn edited(&self, edits: &[Edit]) -> Result<String> {
+        let text = self.reworded(edits)?;
+        if edits.iter().all(|edit| self.entries[edit.entry].findings.proof.is_none()) {
+            return Ok(text);
+        }
+        let list = Self::parse(self.origin.clone(), text.into_bytes())?;
+        list.marked(&vec![None; list.entries.len()], &[])
+    }
+
+    pub(super) fn reworded(&self, edits: &[Edit]) -> Result<String> {
         let text = crate::text::of_file(&self.bytes);
         let mut header = self.header.clone();
         for Edit { entry, new } in edits {
@@ -46,6 +56,11 @@ impl ListFile {
         let header = (header != self.header).then_some(&header);
         let splices =
             if is_json(&text) { in_json(&text, edits, header) } else { self.in_lines(&text, edits, header) };
+        self.spliced(splices)
+    }
+
+    /// The ranges are those of the text that was parsed, and do not overlap.
+    pub(super) fn spliced(&self, splices: serde_json::Result<Vec<Splice>>) -> Result<String> {
         let mut splices = splices.map_err(|cause| Error::new(format!("{}: {cause}", self.origin)))?;
         splices.sort_by_key(|(range, _)| (range.start, range.end));
 
@@ -73,19 +88,14 @@ impl ListFile {
         edits: &[Edit],
         header: Option<&Header>,
     ) -> serde_json::Result<Vec<Splice>> {
-        let line_around = |range: Range<usize>| {
-            let start = text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
-            start..text[range.end..].find('\n').map_or(text.len(), |newline| range.end + newline + 1)
-        };
         let mut splices = Vec::new();
-        let opening = format!("# {FORMAT} {VERSION}");
-        if let Some((header, at)) = header.zip(text.find(&opening)) {
-            splices.push((line_around(at..at), format!("{opening} {}\n", json_of(header)?)));
+        if let Some(header) = header.filter(|_| text.contains(&opening())) {
+            splices.push(header_line(text, header)?);
         }
         for Edit { entry, new } in edits {
             let definition = &self.entries[*entry].definition;
             let span = definition.span();
-            let lines = line_around(span.start..span.end);
+            let lines = lines_around(text, span.start..span.end);
             // What a person wrote inside a formula, or beside one that is dropped, outlives it.
             let inner = definition.text().lines().filter(|_| has_comments(definition.text()));
             let comments = inner.chain(definition.comment.as_deref().filter(|_| new.is_none()));
@@ -102,11 +112,33 @@ impl ListFile {
     }
 }
 
+fn opening() -> String {
+    format!("# {FORMAT} {VERSION}")
+}
+
+/// Replaces the header of the text form, or gives it one.
+pub(super) fn header_line(text: &str, header: &Header) -> serde_json::Result<Splice> {
+    let old = text.find(&opening()).map_or(0..0, |at| lines_around(text, at..at));
+    Ok((old, format!("{} {}\n", opening(), json_of(header)?)))
+}
+
+/// With the end of the last.
+pub(super) fn lines_around(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
+    start..text[range.end..].find('\n').map_or(text.len(), |newline| range.end + newline + 1)
+}
+
+/// Raw values are slices of the text, so their addresses tell where they lie.
+pub(super) fn range_in(text: &str, value: &RawValue) -> Range<usize> {
+    let start = value.get().as_ptr().addr() - text.as_ptr().addr();
+    start..start + value.get().len()
+}
+
 fn has_comments(formula: &str) -> bool {
     formula.contains('\n') && formula.contains('#')
 }
 
-fn json_of(value: &impl Serialize) -> serde_json::Result<String> {
+pub(super) fn json_of(value: &impl Serialize) -> serde_json::Result<String> {
     serde_json::to_string(value).map(inert::json)
 }
 
@@ -127,11 +159,7 @@ fn in_json(text: &str, edits: &[Edit], header: Option<&Header>) -> serde_json::R
         #[serde(borrow)]
         variables: Option<&'t RawValue>,
     }
-    // Raw values are slices of the text, so their addresses tell where they lie.
-    let range = |value: &RawValue| {
-        let start = value.get().as_ptr().addr() - text.as_ptr().addr();
-        start..start + value.get().len()
-    };
+    let range = |value: &RawValue| range_in(text, value);
 
     let File { invariants, types, signals } = serde_json::from_str(text)?;
     let mut splices = Vec::new();

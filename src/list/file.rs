@@ -87,9 +87,14 @@ impl Entry {
 impl ListFile {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
+        Self::parse(path.display().to_string(), bytes)
+    }
+
+    /// The content of a file that messages call `origin`.
+    pub fn parse(origin: String, bytes: Vec<u8>) -> Result<Self> {
         let text = crate::text::of_file(&bytes);
         let mut list = Self {
-            origin: path.display().to_string(),
+            origin,
             header: Header::default(),
             sampling: Sampling::default(),
             entries: Vec::new(),

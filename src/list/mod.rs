@@ -7,6 +7,7 @@ mod every;
 mod file;
 mod header;
 mod marks;
+mod proofs;
 mod rename;
 mod resolve;
 

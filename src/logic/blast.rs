@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::circuit::{Bit, Circuit};
+use super::gates::{Bit, Gates};
 use super::term::key;
-use super::words::Word;
+use super::words::{Arithmetic, Word};
 use crate::template::scalar::MAX_BITS;
 use crate::template::{Binary, Comparison, Op, Program, Unary};
 use crate::value::{Int, Kind, Value, whole};
@@ -32,12 +32,14 @@ pub struct Wires {
 }
 
 #[derive(Default)]
-pub struct Blaster {
-    pub circuit: Circuit,
+pub struct Blaster<G> {
+    pub circuit: G,
+    /// How often an operation has been opaque.
+    pub approximations: usize,
     opaque: HashMap<(Op, Vec<(Word, Kind)>), Wires>,
 }
 
-impl Blaster {
+impl<G: Gates> Blaster<G> {
     /// Any value of `kind` that has so many bits.
     pub fn input(&mut self, kind: Kind, bits: usize, is_signed: bool) -> Wires {
         let word = self.circuit.input_word(bits, is_signed);
@@ -80,7 +82,8 @@ impl Blaster {
         self.circuit.and(root.is_defined, root.word.bit(0))
     }
 
-    fn total(&self, word: Word, kind: Kind) -> Wires {
+    /// A value that is defined everywhere.
+    pub fn total(&self, word: Word, kind: Kind) -> Wires {
         Wires { word, kind, is_defined: self.circuit.constant(true), constant: None }
     }
 
@@ -135,6 +138,7 @@ impl Blaster {
     }
 
     fn opaque(&mut self, op: &Op, kind: Kind, operands: &[&Wires]) -> Wires {
+        self.approximations += 1;
         let mut words = operands.iter().map(|operand| (operand.word.clone(), operand.kind)).collect_vec();
         if matches!(op, Op::Binary(Binary::Add | Binary::Multiply | Binary::Close(_), ..)) {
             words.sort();
@@ -158,7 +162,8 @@ impl Blaster {
         }
         if let (Op::Binary(Binary::Close(_), ..), [a, b]) = (op, operands) {
             let are_equal = self.circuit.equal(&a.word, &b.word);
-            self.circuit.require_any([!are_equal, result.word.bit(0)]);
+            let are_close = self.circuit.or(are_equal, result.word.bit(0));
+            result.word = self.circuit.word_of_bit(are_close);
         }
         self.opaque.entry(call).or_insert(result).clone()
     }
@@ -218,13 +223,13 @@ impl Blaster {
                 let [quotient, remainder] = circuit.division(a, b);
                 if op == Binary::Divide { quotient } else { remainder }
             }
-            Binary::BitAnd => circuit.bitwise(a, b, Circuit::and),
-            Binary::BitOr => circuit.bitwise(a, b, Circuit::or),
-            Binary::BitXor => circuit.bitwise(a, b, Circuit::xor),
+            Binary::BitAnd => circuit.bitwise(a, b, G::and),
+            Binary::BitOr => circuit.bitwise(a, b, G::or),
+            Binary::BitXor => circuit.bitwise(a, b, G::xor),
             Binary::ShiftLeft if let Some(count) = count => circuit.shifted_left(a, count),
             Binary::ShiftLeft if b.len() <= SHIFT_BITS + 1 => {
                 is_defined = !b.sign();
-                circuit.barrel(a, b, Circuit::shifted_left)
+                circuit.barrel(a, b, G::shifted_left)
             }
             Binary::ShiftRight => {
                 is_defined = !b.sign();
@@ -251,6 +256,7 @@ fn in_other_kind(value: &Value) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::logic::circuit::Circuit;
     use crate::testing;
 
     /// With its inputs forced, the circuit must allow the answer of the scalar arithmetic, and mostly no other.
@@ -267,7 +273,7 @@ mod tests {
             let values =
                 program.inputs.iter().map(|&kind| testing::pool(&mut rng, kind).remove(0)).collect_vec();
 
-            let mut blaster = Blaster::default();
+            let mut blaster = Blaster::<Circuit>::default();
             let mut forced = Vec::new();
             let input = |value: &Value| {
                 let constant = blaster.constant(value);

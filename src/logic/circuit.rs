@@ -4,8 +4,7 @@ use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lb
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-/// A wire of the circuit. `!bit` is its negation.
-pub type Bit = Lit;
+use super::gates::{Bit, Gates};
 
 /// A circuit is made for each small proof, and most fit this without growing.
 const USUAL_GATES: usize = 200;
@@ -51,29 +50,16 @@ impl Default for Circuit {
     }
 }
 
-impl Circuit {
-    pub fn constant(&self, value: bool) -> Bit {
+impl Gates for Circuit {
+    fn constant(&self, value: bool) -> Bit {
         if value { self.one } else { !self.one }
     }
 
-    /// The bit's value, if it is a constant.
-    pub fn value(&self, bit: Bit) -> Option<bool> {
-        (bit.var() == self.one.var()).then_some(bit == self.one)
-    }
-
-    /// A bit that may have either value.
-    pub fn input(&mut self) -> Bit {
+    fn input(&mut self) -> Bit {
         Lit::new(self.solver.new_var_default(), true)
     }
 
-    /// Makes one of `bits` true for good.
-    pub fn require_any(&mut self, bits: impl IntoIterator<Item = Bit>) {
-        self.clause.clear();
-        self.clause.extend(bits);
-        self.solver.add_clause_reuse(&mut self.clause);
-    }
-
-    pub fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
+    fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
         let mut inputs: SmallVec<[Bit; 4]> = bits.into_iter().filter(|&bit| bit != self.one).collect();
         inputs.sort_unstable();
         inputs.dedup();
@@ -93,7 +79,7 @@ impl Circuit {
         }
     }
 
-    pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
+    fn and(&mut self, a: Bit, b: Bit) -> Bit {
         let gate = Gate::And(a.min(b), a.max(b));
         match (self.value(a), self.value(b)) {
             (Some(true), _) | (_, Some(false)) => b,
@@ -109,18 +95,7 @@ impl Circuit {
         }
     }
 
-    fn new_conjunction(&mut self, inputs: &[Bit]) -> Bit {
-        let output = self.input();
-        inputs.iter().for_each(|&input| self.require_any([!output, input]));
-        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
-        output
-    }
-
-    pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
-        !self.and(!a, !b)
-    }
-
-    pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {
+    fn xor(&mut self, a: Bit, b: Bit) -> Bit {
         // Negations move to the output, so that `a ^ !b` shares the gate of `a ^ b`.
         let negated = |bit: Bit, negate: bool| if negate { !bit } else { bit };
         let is_flipped = a.sign() != b.sign();
@@ -146,14 +121,29 @@ impl Circuit {
         negated(output, is_flipped)
     }
 
-    /// `condition ? a : b`.
-    pub fn select(&mut self, condition: Bit, a: Bit, b: Bit) -> Bit {
+    fn select(&mut self, condition: Bit, a: Bit, b: Bit) -> Bit {
         if a == b {
             return a;
         }
         let first = self.and(condition, a);
         let second = self.and(!condition, b);
         self.or(first, second)
+    }
+}
+
+impl Circuit {
+    /// Makes one of `bits` true for good.
+    pub fn require_any(&mut self, bits: impl IntoIterator<Item = Bit>) {
+        self.clause.clear();
+        self.clause.extend(bits);
+        self.solver.add_clause_reuse(&mut self.clause);
+    }
+
+    fn new_conjunction(&mut self, inputs: &[Bit]) -> Bit {
+        let output = self.input();
+        inputs.iter().for_each(|&input| self.require_any([!output, input]));
+        self.require_any(inputs.iter().map(|&input| !input).chain([output]));
+        output
     }
 
     /// Whether `bits` are shown to be never all true, within so many `conflicts`.

@@ -6,14 +6,15 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::blast::{Blaster, REAL_BITS, Wires};
-use super::circuit::Bit;
+use super::circuit::Circuit;
+use super::gates::{Bit, Gates};
 use super::unknowns::{Mask, Unknowns};
 use crate::schema::{Formula, Monitor, Schema, Source, Stream};
 use crate::template::Watch;
 use crate::value::Kind;
 
 /// No trace has 2^48 instants.
-const COUNT_BITS: usize = 48;
+pub const COUNT_BITS: usize = 48;
 /// A longer window is not spelled out instant by instant. All that is known of it is which others it contains.
 const LONGEST_SPELLED: usize = 1024;
 
@@ -24,7 +25,7 @@ pub struct Context<'a> {
     schema: &'a Schema,
     unknowns: &'a Unknowns,
     twins: Twins,
-    pub blaster: Blaster,
+    pub blaster: Blaster<Circuit>,
     sources: HashMap<Source, Wires>,
     /// The bits that say that a column is known.
     knowns: HashMap<Mask, Bit>,

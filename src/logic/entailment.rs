@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::circuit::Bit;
 use super::context::{Context, Twins};
+use super::gates::Bit;
 use super::premises::{MOST_PREMISES, Premise, Premises, opaque_monitors};
 use super::unknowns::{Mask, Unknowns};
 use crate::schema::{Formula, Monitor, Schema, SignalId, Source, Stream};

@@ -12,6 +12,7 @@ mod circuit;
 mod clauses;
 mod context;
 mod entailment;
+mod gates;
 mod knowledge;
 mod origin;
 mod premises;
@@ -24,13 +25,17 @@ mod translate;
 mod unknowns;
 mod words;
 
+pub use blast::Blaster;
+pub use context::COUNT_BITS;
 pub use entailment::Theory;
+pub use gates::{Bit, Gates};
 pub use knowledge::{Effort, Goal, Knowledge, Weakness};
 pub use origin::{ClaimId, CoverId, Coverage, Origin};
 pub use premises::Premise;
 pub use statements::{Claim, Meaning, Statements};
 pub use symmetry::{Symmetry, equivalent, symmetries};
 pub use unknowns::Unknowns;
+pub use words::{Arithmetic, Word};
 
 #[cfg(test)]
 mod tests;

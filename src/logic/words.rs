@@ -4,7 +4,7 @@ use dashu_base::{BitTest, Signed};
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::circuit::{Bit, Circuit};
+use super::gates::{Bit, Gates};
 use crate::value::Int;
 
 /// Two's complement from the low end. The last bit is the sign, and stands for all the bits above it too.
@@ -49,8 +49,10 @@ impl Word {
     }
 }
 
-impl Circuit {
-    pub fn word_of(&self, int: &Int) -> Word {
+impl<G: Gates> Arithmetic for G {}
+
+pub trait Arithmetic: Gates {
+    fn word_of(&self, int: &Int) -> Word {
         if let Ok(small) = i64::try_from(int) {
             let length = 65 - small.max(!small).leading_zeros();
             return Word::new((0..length).map(|index| self.constant(small >> index & 1 == 1)));
@@ -62,47 +64,47 @@ impl Circuit {
     }
 
     /// 1 where `bit` is true, and else 0.
-    pub fn word_of_bit(&self, bit: Bit) -> Word {
+    fn word_of_bit(&self, bit: Bit) -> Word {
         Word::new([bit, self.constant(false)])
     }
 
     /// Any number of `bits` bits.
-    pub fn input_word(&mut self, bits: usize, is_signed: bool) -> Word {
+    fn input_word(&mut self, bits: usize, is_signed: bool) -> Word {
         let sign = (!is_signed).then(|| self.constant(false));
         Word::new((0..bits).map(|_| self.input()).chain(sign))
     }
 
     /// The low `count` bits, as an unsigned number.
-    pub fn wrapped(&self, word: &Word, count: usize) -> Word {
+    fn wrapped(&self, word: &Word, count: usize) -> Word {
         Word::new((0..count).map(|index| word.bit(index)).chain([self.constant(false)]))
     }
 
-    pub fn shifted_left(&self, word: &Word, count: usize) -> Word {
+    fn shifted_left(&self, word: &Word, count: usize) -> Word {
         Word::new(std::iter::repeat_n(self.constant(false), count).chain(word.0.iter().copied()))
     }
 
-    pub fn bitwise(&mut self, a: &Word, b: &Word, mut gate: impl FnMut(&mut Self, Bit, Bit) -> Bit) -> Word {
+    fn bitwise(&mut self, a: &Word, b: &Word, mut gate: impl FnMut(&mut Self, Bit, Bit) -> Bit) -> Word {
         Word::new((0..a.len().max(b.len())).map(|index| gate(self, a.bit(index), b.bit(index))))
     }
 
     /// `condition ? a : b`.
-    pub fn select_word(&mut self, condition: Bit, a: &Word, b: &Word) -> Word {
+    fn select_word(&mut self, condition: Bit, a: &Word, b: &Word) -> Word {
         self.bitwise(a, b, |circuit, a, b| circuit.select(condition, a, b))
     }
 
-    pub fn sum(&mut self, a: &Word, b: &Word) -> Word {
+    fn sum(&mut self, a: &Word, b: &Word) -> Word {
         self.sum_with_carry(a, b, self.constant(false))
     }
 
-    pub fn difference(&mut self, a: &Word, b: &Word) -> Word {
+    fn difference(&mut self, a: &Word, b: &Word) -> Word {
         self.sum_with_carry(a, &b.inverted(), self.constant(true))
     }
 
-    pub fn negated(&mut self, word: &Word) -> Word {
+    fn negated(&mut self, word: &Word) -> Word {
         self.difference(&self.word_of(&Int::ZERO), word)
     }
 
-    pub fn magnitude(&mut self, word: &Word) -> Word {
+    fn magnitude(&mut self, word: &Word) -> Word {
         let negated = self.negated(word);
         self.select_word(word.sign(), &negated, word)
     }
@@ -117,8 +119,8 @@ impl Circuit {
         Word::new((0..=a.len().max(b.len())).map(add))
     }
 
-    /// About how many adder cells [`Circuit::product`] takes.
-    pub fn cost_of_product(&self, a: &Word, b: &Word) -> usize {
+    /// About how many adder cells [`Arithmetic::product`] takes.
+    fn cost_of_product(&self, a: &Word, b: &Word) -> usize {
         self.partial_products(a).min(self.partial_products(b)) * (a.len() + b.len())
     }
 
@@ -126,7 +128,7 @@ impl Circuit {
         word.0.iter().filter(|&&bit| self.value(bit) != Some(false)).count()
     }
 
-    pub fn product(&mut self, a: &Word, b: &Word) -> Word {
+    fn product(&mut self, a: &Word, b: &Word) -> Word {
         // One order for both `a * b` and `b * a`, so that they share their gates.
         let mut factors = [a, b];
         factors.sort_by_key(|&word| (self.partial_products(word), word));
@@ -147,7 +149,7 @@ impl Circuit {
     }
 
     /// The quotient, rounded toward zero, and the remainder. They are any numbers where `b` is 0.
-    pub fn division(&mut self, a: &Word, b: &Word) -> [Word; 2] {
+    fn division(&mut self, a: &Word, b: &Word) -> [Word; 2] {
         if let Some(count) = self.logarithm(b).filter(|_| self.value(a.sign()) == Some(false)) {
             return [a.shifted_right(count), self.wrapped(a, count)];
         }
@@ -176,7 +178,7 @@ impl Circuit {
     }
 
     /// `shift` moves a word by a fixed count. The bits of `count` but its sign each add one such stage.
-    pub fn barrel(&mut self, word: &Word, count: &Word, shift: impl Fn(&Self, &Word, usize) -> Word) -> Word {
+    fn barrel(&mut self, word: &Word, count: &Word, shift: impl Fn(&Self, &Word, usize) -> Word) -> Word {
         (0..count.len() - 1).fold(word.clone(), |word, stage| {
             let moved = shift(self, &word, 1 << stage.min(16));
             self.select_word(count.bit(stage), &moved, &word)
@@ -184,17 +186,17 @@ impl Circuit {
     }
 
     /// The set bits of a word that is not negative.
-    pub fn ones(&mut self, word: &Word) -> Word {
+    fn ones(&mut self, word: &Word) -> Word {
         let bits = word.0.iter().map(|&bit| self.word_of_bit(bit)).collect_vec();
         bits.into_iter().tree_reduce(|a, b| self.sum(&a, &b)).unwrap_or_else(|| word.clone())
     }
 
-    pub fn equal(&mut self, a: &Word, b: &Word) -> Bit {
+    fn equal(&mut self, a: &Word, b: &Word) -> Bit {
         let same = (0..a.len().max(b.len())).map(|index| !self.xor(a.bit(index), b.bit(index))).collect_vec();
         self.all(same)
     }
 
-    pub fn less(&mut self, a: &Word, b: &Word) -> Bit {
+    fn less(&mut self, a: &Word, b: &Word) -> Bit {
         // The highest bit that differs decides, and the sign bit the other way round.
         let top = a.len().max(b.len()) - 1;
         (0..=top).fold(self.constant(false), |is_less, index| {

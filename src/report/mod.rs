@@ -4,6 +4,7 @@ pub mod csv;
 pub mod explanation;
 pub mod json;
 pub mod page;
+pub mod proof;
 pub mod sva;
 pub mod table;
 pub mod text;

@@ -9,6 +9,7 @@ mod real;
 mod scan;
 mod shader;
 mod shape;
+mod simulation;
 mod translator;
 
 pub use bulk::{BulkKernels, SieveInputs};
@@ -19,3 +20,4 @@ pub use scan::{COLUMNS, formulas_source};
 pub use scan::{ScanKernel, compaction, fingerprint, statistics};
 pub use shader::{Shader, Target};
 pub use shape::{Keep, Shape};
+pub use simulation::SimulationKernels;

@@ -304,9 +304,9 @@ fn concurrent(
     writeln!(out, "\n  always @({event}) begin")?;
     state.advance(out)?;
     writeln!(out, "  end\n")?;
-    assert_all(out, assertions, |label, ways| {
+    assert_all(out, assertions, |label, verb, ways| {
         let test = ways.join("\n        || ");
-        format!("  {label}: assert property (@({event}) mangrove_tested |->\n      ({test}))")
+        format!("  {label}: {verb} property (@({event}) mangrove_tested |->\n      ({test}))")
     })?;
     writeln!(out, "`undef MANGROVE_INSTANT")
 }
@@ -353,7 +353,9 @@ fn immediate(
     state.advance(out)?;
     writeln!(out, "    if (mangrove_tested) begin")?;
     writeln!(out, "      // a ? 1'b1 : b stands for a || b, which Icarus would evaluate whole.")?;
-    assert_all(out, assertions, |_, ways| format!("      assert ({})", ways.join(" ? 1'b1\n        : ")))?;
+    assert_all(out, assertions, |_, verb, ways| {
+        format!("      {verb} ({})", ways.join(" ? 1'b1\n        : "))
+    })?;
     writeln!(out, "    end\n  end")
 }
 
@@ -361,18 +363,23 @@ fn each(out: &mut dyn Write, signals: &[Held<'_>], line: impl Fn(&Held<'_>) -> S
     signals.iter().try_for_each(|signal| writeln!(out, "{}", line(signal)))
 }
 
-/// `statement` is given the assertion's label and its ways to pass.
+/// `statement` is given the assertion's label, its keyword and its ways to pass.
 fn assert_all(
     out: &mut dyn Write,
     assertions: &[Assertion],
-    statement: impl Fn(&str, &[String]) -> String,
+    statement: impl Fn(&str, &str, &[String]) -> String,
 ) -> io::Result<()> {
-    let write = |out: &mut dyn Write, Assertion { label, ways, message, tier, .. }: &Assertion| {
+    let write = |out: &mut dyn Write,
+                 Assertion { label, ways, message, tier, is_assumed, .. }: &Assertion| {
         let action = match tier {
             Tier::Firm => format!("`MANGROVE_ELSE(\"violated: {message}\")"),
             Tier::Tentative => format!("`MANGROVE_ELSE_WARN(\"tentative: {message}\")"),
         };
-        writeln!(out, "{}\n        {action};", statement(label, ways))
+        writeln!(
+            out,
+            "{}\n        {action};",
+            statement(label, if *is_assumed { "assume" } else { "assert" }, ways)
+        )
     };
     let (partial, whole): (Vec<_>, Vec<_>) =
         assertions.iter().partition(|assertion| assertion.needs_four_states);

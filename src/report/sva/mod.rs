@@ -17,7 +17,7 @@ use itertools::Itertools;
 
 use crate::derive::Conditions;
 use crate::error::{Result, bail};
-use crate::list::{Invariant, List, Section};
+use crate::list::{Invariant, List, Proof, Section};
 use crate::read::Unknown;
 use crate::schema::{Formula, Schema, SignalId, Signals, Speller};
 use crate::template::Template;
@@ -145,6 +145,8 @@ struct Assertion {
     ways: Vec<String>,
     message: String,
     tier: Tier,
+    /// Whether it is a rule of the environment, which a formal tool keeps and does not check.
+    is_assumed: bool,
     /// Whether it holds only by skipping unknown values, at instants that a two-state tool cannot tell.
     needs_four_states: bool,
 }
@@ -216,6 +218,7 @@ impl Module<'_> {
             ways,
             message: harmless(&message),
             tier: invariant.tier.unwrap_or(Tier::Firm),
+            is_assumed: invariant.proof == Some(Proof::Assumed),
             needs_four_states: !self.assumes_known
                 && invariant
                     .signals

@@ -1,0 +1,375 @@
+//! The methods at work on one list, and the order in which they get the time.
+
+use std::time::Instant;
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::assume::Assumptions;
+use super::bmc::{self, Bounds, Finding, Target};
+use super::counterexample::confirm;
+use super::dump::Run;
+use super::goals::{Fate, Goals, Method};
+use super::induction::{Induction, Standing};
+use super::lemmas::{self, Lemmas};
+use super::line::Line;
+use super::model::{Model, Purpose};
+use super::settings::{Settings, Stats};
+use super::simulate::{Program, Simulator};
+use super::stimulus::Stimulus;
+use super::subject::Subject;
+use super::verdict::{Status, Verdict};
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::logic::{Bit, Gates};
+use crate::netlist::{Abc, Deadline, Node};
+
+/// The goals that are tried by themselves first, so that a short time limit leaves the best lines settled.
+const BEST_GOALS: usize = 64;
+/// Each round looks this many times further, and tries this many times harder.
+const GROWTH: usize = 4;
+const ROUNDS: u32 = 4;
+const FIRST_CONFLICTS: u32 = 5_000;
+const FIRST_CYCLES: usize = 8;
+
+const UNPROVABLE: &str = "it fails for some content of state that is unknown, or of a large memory";
+
+pub struct Prover<'a> {
+    job: &'a Job,
+    subject: &'a Subject<'a>,
+    settings: &'a Settings,
+    assumptions: &'a Assumptions,
+    lines: &'a [Line],
+    pub search: Model,
+    proof: Model,
+    goals: Goals,
+    /// Bits of the proof's model that are never true, and those that may yet be shown so.
+    facts: Vec<Bit>,
+    lemmas: Vec<Bit>,
+    pub stats: Stats,
+    pub lacks_abc: bool,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(
+        job: &'a Job,
+        subject: &'a Subject<'a>,
+        settings: &'a Settings,
+        assumptions: &'a Assumptions,
+        lines: &'a [Line],
+        is_assumed: &[bool],
+    ) -> Result<Self> {
+        let model = |purpose: Purpose| Model::new(subject, purpose, &assumptions.lines, lines);
+        let (search, proof) = rayon::join(|| model(Purpose::Search), || model(Purpose::Proof));
+        let search = search?;
+        let proof = proof?;
+        tracing::info!(
+            "the models have {} and {} nodes",
+            search.graph().nodes().len(),
+            proof.graph().nodes().len()
+        );
+        let goals = Goals::new(&search, is_assumed);
+        let stats = Stats { compared_instants: subject.comparison.instants, ..Stats::default() };
+        Ok(Self {
+            job,
+            subject,
+            settings,
+            assumptions,
+            lines,
+            search,
+            proof,
+            goals,
+            facts: Vec::new(),
+            lemmas: Vec::new(),
+            stats,
+            lacks_abc: false,
+        })
+    }
+
+    /// Takes in lines that the dump violates at these instants, while it keeps the assumptions.
+    pub fn add_dumped_failures(&mut self, failures: &[(usize, u64)]) -> Result<()> {
+        let mut runs = Vec::new();
+        for &(line, instant) in failures {
+            let Some(&first) = self.goals.members(line).first() else { continue };
+            self.goals.all[first].fate = Fate::Sometimes;
+            runs.extend(self.subject.drive.until(instant).map(|run| (line, run)));
+        }
+        // Random tests come first, as their runs are shorter.
+        runs.retain(|&(line, _)| self.uses(Method::Simulation) && self.goals.refutations[line].is_none());
+        self.refute(runs, Method::Simulation)
+    }
+
+    pub fn simulate(&mut self, deadline: &Deadline) -> Result<()> {
+        if !self.uses(Method::Simulation) || self.goals.all.is_empty() {
+            return Ok(());
+        }
+        let Subject { drive, .. } = self.subject;
+        let checks = self.goals.all.iter().map(|goal| goal.bit(&self.search)).collect_vec();
+        let program =
+            Program::new(&self.search, Stimulus::new(&self.search, drive, self.assumptions), drive, &checks);
+        self.stats.gates = program.tape.gates.len();
+        let Some(simulator) = Simulator::new(&program, self.job, deadline)? else { return Ok(()) };
+        self.stats.adapter = self.job.asked_gpu()?.map(|gpu| gpu.name().to_owned());
+
+        let batches = program.batches(self.settings.seed, self.settings.cycles);
+        self.job.progress.begin("simulating", Some(batches.len() as u64));
+        for batch in batches.into_iter().take_while(|_| !deadline.has_passed()) {
+            let started = Instant::now();
+            let hits = simulator.run(batch, deadline)?;
+            if !deadline.has_passed() {
+                self.stats.simulated_cycles += batch.total_cycles();
+                self.stats.simulation_seconds += started.elapsed().as_secs_f64();
+            }
+            let hits =
+                hits.into_iter().enumerate().filter_map(|(goal, hit)| Some((goal, hit?))).collect_vec();
+            hits.iter().for_each(|&(goal, _)| self.goals.all[goal].fate = Fate::Sometimes);
+            let goals = &self.goals;
+            let line_of = |&(goal, _): &(usize, _)| goals.all[goal].line;
+            let failures = hits
+                .into_iter()
+                .filter(|hit| goals.all[hit.0].member.is_some() && goals.refutations[line_of(hit)].is_none());
+            let earliest = failures.sorted_by_key(|&(_, hit)| hit).unique_by(line_of).collect_vec();
+            let runs = earliest.iter().map(line_of).zip(program.runs(batch, &earliest)?).collect();
+            self.refute(runs, Method::Simulation)?;
+            self.job.progress.advance(1);
+        }
+        self.log("simulation");
+        Ok(())
+    }
+
+    /// Cheap methods come first. Then all take turns, each round with more effort, while anything is open.
+    pub fn settle(&mut self, deadline: &Deadline) -> Result<()> {
+        self.check_bounded(FIRST_CYCLES, FIRST_CONFLICTS, &deadline.share(0.05))?;
+        let Lemmas { simple, pairs } = self.mine_lemmas(&deadline.share(0.1));
+        self.induct(Method::Induction, BEST_GOALS, 2, FIRST_CONFLICTS, &deadline.share(0.1));
+        self.induct(Method::Induction, usize::MAX, 2, FIRST_CONFLICTS, &deadline.share(0.3));
+        for (more, depth) in [(simple, 1), (pairs, 1), (Vec::new(), 2)] {
+            self.lemmas.extend(more);
+            self.induct(Method::Lemmas, usize::MAX, depth, FIRST_CONFLICTS, &deadline.share(0.6));
+        }
+
+        let abc = self.uses(Method::Pdr).then(Abc::find).flatten();
+        self.lacks_abc = self.uses(Method::Pdr) && abc.is_none();
+        for round in 1..=ROUNDS {
+            let effort = GROWTH.pow(round);
+            let conflicts = FIRST_CONFLICTS * effort as u32;
+            let method = if self.uses(Method::Lemmas) { Method::Lemmas } else { Method::Induction };
+            self.check_bounded(FIRST_CYCLES * effort, conflicts, &deadline.share(0.2))?;
+            if let Some(abc) = &abc {
+                self.ask_pdr(abc, (effort / GROWTH) as u64, conflicts, &deadline.share(0.6))?;
+            }
+            self.induct(method, usize::MAX, 2 << round, conflicts, &deadline.share(0.4));
+        }
+        Ok(())
+    }
+
+    /// Of a line that is not assumed.
+    pub fn verdict(&self, line: usize) -> Verdict {
+        if let Err(reason) = &self.search.checks[line] {
+            return Verdict { reason: Some(reason.clone()), ..Verdict::plain(Status::Unsupported) };
+        }
+        match (&self.goals.refutations[line], self.goals.proof(line)) {
+            (Some((run, method)), _) => Verdict {
+                method: Some(*method),
+                counterexample: Some(run.clone()),
+                ..Verdict::plain(Status::Refuted)
+            },
+            (None, method @ Some(_)) => {
+                Verdict { method, is_vacuous: self.goals.is_vacuous(line), ..Verdict::plain(Status::Proved) }
+            }
+            (None, None) => {
+                let reason = self.goals.is_unprovable(line).then(|| UNPROVABLE.to_owned());
+                Verdict { reason, ..Verdict::plain(Status::Open) }
+            }
+        }
+    }
+
+    fn uses(&self, method: Method) -> bool {
+        self.settings.methods.contains(&method)
+    }
+
+    /// Keeps the runs that `check` agrees with.
+    fn refute(&mut self, runs: Vec<(usize, Run)>, method: Method) -> Result<()> {
+        let claims = runs.iter().map(|(line, run)| (&self.lines[*line], run)).collect_vec();
+        let verdicts = confirm(self.subject, &self.search, &self.assumptions.lines, &claims)?;
+        for ((line, run), is_confirmed) in runs.into_iter().zip(verdicts) {
+            if is_confirmed {
+                self.goals.refutations[line].get_or_insert((run, method));
+            } else {
+                tracing::debug!("a run does not refute {}", self.lines[line].text);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_bounded(&mut self, cycles: usize, conflicts: u32, deadline: &Deadline) -> Result<()> {
+        let goals = self.goals.to_reach();
+        self.reach(&goals, &Bounds { cycles, conflicts, deadline })
+    }
+
+    fn reach(&mut self, goals: &[usize], bounds: &Bounds<'_>) -> Result<()> {
+        if !self.uses(Method::Bmc) || goals.is_empty() || bounds.deadline.has_passed() {
+            return Ok(());
+        }
+        self.job.progress.begin("searching", None);
+        let target = |&goal: &usize| Target {
+            bit: self.goals.all[goal].bit(&self.search),
+            from: self.goals.all[goal].searched,
+        };
+        let findings =
+            bmc::search(&self.search, &goals.iter().map(target).collect_vec(), bounds, &self.job.progress);
+        let mut runs = Vec::new();
+        for (&goal, finding) in goals.iter().zip(findings) {
+            let goal = &mut self.goals.all[goal];
+            match finding {
+                Finding::ClearBefore(cycle) => goal.searched = cycle,
+                Finding::Reached(run) => {
+                    goal.fate = Fate::Sometimes;
+                    goal.searched = usize::MAX;
+                    runs.extend(goal.member.map(|_| (goal.line, run)));
+                }
+            }
+        }
+        self.refute(runs, Method::Bmc)?;
+        self.log(&format!("bounded model checking to {} cycles", bounds.cycles));
+        Ok(())
+    }
+
+    fn mine_lemmas(&mut self, deadline: &Deadline) -> Lemmas {
+        if !self.uses(Method::Lemmas) || self.goals.to_prove().is_empty() || deadline.has_passed() {
+            return Lemmas::default();
+        }
+        self.job.progress.begin("lemmas", None);
+        lemmas::mine(&mut self.proof, &self.subject.drive, self.assumptions, self.settings.seed, deadline)
+    }
+
+    /// Tries the first `count` open goals, with the lemmas so far. A goal that changes no verdict is a lemma too.
+    fn induct(&mut self, method: Method, count: usize, depth: usize, conflicts: u32, deadline: &Deadline) {
+        if !self.uses(method) || self.goals.to_prove().is_empty() {
+            return;
+        }
+        let goals = self.goals.all.iter().positions(|goal| goal.fate == Fate::Open).take(count).collect_vec();
+        let lemmas = std::mem::take(&mut self.lemmas);
+        self.lemmas = self.prove(method, &goals, lemmas, depth, conflicts, deadline);
+    }
+
+    /// Gives back the lemmas that are still undecided.
+    fn prove(
+        &mut self,
+        method: Method,
+        goals: &[usize],
+        lemmas: Vec<Bit>,
+        depth: usize,
+        conflicts: u32,
+        deadline: &Deadline,
+    ) -> Vec<Bit> {
+        if deadline.has_passed() {
+            return lemmas;
+        }
+        self.job.progress.begin("proving", None);
+        let claims =
+            goals.iter().map(|&goal| self.goals.all[goal].bit(&self.proof)).chain(lemmas).collect_vec();
+        let induction = Induction {
+            model: &self.proof,
+            stimulus: &Stimulus::new(&self.proof, &self.subject.drive, self.assumptions),
+            facts: &self.facts,
+            claims: &claims,
+            depth,
+            conflicts,
+            deadline,
+            progress: &self.job.progress,
+        };
+        let standings = induction.run();
+        for (&goal, standing) in goals.iter().zip(&standings) {
+            self.goals.all[goal].fate = match standing {
+                Standing::Proved => Fate::Never(method),
+                Standing::False => Fate::Sometimes,
+                Standing::Unproved => Fate::Open,
+            };
+        }
+        let having = |wanted: Standing, skipped: usize| {
+            let claims = claims.iter().zip(&standings).skip(skipped);
+            claims.filter(move |(_, own)| **own == wanted).map(|(&claim, _)| claim)
+        };
+        self.facts.extend(having(Standing::Proved, 0));
+        self.stats.lemmas += having(Standing::Proved, goals.len()).count();
+        self.log(&format!("induction at depth {depth} on {} claims", claims.len()));
+        having(Standing::Unproved, goals.len()).collect()
+    }
+
+    /// One goal at a time, as `pdr` gets nowhere with many. Its cubes then go through induction like any lemma.
+    fn ask_pdr(&mut self, abc: &Abc, seconds: u64, conflicts: u32, deadline: &Deadline) -> Result<()> {
+        let goals = self.goals.to_prove();
+        if goals.is_empty() {
+            return Ok(());
+        }
+        self.job.progress.begin("pdr", Some(goals.len() as u64));
+        let failure = |&goal: &usize| {
+            let bit = self.goals.all[goal].bit(&self.proof);
+            self.proof.design.graph.and(bit, self.proof.is_legal)
+        };
+        let failures = goals.iter().map(failure).collect_vec();
+        let asking = deadline.share(0.7);
+        let ask = |_: &mut (), position: usize| {
+            let findings = (!asking.has_passed()).then(|| {
+                abc.pdr(self.proof.graph(), failures[position], self.proof.started, seconds, &asking)
+            });
+            self.job.progress.advance(1);
+            findings.transpose().map_err(|cause| Error::new(format!("cannot run ABC: {cause}")))
+        };
+        let answers = crate::parallel::in_order(goals.len(), || (), ask)?;
+
+        let mut claimed = Vec::new();
+        let mut reached = Vec::new();
+        let mut cubes = HashSet::default();
+        for (&goal, findings) in
+            goals.iter().zip(answers).filter_map(|(goal, findings)| Some((goal, findings?)))
+        {
+            if let Some(cycle) = findings.failure {
+                let own = &mut self.goals.all[goal];
+                own.fate = Fate::Sometimes;
+                own.searched = own.searched.max(cycle);
+                reached.push((goal, cycle));
+            } else if findings.is_complete {
+                claimed.push(goal);
+                cubes.extend(findings.cubes);
+            }
+        }
+        tracing::info!(
+            "pdr claims {} of {} goals with {} cubes, and reaches {}",
+            claimed.len(),
+            goals.len(),
+            cubes.len(),
+            reached.len()
+        );
+        if !claimed.is_empty() {
+            let lemmas = cubes.into_iter().sorted().map(|cube| self.conjunction(&cube)).collect();
+            self.prove(Method::Pdr, &claimed, lemmas, 1, conflicts, &deadline.share(0.7));
+        }
+        let cycles = reached.iter().map(|&(_, cycle)| cycle + 1).max().unwrap_or(0);
+        self.reach(
+            &reached.into_iter().map(|(goal, _)| goal).collect_vec(),
+            &Bounds { cycles, conflicts, deadline },
+        )
+    }
+
+    /// A cube of `pdr`'s, in which a latch with no initial value is false in the first cycle.
+    fn conjunction(&mut self, cube: &[Bit]) -> Bit {
+        let graph = &mut self.proof.design.graph;
+        let literal = |&bit: &Bit| match graph.node(bit) {
+            Node::Latch { initial: None, .. } => {
+                graph.and(bit ^ !bit.sign(), self.proof.started) ^ !bit.sign()
+            }
+            _ => bit,
+        };
+        let literals = cube.iter().map(literal).collect_vec();
+        graph.all(literals)
+    }
+
+    fn log(&self, after: &str) {
+        let lines = 0..self.lines.len();
+        let proved = lines.clone().filter(|&line| self.goals.proof(line).is_some()).count();
+        let refuted = self.goals.refutations.iter().flatten().count();
+        tracing::info!("after {after}: {proved} proved, {refuted} refuted, {} facts", self.facts.len());
+    }
+}
