@@ -71,7 +71,7 @@ impl FromStr for Parameter {
             _ if is_number => value.to_owned(),
             _ => {
                 return Err(
-                    "the value must be a whole number, as in 8 or 4'hf, or a string in double quotes".into()
+                    "the value must be a whole number, as in 8 or 4'hf, or a string in double quotes".into(),
                 );
             }
         };

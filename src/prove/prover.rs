@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::assume::Assumptions;
 use super::bmc::{self, Bounds, Finding, Target};
 use super::counterexample::confirm;
-use super::dump::Run;
+use super::dump::{Agreement, Comparison, Run};
 use super::goals::{Fate, Goals, Method};
 use super::induction::{Induction, Standing};
 use super::lemmas::{self, Lemmas};
@@ -69,7 +69,12 @@ impl<'a> Prover<'a> {
             proof.graph().nodes().len()
         );
         let goals = Goals::new(&search, is_assumed);
-        let stats = Stats { compared_instants: subject.comparison.instants, ..Stats::default() };
+        let Comparison { instants, agreement } = &subject.comparison;
+        let stats = Stats {
+            compared_instants: *instants,
+            signals_with_other_unknowns: agreement.iter().filter(|&&own| own != Agreement::Same).count(),
+            ..Stats::default()
+        };
         Ok(Self {
             job,
             subject,

@@ -33,6 +33,8 @@ pub struct Settings {
 pub struct Stats {
     /// The instants of the dump that the model was held against.
     pub compared_instants: u64,
+    /// The signals that were unknown in only one of the two at some instant.
+    pub signals_with_other_unknowns: usize,
     /// Those of the design, its checks and its random testbench.
     pub gates: usize,
     pub simulated_cycles: u64,

@@ -1,6 +1,7 @@
 //! Runs the binary as a user would.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod proofs;
 pub mod tools;
 
 use std::ffi::OsStr;
