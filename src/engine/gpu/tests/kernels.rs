@@ -5,20 +5,38 @@ use std::process::Command;
 use super::*;
 use crate::audit::{self, Specimen};
 use crate::gpu::Recording;
-use crate::wgsl::Target;
+use crate::logic::Gates;
+use crate::netlist::Graph;
+use crate::netlist::tape::Tape;
+use crate::wgsl::{Shader, SimulationKernels, Target};
 
 fn programs(sources: &[&str]) -> Vec<Arc<Program>> {
     let named = crate::template::programs(&sources.iter().map(ToString::to_string).collect_vec()).unwrap();
     named.into_iter().map(|(_, program)| program).collect()
 }
 
+/// The engine's kernels for these templates, the tokenizer, and those of a design with each kind of statement.
+fn shaders(templates: &[&str]) -> Vec<(String, Shader)> {
+    let mut graph = Graph::default();
+    let [coin, row] = [graph.input(), graph.input()];
+    let [free, set] = [graph.latch(None), graph.latch(Some(true))];
+    let [both, differ] = [graph.and(coin, !row), graph.xor(free, set)];
+    let chosen = graph.select(set, both, differ);
+    graph.drive(set, chosen);
+    let tape = Tape::new(&graph, &[!chosen], &[row]);
+    let design = SimulationKernels::new(&tape, 1);
+
+    let tokenizer = crate::read::gpu::specimens().unwrap().pop();
+    let fixed = specimens(&programs(templates)).unwrap().into_iter().chain(tokenizer);
+    let simulation = [design.start(), design.part(0)].map(|shader| ("simulation".into(), shader.unwrap()));
+    fixed.map(|Specimen { name, shader, .. }| (name, shader)).chain(simulation).collect()
+}
+
 #[test]
 fn every_kernel_translates_to_valid_spirv_msl_and_hlsl() {
-    let all =
-        programs(&["paper", "hardware", "software", "pow(nVar0, nVar1) < sqrt(nVar0) / log(exp(nVar1))"]);
+    let templates = ["paper", "hardware", "software", "pow(nVar0, nVar1) < sqrt(nVar0) / log(exp(nVar1))"];
     let file = tempfile::NamedTempFile::new().unwrap();
-    let tokenizer = crate::read::gpu::specimens().unwrap().pop();
-    for Specimen { name, shader, .. } in specimens(&all).unwrap().into_iter().chain(tokenizer) {
+    for (name, shader) in shaders(&templates) {
         audit::check_barriers(&shader.module, &shader.source).unwrap();
         let text = |target| String::from_utf8(shader.translate(target).unwrap()).unwrap();
         assert!(
@@ -39,9 +57,7 @@ fn tint_accepts_every_kernel() {
     let folder = tempfile::tempdir().unwrap();
     let mut tint = Command::new("node");
     tint.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/tint.js"));
-    let tokenizer = crate::read::gpu::specimens().unwrap().pop();
-    let all = specimens(&programs(&["paper", "hardware", "software"])).unwrap().into_iter().chain(tokenizer);
-    for (number, Specimen { shader, .. }) in all.enumerate() {
+    for (number, (_, shader)) in shaders(&["paper", "hardware", "software"]).into_iter().enumerate() {
         let path = folder.path().join(format!("{number}.wgsl"));
         std::fs::write(&path, shader.translate(Target::Wgsl).unwrap()).unwrap();
         tint.arg(path);
