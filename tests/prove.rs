@@ -289,6 +289,20 @@ fn what_one_clock_cannot_model_is_refused_by_name() {
     }
 }
 
+/// Synthesis would take `kept` as free where `pick` is 3, and Icarus keeps its value.
+#[test]
+fn a_case_that_is_declared_full_is_no_latch() {
+    let design = "module top (input clk, rst, input [1:0] next, output reg [1:0] pick, kept);
+  always @(posedge clk) pick <= next;
+  always @* (* full_case *) case (pick) 0, 1: kept = 1; 2: kept = 2; endcase
+endmodule";
+    let list = "pick != 3 -> kept in {1, 2}\npick == 3 -> kept != 2\npick == 3 -> kept != 0\n";
+    let sandbox = bench(design, &["[1:0] next"], 60, list);
+    let report = proofs(&sandbox, &format!("{PROVE} --counterexamples cex"));
+    assert_eq!(statuses(&report), ["proved", "refuted", "open"]);
+    assert_eq!(replay_all(&sandbox, &report, "design.v", SAMPLING), 1);
+}
+
 #[test]
 fn unknown_values_mean_what_they_mean_in_check() {
     let design = "module top (input clk, rst, en, output reg [1:0] held);

@@ -65,6 +65,7 @@ impl Design {
                     vec![design.unless_reset(plan.netlist, step.cell, bit, state)?]
                 }
                 None if is_read_port(step.cell) => design.read_memory(plan.netlist, step.cell, style),
+                None if step.cell.is_unfilled_case => design.fill_case(step.cell, style),
                 _ => design.combine(step),
             };
             design.nets.extend(outputs.into_iter().zip(values));
@@ -133,6 +134,28 @@ impl Design {
         }
         let [a, b, cases, enable] = ["A", "B", "S", "EN"].map(|port| self.get(cell.port(port)));
         Builder { graph: &mut self.graph, unknowns, name, cell }.whole(&a, &b, &[cases, enable].concat())
+    }
+
+    /// Where no item matches, a simulator keeps the last value. A proof takes any, as the hardware has no latch, and as
+    /// the last value may be one from between two edges.
+    fn fill_case(&mut self, cell: &Cell, style: &Style<'_>) -> Vec<Trit> {
+        let unknowns = self.unknowns();
+        let [data, level] = ["D", "EN"].map(|port| self.get(cell.port(port)));
+        let graph = &mut self.graph;
+        let level = Trit::all(graph, &level);
+        let is_matched = unknowns.is_taken(graph, if cell.flag("EN_POLARITY") { level } else { !level });
+        let bit = |data: Trit| {
+            if style.covers_hardware {
+                let any = Trit { value: graph.input(), unknown: graph.input() };
+                return Trit::pick(graph, is_matched, data, any);
+            }
+            let last = unknowns.register(graph, None);
+            let output = Trit::pick(graph, is_matched, data, last);
+            graph.drive(last.value, output.value);
+            graph.drive(last.unknown, output.unknown);
+            output
+        };
+        data.into_iter().map(bit).collect()
     }
 
     /// An asynchronous reset shows at once, and lasts through the next edge.

@@ -70,6 +70,9 @@ pub(super) struct Cell {
     #[serde(default)]
     port_directions: BTreeMap<String, Direction>,
     connections: BTreeMap<String, Vec<Net>>,
+    /// Whether it is a latch only to a simulator: its `case` lacks an item, and is declared to be full.
+    #[serde(skip)]
+    pub is_unfilled_case: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -100,6 +103,22 @@ impl Netlist {
         let names = self.wires.iter().filter(|(_, wire)| wire.hide_name == 0 && wire.bits.contains(&net));
         let best = names.min_by_key(|(name, _)| (!self.ports.contains_key(*name), name.matches('.').count()));
         best.map(|(name, _)| name.as_str())
+    }
+
+    /// Each latch's cell, with the name of what it holds.
+    pub(super) fn latches(&self) -> impl Iterator<Item = (&String, Option<&str>)> {
+        let latches = self.cells.iter().filter(|(_, cell)| cell.kind == "$dlatch");
+        latches.map(|(name, cell)| (name, cell.port("Q").first().and_then(|&net| self.name_of(net))))
+    }
+
+    /// Marks the latches that are not in the `hinted` netlist of the same design.
+    pub(super) fn excuse_latches(&mut self, hinted: &Self) {
+        let real: Vec<Option<&str>> = hinted.latches().map(|(_, held)| held).collect();
+        let excused = self.latches().filter(|(_, held)| !real.contains(held));
+        let excused: Vec<String> = excused.map(|(name, _)| name.clone()).collect();
+        for (name, cell) in &mut self.cells {
+            cell.is_unfilled_case = excused.contains(name);
+        }
     }
 
     /// The name of the memory that a cell reads or writes.

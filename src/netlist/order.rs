@@ -143,7 +143,8 @@ impl<'n> Plan<'n> {
                     .find_map(|net| self.netlist.name_of(net));
                 bail!("`{}` is in a combinational loop{}", name.unwrap_or(step.name), step.cell.place());
             }
-            if !is_combinational(step.cell) && !is_register(step.cell) && !is_read_port(step.cell) {
+            let cell = step.cell;
+            if !(is_combinational(cell) || is_register(cell) || is_read_port(cell) || cell.is_unfilled_case) {
                 return Err(self.refusal(step, net));
             }
             pending.push((net, true));

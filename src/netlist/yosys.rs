@@ -105,38 +105,42 @@ fn definition(text: &str) -> Result<String, String> {
 impl Sources {
     /// `None` if the deadline came first.
     pub fn elaborate(&self, deadline: &Deadline) -> Result<Option<Netlist>> {
-        let temporary = |cause: io::Error| Error::io("write in", &std::env::temp_dir(), &cause);
-        let folder = tempfile::Builder::new().prefix("mangrove-").tempdir().map_err(temporary)?;
-        let source = folder.path().join("design.sv");
-        let log = folder.path().join("log");
-        let netlist = folder.path().join("netlist.json");
+        let folder = tempfile::Builder::new().prefix("mangrove-").tempdir().map_err(unwritable)?;
+        let folder = folder.path();
+        let Some(hinted) = self.preprocess(folder, deadline)? else { return Ok(None) };
+        let plain = without_hints(&hinted);
+        let Some(mut netlist) = self.convert(&plain, folder, deadline)? else { return Ok(None) };
+        if plain != hinted && netlist.latches().next().is_some() {
+            let Some(hinted) = self.convert(&hinted, folder, deadline)? else { return Ok(None) };
+            netlist.excuse_latches(&hinted);
+        }
+        Ok(Some(netlist))
+    }
 
-        fs::write(&source, self.directives()?).map_err(temporary)?;
-        let front_end =
-            format!("verilog -sv -nosynthesis -defer -ppdump{}", self.include_flags(folder.path())?);
-        let mut preprocess = Command::new("yosys");
-        preprocess.args(["-f", &front_end, "-p", "design -reset"]).arg(&source);
-        let Some(printed) = run(preprocess, &log, deadline)? else { return Ok(None) };
+    /// All sources as one text, with no macro left.
+    fn preprocess(&self, folder: &Path, deadline: &Deadline) -> Result<Option<String>> {
+        let source = folder.join("sources.sv");
+        fs::write(&source, self.directives()?).map_err(unwritable)?;
+        let front_end = format!("verilog -sv -nosynthesis -defer -ppdump{}", self.include_flags(folder)?);
+        let mut yosys = Command::new("yosys");
+        yosys.args(["-f", &front_end, "-p", "design -reset"]).arg(&source);
+        let Some(printed) = run(yosys, &folder.join("log"), deadline)? else { return Ok(None) };
         let text = printed.split_once(DUMP[0]).and_then(|(_, rest)| rest.rsplit_once(DUMP[1]));
         let Some((text, _)) = text else { bail!("this Yosys does not print what its preprocessor gives") };
+        Ok(Some(text.to_owned()))
+    }
 
-        fs::write(&source, without_hints(text)).map_err(temporary)?;
+    fn convert(&self, text: &str, folder: &Path, deadline: &Deadline) -> Result<Option<Netlist>> {
+        let source = folder.join("design.sv");
+        let netlist = folder.join("netlist.json");
+        fs::write(&source, text).map_err(unwritable)?;
         let settings =
             self.parameters.iter().map(|Parameter { name, value }| format!(" -chparam {name} {value}"));
         let script = format!("hierarchy -check -top {}{}; {PASSES}", self.top, settings.format(""));
-        let mut convert = Command::new("yosys");
-        convert.args([
-            "-q",
-            "-f",
-            "verilog -sv -nosynthesis -defer -nopp",
-            "-p",
-            &script,
-            "-b",
-            "json",
-            "-o",
-        ]);
-        convert.arg(&netlist).arg(&source);
-        if run(convert, &log, deadline)?.is_none() {
+        let mut yosys = Command::new("yosys");
+        yosys.args(["-q", "-f", "verilog -sv -nosynthesis -defer -nopp", "-p", &script]);
+        yosys.args(["-b", "json", "-o"]).arg(&netlist).arg(&source);
+        if run(yosys, &folder.join("log"), deadline)?.is_none() {
             return Ok(None);
         }
         Netlist::parse(&fs::read(&netlist).map_err(|cause| Error::io("read", &netlist, &cause))?).map(Some)
@@ -183,6 +187,10 @@ impl Sources {
 use std::os::unix::fs::symlink as link_folder;
 #[cfg(windows)]
 use std::os::windows::fs::symlink_dir as link_folder;
+
+fn unwritable(cause: io::Error) -> Error {
+    Error::io("write in", &std::env::temp_dir(), &cause)
+}
 
 /// What Yosys printed, or `None` if the deadline came first.
 fn run(mut yosys: Command, log: &Path, deadline: &Deadline) -> Result<Option<String>> {

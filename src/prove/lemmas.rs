@@ -1,18 +1,19 @@
 //! Mines candidates for lemmas from random tests of the model. Each is a bit that was never true.
 //!
-//! They say that a latch is constant, that two are equal, or that two simple conditions exclude each other.
+//! They say that a latch is constant, that two are equal, or that a few simple conditions exclude each other.
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::assume::Assumptions;
+use super::counts::{self, number};
 use super::dump::Drive;
 use super::model::Model;
 use super::queues;
 use super::simulate::{Group, Program, Words};
 use super::stimulus::Stimulus;
-use crate::logic::{Arithmetic, Bit, Gates, Word};
+use crate::logic::{Arithmetic, Bit, Gates};
 use crate::netlist::{Deadline, Graph, Trit};
 
 /// The bits of a register up to which each is a condition, and up to which each of its values is.
@@ -21,7 +22,12 @@ const ENUMERATED_BITS: usize = 4;
 /// Bounds on the work, which grows with the square of the conditions.
 const MOST_CONDITIONS: usize = 1500;
 const MOST_PAIRS: usize = 40_000;
-const MOST_COUNTERS: usize = 64;
+const MOST_TRIPLES: usize = 4_000;
+/// The conditions of the design that may join a gap's in a triple.
+const TRIPLE_CONDITIONS: usize = 100;
+/// The registers of one width that are compared, and the words of a memory that each get a condition.
+const MOST_COMPARED: usize = 6;
+const MOST_WORDS: usize = 64;
 /// The cycles of each group of 512 tests.
 const LENGTHS: [u32; 5] = [16, 16, 96, 128, 768];
 
@@ -29,7 +35,7 @@ const LENGTHS: [u32; 5] = [16, 16, 96, 128, 768];
 #[derive(Default)]
 pub struct Lemmas {
     pub simple: Vec<Bit>,
-    pub pairs: Vec<Bit>,
+    pub exclusions: Vec<Bit>,
 }
 
 /// Where a bit was true.
@@ -41,6 +47,19 @@ struct Signature {
     words: Vec<u32>,
 }
 
+/// A bit that was true at times, and where.
+#[derive(Clone, Copy)]
+struct Condition<'w> {
+    bit: Bit,
+    words: &'w [u32],
+}
+
+impl Condition<'_> {
+    fn excludes(self, other: Self) -> bool {
+        self.words.iter().zip(other.words).all(|(a, b)| a & b == 0)
+    }
+}
+
 /// Adds the candidates' gates to the model.
 pub fn mine(
     model: &mut Model,
@@ -49,17 +68,20 @@ pub fn mine(
     seed: u32,
     deadline: &Deadline,
 ) -> Lemmas {
-    let mut conditions = queues::conditions(model);
-    conditions.extend(narrow_conditions(model));
-    let graph = model.graph();
-    let conditions = conditions
-        .into_iter()
-        .filter(|&bit| graph.value(bit).is_none())
-        .unique()
-        .take(MOST_CONDITIONS)
-        .collect_vec();
+    let eras = counts::eras(model);
+    let mut of_counts = counts::candidates(model, &eras);
+    let levels = queues::conditions(model);
+    let of_queues = queues::claims(model);
+    let of_design = [narrow_conditions(model), memory_conditions(model), orders(model)].concat();
+    let graph = &mut model.design.graph;
+    of_counts.conditions.extend(counts::within(graph, &eras, &levels));
+    of_counts.claims.extend(counts::within(graph, &eras, &of_queues));
+
+    let of_design = of_design.into_iter().filter(|&bit| graph.value(bit).is_none());
+    let of_design = of_design.unique().take(MOST_CONDITIONS);
+    let conditions = of_design.chain(of_counts.conditions.iter().copied()).unique().collect_vec();
     let states = conditions.iter().copied().chain(register_bits(model)).unique().collect_vec();
-    let claims = [queues::claims(model), unequal_counters(model), falsehoods(model)].concat();
+    let claims = [of_counts.claims, falsehoods(model)].concat();
     let bits = [&states[..], &claims].concat();
     let program = Program::new(model, Stimulus::new(model, drive, assumptions), drive, &bits);
     let signatures = observe(&program, bits.len(), conditions.len(), seed, deadline);
@@ -72,27 +94,52 @@ pub fn mine(
     for (&bit, signature) in states.iter().zip(&signatures).filter(|(_, own)| own.hash != 0) {
         match *leaders.entry(signature.hash).or_insert(bit) {
             leader if leader != bit => simple.push(graph.xor(leader, bit)),
-            _ if !signature.words.is_empty() => distinct.push((bit, &signature.words)),
+            _ if !signature.words.is_empty() => distinct.push(Condition { bit, words: &signature.words }),
             _ => {}
         }
     }
-    let exclusive = |position: usize| {
-        let (bit, words) = distinct[position];
-        let never_with = |(_, others): &&(Bit, &Vec<u32>)| words.iter().zip(*others).all(|(a, b)| a & b == 0);
-        distinct[..position].iter().filter(never_with).map(move |&(other, _)| (other, bit)).collect_vec()
-    };
-    let pairs: Vec<(Bit, Bit)> = (0..distinct.len()).into_par_iter().flat_map_iter(exclusive).collect();
-    let pairs = pairs.into_iter().take(MOST_PAIRS).map(|(a, b)| graph.and(a, b)).collect_vec();
+    let counting =
+        distinct.iter().filter(|own| of_counts.conditions.contains(&own.bit)).copied().collect_vec();
+    let joining = &distinct[..TRIPLE_CONDITIONS.min(distinct.len() - counting.len())];
+    let mut exclusions = pairs(&distinct).into_iter().map(|bits| graph.all(bits)).collect_vec();
+    exclusions.extend(triples(&counting, joining).into_iter().map(|bits| graph.all(bits)));
     let worthwhile =
         |bits: Vec<Bit>| bits.into_iter().filter(|&bit| graph.value(bit).is_none()).unique().collect_vec();
-    let lemmas = Lemmas { simple: worthwhile(simple), pairs: worthwhile(pairs) };
+    let lemmas = Lemmas { simple: worthwhile(simple), exclusions: worthwhile(exclusions) };
     tracing::info!(
-        "{} conditions give {} simple lemmas and {} pairs",
+        "{} conditions give {} simple lemmas and {} exclusions",
         conditions.len(),
         lemmas.simple.len(),
-        lemmas.pairs.len()
+        lemmas.exclusions.len()
     );
     lemmas
+}
+
+/// Those that were never true together.
+fn pairs(conditions: &[Condition<'_>]) -> Vec<[Bit; 2]> {
+    let with_earlier = |(position, &own): (usize, &Condition<'_>)| {
+        let excluded = conditions[..position].iter().filter(|other| other.excludes(own));
+        excluded.map(|other| [other.bit, own.bit]).collect_vec()
+    };
+    let mut pairs: Vec<_> = conditions.par_iter().enumerate().flat_map_iter(with_earlier).collect();
+    pairs.truncate(MOST_PAIRS);
+    pairs
+}
+
+/// One of the `firsts` and two of the `others` that were never true together, though any two of them were.
+fn triples(firsts: &[Condition<'_>], others: &[Condition<'_>]) -> Vec<[Bit; 3]> {
+    let starting_with = |&first: &Condition<'_>| {
+        let met = others.iter().copied().filter(|other| !other.excludes(first)).collect_vec();
+        let is_triple = |[a, b]: &[Condition<'_>; 2]| {
+            let mut words = itertools::izip!(first.words, a.words, b.words);
+            words.all(|(first, a, b)| first & a & b == 0) && !a.excludes(*b)
+        };
+        let rest = met.into_iter().array_combinations().filter(is_triple);
+        rest.map(|[a, b]| [first.bit, a.bit, b.bit]).collect_vec()
+    };
+    let mut triples: Vec<_> = firsts.par_iter().flat_map_iter(starting_with).collect();
+    triples.truncate(MOST_TRIPLES);
+    triples
 }
 
 /// Those on the narrowest state come first.
@@ -127,10 +174,28 @@ fn register_bits(model: &mut Model) -> Vec<Bit> {
     bits.flat_map(|&bit| [bit.is_high(graph), (!bit).is_high(graph), bit.unknown]).collect()
 }
 
-/// Two `times` may count one event under two names.
-fn unequal_counters(model: &mut Model) -> Vec<Bit> {
-    let counters = model.monitors.counters.iter().take(MOST_COUNTERS);
-    counters.array_combinations().map(|[a, b]: [&Word; 2]| !model.design.graph.equal(a, b)).collect()
+/// That a word was never written.
+fn memory_conditions(model: &mut Model) -> Vec<Bit> {
+    let graph = &mut model.design.graph;
+    let small = model.design.memories.iter().filter(|memory| memory.words.len() <= MOST_WORDS);
+    small.flat_map(|memory| &memory.words).map(|word| Trit::any_unknown(graph, word)).collect()
+}
+
+/// That one narrow register is below another of its width, as a read pointer is until the first wrap.
+fn orders(model: &mut Model) -> Vec<Bit> {
+    let graph = &mut model.design.graph;
+    let mut conditions = Vec::new();
+    for width in 2..=NARROW_BITS {
+        let registers = model.design.registers.iter().filter(|bits| bits.len() == width);
+        for [a, b] in registers.take(MOST_COMPARED).array_combinations() {
+            let is_known = !Trit::any_unknown(graph, &[&a[..], b].concat());
+            for [low, high] in [[a, b], [b, a]] {
+                let is_less = graph.less(&number(graph, low), &number(graph, high));
+                conditions.push(graph.and(is_less, is_known));
+            }
+        }
+    }
+    conditions
 }
 
 /// What a line says of a register that no reset clears must hold through a reset too, or it is not inductive.

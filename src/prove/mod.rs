@@ -7,6 +7,7 @@
 mod assume;
 mod bmc;
 mod counterexample;
+mod counts;
 mod dump;
 mod environment;
 mod goals;

@@ -95,7 +95,7 @@ impl Model {
             breaches.push(graph.and(is_unknown, live));
         }
         // No simulation is long enough to fill a counter.
-        breaches.extend(monitors.counters.iter().map(|count| count.bit(counter_bits - 1)));
+        breaches.extend(monitors.counters.iter().map(|counter| counter.count.bit(counter_bits - 1)));
         let was_broken = graph.latch(Some(false));
         let is_broken = graph.any(breaches.into_iter().chain([was_broken]));
         graph.drive(was_broken, is_broken);

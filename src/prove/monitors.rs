@@ -4,6 +4,7 @@
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
+use itertools::Itertools;
 
 use super::line::Line;
 use crate::logic::{Arithmetic, Bit, Blaster, Gates, Word};
@@ -48,11 +49,20 @@ pub struct Queue {
     pub value: Reading,
 }
 
+/// A `times`.
+pub struct Counter {
+    pub count: Word,
+    pub event: Bit,
+}
+
 /// The monitors' state, which lemmas speak of.
 #[derive(Default)]
 pub struct State {
     pub flags: Vec<Bit>,
-    pub counters: Vec<Word>,
+    pub counters: Vec<Counter>,
+    /// The positions of counters that one formula reads together, and of those that a guard reads.
+    pub compared: Vec<[usize; 2]>,
+    pub guarding: Vec<usize>,
     pub queues: Vec<Queue>,
 }
 
@@ -137,6 +147,12 @@ impl Monitors {
         line.members.iter().try_for_each(|member| require_exact(member, true))?;
         let truths: Vec<Trit> = line.members.iter().map(|member| self.truth(member)).collect::<Built<_>>()?;
         let guard = line.guard.as_ref().map(|guard| self.truth(guard)).transpose()?;
+        for member in &line.members {
+            let counters = self.counters_in(member);
+            self.state.compared.extend(counters.into_iter().array_combinations::<2>());
+        }
+        let guarding = line.guard.iter().flat_map(|guard| self.counters_in(guard)).collect_vec();
+        self.state.guarding.extend(guarding);
         let tested = self.tested;
         let graph = self.graph();
         let falsehoods: Vec<Bit> = truths.iter().map(|&truth| (!truth).is_high(graph)).collect();
@@ -148,6 +164,15 @@ impl Monitors {
             falsehoods,
             fires: graph.all([tested, is_known].into_iter().chain(is_triggered)),
         })
+    }
+
+    /// The positions of those that it reads, once it is built.
+    fn counters_in(&self, formula: &Formula) -> Vec<usize> {
+        let outputs = formula.sources.iter().filter_map(|source| self.outputs.get(&source.stream));
+        let position = |output: &Reading| {
+            self.state.counters.iter().position(|counter| counter.count.bit(0) == output.word.bit(0))
+        };
+        outputs.filter_map(position).unique().collect()
     }
 
     fn truth(&mut self, formula: &Formula) -> Built<Trit> {
@@ -275,7 +300,7 @@ impl Monitors {
         let is_lost = self.flag();
         let stays_lost = self.graph().or(is_lost, event.unknown);
         self.drive_bit(is_lost, stays_lost);
-        self.state.counters.push(count.clone());
+        self.state.counters.push(Counter { count: count.clone(), event: event.value });
         self.counters.entry(event).or_insert(Reading { word: count, is_known: !is_lost }).clone()
     }
 

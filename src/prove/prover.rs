@@ -145,10 +145,10 @@ impl<'a> Prover<'a> {
     /// Cheap methods come first. Then all take turns, each round with more effort, while anything is open.
     pub fn settle(&mut self, deadline: &Deadline) -> Result<()> {
         self.check_bounded(FIRST_CYCLES, FIRST_CONFLICTS, &deadline.share(0.05))?;
-        let Lemmas { simple, pairs } = self.mine_lemmas(&deadline.share(0.1));
+        let Lemmas { simple, exclusions } = self.mine_lemmas(&deadline.share(0.1));
         self.induct(Method::Induction, BEST_GOALS, 2, FIRST_CONFLICTS, &deadline.share(0.1));
         self.induct(Method::Induction, usize::MAX, 2, FIRST_CONFLICTS, &deadline.share(0.3));
-        for (more, depth) in [(simple, 1), (pairs, 1), (Vec::new(), 2)] {
+        for (more, depth) in [(simple, 1), (exclusions, 1), (Vec::new(), 2)] {
             self.lemmas.extend(more);
             self.induct(Method::Lemmas, usize::MAX, depth, FIRST_CONFLICTS, &deadline.share(0.6));
         }

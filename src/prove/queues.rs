@@ -3,6 +3,7 @@
 
 use itertools::Itertools;
 
+use super::counts::number;
 use super::model::Model;
 use super::monitors::Queue;
 use crate::logic::{Arithmetic, Bit, Gates, Word};
@@ -53,11 +54,7 @@ pub fn claims(model: &mut Model) -> Vec<Bit> {
             claims.extend(ring.claims(graph, &pointers.take(MOST_POINTERS).collect_vec()));
         }
     }
-    claims.into_iter().map(|claim| graph.and(claim, !model.in_reset)).collect()
-}
-
-fn number(graph: &Graph, bits: &[Trit]) -> Word {
-    Word::new(bits.iter().map(|bit| bit.value).chain([graph.constant(false)]))
+    claims
 }
 
 impl Ring<'_> {
@@ -66,8 +63,15 @@ impl Ring<'_> {
         for read in pointers {
             let head = number(graph, &read[..self.address_bits]);
             claims.push(!graph.less(&head, &self.size));
-            let (slot, _) = self.beyond(graph, &head, &self.queue.ahead);
+            let (slot, slot_wraps) = self.beyond(graph, &head, &self.queue.ahead);
             claims.extend(self.misplaced(graph, &slot));
+            // The values may be the write pointer's own.
+            let lap = read.get(self.address_bits).map(|lap| graph.xor(lap.value, slot_wraps));
+            let pointer = (0..self.address_bits).map(|bit| slot.bit(bit)).chain(lap);
+            let pointer = Word::new(pointer.chain([graph.constant(false)]));
+            let is_pointer = graph.equal(&pointer, &self.queue.value.word);
+            claims.push(graph.and(self.queue.is_following, !is_pointer));
+
             let (tail, wraps) = self.beyond(graph, &head, &self.queue.pending);
             for write in pointers.iter().filter(|write| write != &read) {
                 claims.push(!graph.equal(&tail, &number(graph, &write[..self.address_bits])));
