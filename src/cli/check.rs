@@ -89,7 +89,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Format::Text => violations::text(out, &checked, shown),
             Format::Json => violations::json(out, &checked),
             Format::Junit => violations::junit(out, &checked),
-            Format::Html => page::violations(out, &checked),
+            Format::Html => page::violations(out, &checked, &list, &waived),
         });
         // A reader that stops early must not turn a violation into a pass.
         written.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) })?;

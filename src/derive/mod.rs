@@ -54,6 +54,13 @@ impl Conditions {
     }
 }
 
+/// The option that leaves an instant out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DroppedBy {
+    Reset,
+    When,
+}
+
 /// Columns of longer delays than this are derived anew for each round.
 const KEPT_DELAY: usize = 2;
 
@@ -142,11 +149,24 @@ impl View {
         Ok(table)
     }
 
+    /// Every instant of the trace, chosen or not, with a column for each source.
+    pub fn table_of_all(&self, sources: &[Source]) -> Result<Table> {
+        self.recorded.derive(sources, &self.live, &Instants::all(&self.recorded.table))
+    }
+
+    /// Which option, if any, keeps formulas from being tested at a recorded instant.
+    pub fn dropped_by(&self, instant: u64) -> Option<DroppedBy> {
+        let (block, offset) = self.recorded.table.locate(instant);
+        if !self.live.has(block, offset) {
+            return Some(DroppedBy::Reset);
+        }
+        (!self.kept.has(block, offset)).then_some(DroppedBy::When)
+    }
+
     /// The truth of each formula at every recorded instant, even those that `--when` passes over.
     pub fn truths(&self, formulas: &[&Formula]) -> Result<Timing> {
-        let all = Instants::all(&self.recorded.table);
         let columns = Columns::of_formulas(formulas.iter().copied());
-        let table = self.recorded.derive(&columns.sources, &self.live, &all)?;
+        let table = self.table_of_all(&columns.sources)?;
         let over_blocks = |machine: &mut Machine<'_>, formula: &&Formula| {
             let mut pieces = Vec::new();
             for (block, live) in table.blocks.iter().zip(&self.live.0) {

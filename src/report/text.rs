@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::{counted, grouped, json};
 use crate::inert;
-use crate::list::{CLOCK, FORMAT, Header, Invariant, Keep, List, POINT, SCOPE, Section, VERSION, marks};
+use crate::list::{
+    CLOCK, FORMAT, Header, Invariant, Keep, List, POINT, Proof, SCOPE, Section, VERSION, marks,
+};
 use crate::mine::Stats;
 use crate::schema::Speller;
 use crate::tier::Tier;
@@ -16,19 +18,13 @@ const SCOPES_SHOWN: usize = 4;
 
 /// A formula a line, which `check` reads back.
 pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
-    let header = json::text(&Header::of(list))?;
-    writeln!(out, "{}", format!("# {FORMAT} {VERSION} {header}").trim_end_matches(" {}"))?;
+    writeln!(out, "{}", header_line(&Header::of(list))?)?;
     let mut line = String::new();
     // Nothing ends a program point's formulas but the next point, so those of none come first.
     for section in list.sections.iter().sorted_by_key(|section| section.schema.point.is_some()) {
         let schema = &section.schema;
         if let Some(point) = &schema.point {
-            writeln!(
-                out,
-                "\n{}{}",
-                if schema.domain().is_some() { CLOCK } else { POINT },
-                json::text(point)?
-            )?;
+            writeln!(out, "\n{}", point_line(point, schema.domain().is_some())?)?;
         }
         let has_headings = list.keep == Some(Keep::Likely) && by_scope(section).len() > 1;
         let mut heading = None;
@@ -41,16 +37,29 @@ pub fn invariants(out: &mut dyn Write, list: &List) -> io::Result<()> {
                 write!(out, "{label}: ")?;
             }
             speller.spell(&wording.pattern, signals, &mut line);
-            let comment =
-                marks(*tier, *proof).map(|mark| mark as &str).chain(wording.comment.as_deref()).join("; ");
-            if !comment.is_empty() || wording.comment.is_some() {
-                line.extend(["  # ", &inert::line(&comment)]);
-            }
+            line.push_str(&line_end(*tier, *proof, wording.comment.as_deref()));
             line.push('\n');
             out.write_all(line.as_bytes())
         })?;
     }
     Ok(())
+}
+
+/// The comment with which a list starts.
+pub(super) fn header_line(header: &Header) -> io::Result<String> {
+    let line = format!("# {FORMAT} {VERSION} {}", json::text(header)?);
+    Ok(line.trim_end_matches(" {}").to_owned())
+}
+
+/// The comment above the formulas of a program point, or of one clock among several.
+pub(super) fn point_line(point: &str, is_clock: bool) -> io::Result<String> {
+    Ok(format!("{}{}", if is_clock { CLOCK } else { POINT }, json::text(&point)?))
+}
+
+/// What follows a formula on its line: a comment with its marks and what a person wrote, or nothing.
+pub(super) fn line_end(tier: Option<Tier>, proof: Option<Proof>, comment: Option<&str>) -> String {
+    let words = marks(tier, proof).map(|mark| mark as &str).chain(comment).join("; ");
+    if words.is_empty() && comment.is_none() { words } else { format!("  # {}", inert::line(&words)) }
 }
 
 /// The runs of a section's lines that belong to one instance.

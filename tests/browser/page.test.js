@@ -1,160 +1,152 @@
-// Opens the pages that `mine` and `check` write in Chromium, and uses them as a person would.
-// MANGROVE is the binary. With SCREENSHOTS set to a folder, a picture of each page is left there.
+// The page as a whole: the keyboard, scrolling, a narrow window, paper, its terms, odd names and a very long list.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
-import { after, before, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { test } from "node:test";
+import { choose, example, exportLines, formulas, mangrove, press, range, rowOf, searchBox, settle, status, visit, write, writeTable } from "./harness.js";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
-const binary = resolve(process.env.MANGROVE ?? join(root, "target/debug/mangrove"));
-const folder = mkdtempSync(join(tmpdir(), "mangrove-"));
-let browser;
+// The formula of the row that has the focus, if that row is on the screen.
+const focusedRow = (page) =>
+  page.evaluate(() => {
+    const row = document.activeElement.closest("li");
+    const screen = document.getElementById("list").getBoundingClientRect();
+    const box = row?.getBoundingClientRect();
+    return box && box.bottom > screen.top && box.top < screen.bottom ? row.querySelector("code").textContent : null;
+  });
 
-before(async () => {
-  const places = process.env.PATH.split(delimiter);
-  const paths = ["chromium", "google-chrome", "chromium-browser"].flatMap((name) => places.map((place) => join(place, name)));
-  const executablePath = paths.find(existsSync);
-  assert.ok(executablePath, "no Chromium on PATH");
-  browser = await chromium.launch({ executablePath });
-});
-
-after(async () => {
-  await browser?.close();
-  rmSync(folder, { recursive: true });
-});
-
-function mangrove(status, ...args) {
-  const run = spawnSync(binary, args, { cwd: folder, encoding: "utf8" });
-  assert.equal(run.status, status, run.error ?? run.stderr);
+// The numbers of the rows on the screen. It fails if any of the screen is bare.
+async function rowsOnScreen(page) {
+  await settle(page);
+  const { numbers, isCovered } = await page.evaluate(() => {
+    const screen = document.getElementById("list").getBoundingClientRect();
+    const boxes = [...document.querySelectorAll("#rows li")].map((row) => [row.ariaPosInSet, row.getBoundingClientRect()]);
+    const shown = boxes.filter(([, box]) => box.bottom > screen.top + 1 && box.top < screen.bottom - 1);
+    const isCovered = shown[0]?.[1].top <= screen.top + 1 && shown.at(-1)[1].bottom >= screen.bottom - 1;
+    return { numbers: shown.map(([number]) => Number(number)), isCovered };
+  });
+  assert.ok(isCovered, `only rows ${numbers} are on the screen`);
+  return numbers;
 }
 
-function write(name, lines) {
-  writeFileSync(join(folder, name), lines.join("\n") + "\n");
+// A page of `count` rows. Every fifth is a family with more lanes than are shown at first.
+function longPage(name, count) {
+  const members = range(9).map((index) => `m${index}`);
+  writeTable("steady.csv", 20, { n: (at) => at, ...Object.fromEntries(members.map((member) => [member, () => 2])) });
+  const line = (index) => (index % 5 === 1 ? `n < ${100 + index} |=> stable(${members.join(", ")})` : `n < ${100 + index}`);
+  return exportLines(name, range(count).map(line), "--trace", "steady.csv");
 }
 
-// Runs `use` on the page, which must raise no error, open no dialog and fetch nothing.
-async function visit(name, use) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const url = pathToFileURL(join(folder, name)).href;
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-  page.on("request", (request) => request.url() !== url && faults.push(request.url()));
-  await page.goto(url);
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
-  await use(page);
-  assert.deepEqual(faults, []);
-  await page.close();
-}
+test("the keyboard starts in the list, reaches its ends, and reviews", () =>
+  visit(longPage("keys", 500), async (page) => {
+    const after = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+      return focusedRow(page);
+    };
+    assert.equal(await after(), "n < 100");
+    assert.equal(await after("End"), "n < 599");
+    assert.equal((await rowsOnScreen(page)).at(-1), 500);
+    assert.equal(await after("ArrowDown", "ArrowUp", "k"), "n < 597");
+    assert.equal(await after("Home"), "n < 100");
+    assert.match(await after("ArrowDown", "o"), /^n < 101/);
+    assert.equal(await page.locator("li:focus-within .lane").count(), 10);
+    await after("x", "j", "w", "j", "x", "u");
+    assert.deepEqual(await page.locator("#saving span").allTextContents(), ["499 of 500 lines ticked", "1 waived here"]);
+    assert.ok(Number((await after("PageDown")).match(/\d+/)) > 104);
 
-const formulas = (page) => page.locator("#rows code").allTextContents();
+    await after("/");
+    await page.keyboard.type("n < 333");
+    assert.equal(await after("Enter"), "n < 333");
+    await page.getByRole("button", { name: "Skip to the list" }).focus();
+    assert.equal(await after("Enter"), "n < 333");
+  }));
 
-// Two scopes. `busy` is unknown at first, so what reads it has less support.
-function writeDump() {
-  const lines = ["$timescale 1ns $end", "$scope module top $end", "$var wire 1 ! clk $end"];
-  lines.push("$scope module bus $end", "$var wire 1 r req $end", "$var wire 1 g gnt $end", "$upscope $end");
-  lines.push("$scope module core $end", "$var wire 1 b busy $end", "$var wire 8 n level $end", "$upscope $end");
-  lines.push("$upscope $end", "$enddefinitions $end");
-  for (let at = 0; at < 24; at++) {
-    const [req, gnt] = [at % 8 >= 2, at % 8 >= 6];
-    lines.push(`#${10 * at}`, "0!", `${+req}r`, `${+gnt}g`, `${at < 4 ? "x" : +(at % 8 >= 4)}b`);
-    lines.push(`b${(40 + (at >> 2)).toString(2)} n`, `#${10 * at + 5}`, "1!");
+test("the focus is never lost", () =>
+  visit(longPage("focus", 500), async (page) => {
+    const focused = () => page.evaluate(() => document.activeElement.id || document.activeElement.textContent);
+    await page.getByRole("button", { name: "Show all 10 lanes" }).first().press("Enter");
+    assert.equal(await focused(), "Show fewer lanes");
+    await page.setViewportSize({ width: 1000, height: 700 });
+    await settle(page);
+    assert.equal(await focused(), "Show fewer lanes");
+
+    // Its row is dropped once it is far away.
+    await page.locator("#list").evaluate((list) => (list.scrollTop = list.scrollHeight / 2));
+    await settle(page);
+    assert.notEqual(await focusedRow(page), null);
+
+    await searchBox(page).fill("absent");
+    await page.keyboard.press("Enter");
+    assert.equal(await focused(), "list");
+    await page.goBack();
+    await settle(page);
+    assert.equal(await focusedRow(page), "n < 100");
+
+    await choose(page, "Review", "ticked");
+    await page.locator(".chip").press("Enter");
+    assert.equal(await focused(), "clear");
+    await page.keyboard.press("?");
+    assert.equal(await focused(), "terms");
+    await page.keyboard.press("Escape");
+    assert.equal(await focusedRow(page), "n < 100");
+  }));
+
+test("scrolling never stalls and skips no row, down or up, in a tall window too", async () => {
+  const name = longPage("scroll", 300);
+  for (const height of [800, 4000]) {
+    const use = async (page) => {
+      for (const [direction, goal] of [[1, 300], [-1, 1]]) {
+        if (direction < 0) await page.keyboard.press("Home").then(() => page.keyboard.press("End"));
+        const seen = new Set(await rowsOnScreen(page));
+        for (let step = 0; step < 300 && !seen.has(goal); step++) {
+          await page.locator("#list").evaluate((list, direction) => list.scrollBy(0, 0.9 * direction * list.clientHeight), direction);
+          (await rowsOnScreen(page)).forEach((number) => seen.add(number));
+        }
+        assert.equal(seen.size, 300);
+      }
+    };
+    await visit(name, use, { height });
   }
-  write("t.vcd", lines);
-}
-
-function mineDump() {
-  writeDump();
-  const templates = ["-t", "implies: bVar0 -> bVar1", "-t", "bound: nVar0 <= const0"];
-  mangrove(0, "mine", "t.vcd", "--clock", "clk", ...templates, "--keep", "all", "-o", "small.html");
-  return "small.html";
-}
-
-test("search takes words in any order, and looks in full names", () =>
-  visit(mineDump(), async (page) => {
-    assert.equal(await page.title(), "Mangrove: 4 invariants");
-    await page.getByLabel("Search").fill("REQ gnt");
-    assert.deepEqual(await formulas(page), ["gnt -> req"]);
-    assert.equal(await page.getByRole("status").textContent(), "1 of 4");
-    await page.getByLabel("Search").fill("top.core.level");
-    assert.deepEqual(await formulas(page), ["level <= 45"]);
-    await page.getByLabel("Search").fill("absent");
-    assert.deepEqual(await formulas(page), []);
-    assert.ok(await page.getByText("Nothing matches").isVisible());
-  }));
-
-test("rows are filtered by template, and sorted", () =>
-  visit(mineDump(), async (page) => {
-    await page.getByLabel("Sort").selectOption("By formula");
-    assert.deepEqual(await formulas(page), ["busy -> req", "gnt -> busy", "gnt -> req", "level <= 45"]);
-    await page.getByLabel("Sort").selectOption("Most support");
-    assert.deepEqual(await formulas(page), ["gnt -> req", "level <= 45", "gnt -> busy", "busy -> req"]);
-    await page.getByLabel("Filter").selectOption("bound");
-    assert.deepEqual(await formulas(page), ["level <= 45"]);
-  }));
-
-test("signals are grouped by scope, and a signal or a scope filters", () =>
-  visit(mineDump(), async (page) => {
-    assert.deepEqual(await page.locator("nav summary").allTextContents(), ["top.bus", "top.core"]);
-    const core = page.locator("details", { hasText: "top.core" });
-    await core.getByRole("button", { name: "busy" }).click();
-    assert.deepEqual(await formulas(page), ["gnt -> busy", "busy -> req"]);
-    await core.getByRole("button", { name: "any signal here" }).click();
-    assert.deepEqual(await formulas(page), ["gnt -> busy", "busy -> req", "level <= 45"]);
-    await core.getByRole("button", { name: "any signal here" }).click();
-    assert.equal((await formulas(page)).length, 4);
-  }));
-
-test("an invariant's waveform shows its signals' values and unknowns", () =>
-  visit(mineDump(), async (page) => {
-    const row = (formula) => page.locator("li", { hasText: formula });
-    assert.deepEqual(await row("level <= 45").locator("text.value").allTextContents(), ["40", "41", "42", "43", "44", "45"]);
-    assert.deepEqual(await row("gnt -> busy").locator("text.name").allTextContents(), ["gnt", "busy"]);
-    assert.equal(await row("gnt -> busy").locator("rect.unknown").count(), 1);
-    // `gnt` rises three times and falls twice.
-    assert.equal((await row("gnt -> req").locator("path").first().getAttribute("d")).match(/L/g).length, 5);
-  }));
-
-test("a value too long for its box is shown under the pointer", async () => {
-  write("long.csv", ["n", 123456, 7, 7]);
-  mangrove(0, "mine", "long.csv", "-t", "n > 0", "--keep", "all", "-o", "long.html");
-  await visit("long.html", async (page) => assert.deepEqual(await page.locator("svg title").allTextContents(), ["123456"]));
 });
 
-test("a violation's waveform marks the instant that fails", async () => {
-  writeDump();
-  write("rules.txt", ["low: level < 44", "req -> gnt", "gnt -> req"]);
-  mangrove(1, "check", "t.vcd", "--clock", "clk", "-i", "rules.txt", "-o", "check.html");
-  await visit("check.html", async (page) => {
-    assert.deepEqual(await formulas(page), ["req -> gnt", "level < 44"]);
-    const row = page.locator("li").last();
-    assert.match(await row.textContent(), /low.*fails 8 times.*165 ns \(instant 16\).*level = 44/);
-    const mark = await row.locator("rect.mark").boundingBox();
-    const [before, failing] = await Promise.all(["43", "44"].map((text) => row.locator("text.value", { hasText: text }).boundingBox()));
-    assert.ok(before.x < mark.x && mark.x < failing.x);
-  });
+test("at 900 px every control is in reach, and nothing is cut off", async () => {
+  mangrove(0, "mine", example("fifo/pass.vcd"), "--clock", "clk", "--reset", "rst", "-o", "narrow.html");
+  const use = async (page) => {
+    await page.locator("nav").getByRole("button", { name: /^count/ }).click();
+    const outside = await page.locator("header button, header select, header input, nav, #rows svg, #rows code").evaluateAll((parts) =>
+      parts.filter((part) => part.getBoundingClientRect().right > innerWidth).map((part) => part.outerHTML));
+    assert.deepEqual(outside, []);
+    const scrollsSideways = (parts) => parts.some((part) => part.scrollWidth > part.clientWidth);
+    assert.equal(await page.locator("html, #list, #rows .wide").evaluateAll(scrollsSideways), false);
+    assert.ok((await page.locator("#list").boundingBox()).height > 440);
+  };
+  await visit("narrow.html", use, { width: 900, height: 700 });
 });
 
-test("the example's pages show all that was found", async () => {
-  const [pass, fail] = ["pass", "fail"].map((name) => join(root, `examples/fifo/${name}.vcd`));
-  for (const output of ["fifo.json", "fifo.html"]) mangrove(0, "mine", pass, "--clock", "clk", "--reset", "rst", "-o", output);
-  const { invariants } = JSON.parse(readFileSync(join(folder, "fifo.json")));
-  await visit("fifo.html", async (page) => {
-    assert.equal(await page.getByRole("status").textContent(), `${invariants.length} of ${invariants.length}`);
-    await page.getByLabel("Sort").selectOption("Most evidence");
-    const most = Math.max(...invariants.map((invariant) => invariant.evidence));
-    assert.ok((await page.locator("li").first().textContent()).includes(`evidence ${most.toLocaleString("en")}`));
-  });
-  mangrove(1, "check", fail, "-i", "fifo.json", "-o", "fail.html");
-  await visit("fail.html", async (page) => {
-    const broken = await formulas(page);
-    assert.ok(broken.some((formula) => formula.includes("count")) && !broken.join().includes("tb.dut"));
-    assert.equal(await page.locator("rect.mark").count(), await page.locator("li").count());
+test("paper gets every matching row with all its lanes, and the terms", () =>
+  visit(longPage("paper", 200), async (page) => {
+    const sheets = async () => (await page.pdf()).toString("latin1").match(/\/Type \/Page\b/g).length;
+    const whole = await sheets();
+    await searchBox(page).fill("m8");
+    const filtered = await sheets();
+    assert.ok(whole > 20 && filtered > 8 && filtered < whole, `${whole} and ${filtered} sheets`);
+
+    await press(page, "Clear filters");
+    await page.emulateMedia({ media: "print" });
+    await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+    assert.equal(await page.locator("li:visible").count(), 200);
+    assert.equal(await page.locator("li:visible .lane").count(), 160 + 40 * 10);
+    assert.ok(await page.getByText("Its first violation fails a run.").isVisible());
+  }));
+
+test("the page explains each of its terms, in a list and under the pointer", async () => {
+  mangrove(0, "mine", example("fifo/pass.vcd"), "--clock", "clk", "--reset", "rst", "-o", "terms.html");
+  await visit("terms.html", async (page) => {
+    const row = page.locator("#rows li").first();
+    assert.match(await row.getByText(/^evidence/).getAttribute("title"), /chance alone/);
+    assert.match(await row.getByText(/^support/).getAttribute("title"), /number of instants/);
+    assert.equal(await page.locator(".badge:not([title]), #flags span:not([title])").count(), 0);
+    await press(page, "Terms and keys");
+    for (const term of ["firm", "tentative", "proved", "assumed", "guard", "instant", "scope", "waived", "a |=> b"]) {
+      assert.ok(await page.locator("dt").getByText(term, { exact: true }).isVisible(), term);
+    }
   });
 });
 
@@ -162,36 +154,39 @@ test("names stay text", async () => {
   const names = ["<script>", "</script><script>alert(1)</script>", "<!--<img src=x onerror=alert(2)>", "{style}{script}{data}"];
   write("<b>.csv", [names.join(","), "2,2,2,2", "3,3,3,3"]);
   mangrove(0, "mine", "<b>.csv", "-t", "nVar0 >= const0", "--keep", "all", "-o", "names.html");
-  write("rules.txt", names.map((name) => `\`${name}\` == 2`));
+  write("rules.txt", names.map((name) => `\`${name}\` == 2  # <b>`));
   mangrove(1, "check", "<b>.csv", "-i", "rules.txt", "-o", "broken.html");
   for (const [file, relation] of [["names.html", ">="], ["broken.html", "=="]]) {
     await visit(file, async (page) => {
-      assert.deepEqual(await formulas(page), names.map((name) => `\`${name}\` ${relation} 2`));
+      const expected = names.map((name) => `\`${name}\` ${relation} 2`);
+      assert.deepEqual(await formulas(page), expected);
       assert.equal(await page.locator("#traces").textContent(), "<b>.csv");
+      assert.equal(await rowOf(page, expected[1]).locator(".name").textContent(), `\`${names[1]}\``);
+      await searchBox(page).fill(names[2]);
+      assert.deepEqual(await formulas(page), [expected[2]]);
       assert.deepEqual([await page.locator("script").count(), await page.locator("img, b").count()], [2, 0]);
     });
   }
 });
 
-test("100,000 invariants are built only as they scroll into view", async (context) => {
-  const columns = [...Array(448).keys()];
-  write("many.csv", [columns.map((at) => `s${at}`), ...[2, 3, 5].map((base) => columns.map((at) => base + at))]);
+test("of 100,000 invariants only those near the screen are built, wherever that is", async (context) => {
+  writeTable("many.csv", 100, Object.fromEntries(range(448).map((column) => [`s${column}`, (row) => column + 2 + (row % 7)])));
   mangrove(0, "mine", "many.csv", "-t", "nVar0 < nVar1", "--keep", "all", "-o", "many.html");
   await visit("many.html", async (page) => {
-    const elements = () => page.locator("*").count();
-    assert.equal(await page.getByRole("status").textContent(), "100,128 of 100,128");
-    assert.ok((await elements()) < 3000);
-    const shown = await page.locator("li").count();
-    await page.locator("#more").scrollIntoViewIfNeeded();
-    await page.locator("li").nth(shown).waitFor();
-    const started = performance.now();
-    await page.getByLabel("Search").fill("s446 s447");
-    const searched = performance.now() - started;
     const opened = await page.evaluate(() => performance.getEntriesByType("navigation")[0].duration);
-    context.diagnostic(`opened in ${opened.toFixed()} ms, first search in ${searched.toFixed()} ms`);
+    assert.equal(await status(page), "100,128 of 100,128");
+    await page.keyboard.press("End");
+    assert.equal(await focusedRow(page), "s446 < s447");
+    for (const share of [0.5, 0.1, 0.9, 1, 0]) {
+      await page.locator("#list").evaluate((list, share) => (list.scrollTop = share * list.scrollHeight), share);
+      const [number] = await rowsOnScreen(page);
+      assert.ok(Math.abs(number - share * 100_128) < 1000, `row ${number} at ${share}`);
+      assert.ok((await page.locator("li").count()) <= 100);
+    }
+
+    const started = performance.now();
+    await searchBox(page).fill("s446 s447");
+    context.diagnostic(`opened in ${opened.toFixed()} ms, first search in ${(performance.now() - started).toFixed()} ms`);
     assert.deepEqual(await formulas(page), ["s446 < s447"]);
-    await page.getByLabel("Search").fill("");
-    await page.getByLabel("Sort").selectOption("By formula");
-    assert.ok((await elements()) < 3000);
   });
 });

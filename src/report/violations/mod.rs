@@ -6,4 +6,4 @@ mod text;
 
 pub use json::{JsonViolation, json};
 pub use junit::junit;
-pub use text::{describe, idle_run, other_totals, reading, summary, text, values, when};
+pub use text::{describe, idle_run, on_one_line, summary, text, value, values, verdict, when};

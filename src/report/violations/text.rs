@@ -89,12 +89,7 @@ pub fn idle_run(IdleRun { trace, fired, guards }: &IdleRun) -> String {
 }
 
 pub fn summary(checked: &Checked<'_>) -> String {
-    format!("{} violated{}", grouped(checked.broken(Severity::Error) as u64), other_totals(checked))
-}
-
-/// What follows the number of formulas that fail the run.
-pub fn other_totals(checked: &Checked<'_>) -> String {
-    let mut totals = String::new();
+    let mut totals = format!("{} violated", grouped(checked.broken(Severity::Error) as u64));
     if let count @ 1.. = checked.broken(Severity::Warning) {
         totals += &format!(", {}", counted(count as u64, "warning"));
     }
@@ -113,12 +108,7 @@ pub fn describe(violation: &Violation) -> String {
     let Violation { formula, trace, first, count, failures, .. } = violation;
     let label = violation.name.as_ref().map_or_else(String::new, |name| format!("{name}: "));
     let point = violation.point.as_ref().map_or_else(String::new, |point| format!(", at {point}"));
-    let verdict = match violation.severity {
-        Severity::Error => "violated",
-        Severity::Warning => "warning",
-        Severity::Waived => "waived",
-    };
-    let mut lines = vec![format!("{verdict}: {label}{}", on_one_line(formula))];
+    let mut lines = vec![format!("{}: {label}{}", verdict(violation.severity), on_one_line(formula))];
     if failures.is_empty() {
         lines.push(format!("  {} in {trace}{point}, first at {}", counted(*count, "time"), when(&first.at)));
         lines.push(format!("  {}", values(first)));
@@ -138,7 +128,15 @@ pub fn describe(violation: &Violation) -> String {
     lines.iter().map(|line| inert::line(line)).join("\n")
 }
 
-fn on_one_line(formula: &str) -> String {
+pub fn verdict(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "violated",
+        Severity::Warning => "warning",
+        Severity::Waived => "waived",
+    }
+}
+
+pub fn on_one_line(formula: &str) -> String {
     formula.lines().map(str::trim).join(" ")
 }
 
@@ -147,16 +145,14 @@ pub fn when(Moment { instant, time }: &Moment) -> String {
 }
 
 pub fn values(failure: &Failure) -> String {
-    failure.values.iter().map(|read| reading(read, &read.name)).join(", ")
+    failure.values.iter().map(|read| format!("{} = {}", read.label(&read.name), value(read))).join(", ")
 }
 
-/// As `past(name) = 7`. A large value on a bus is also given in hexadecimal, as waveform viewers show it.
-pub fn reading(read: &Reading, name: &str) -> String {
+/// A large value on a bus is also given in hexadecimal, as waveform viewers show it.
+pub fn value(read: &Reading) -> String {
     match &read.value {
-        _ if let Some(text) = &read.text => format!("{} = {}", read.label(name), quote_text(text)),
-        Value::Int(int) if read.is_bus && *int > 9999.into() => {
-            format!("{} = {int} ({int:#x})", read.label(name))
-        }
-        value => format!("{} = {value}", read.label(name)),
+        _ if let Some(text) = &read.text => quote_text(text),
+        Value::Int(int) if read.is_bus && *int > 9999.into() => format!("{int} ({int:#x})"),
+        value => value.to_string(),
     }
 }

@@ -1,0 +1,81 @@
+//! One line of a list, as the page's script gets it. What a row lacks is left out, as there may be 100,000.
+
+use serde::Serialize;
+
+use super::waves::Picture;
+use crate::list::Proof;
+use crate::tier::Tier;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    /// As it is shown: with short names, or as a person wrote it.
+    pub formula: String,
+    /// As it is saved in a list, if that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
+    /// What follows the formula in a list.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub end: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    /// This and the next three are positions among what the rows share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<usize>,
+    pub signals: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub support: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub picture: Option<Picture>,
+    /// Worst first. A row of `check` with none is not shown, and is there for the list that the page saves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub violations: Vec<RowViolation>,
+    /// The members of its family that fail, so that a waiver covers no more than those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failing_members: Vec<String>,
+}
+
+impl Row {
+    pub fn new(formula: String, saved: String) -> Self {
+        Self { saved: (saved != formula).then_some(saved), formula, ..Self::default() }
+    }
+}
+
+/// How a row's formula fails on one trace.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RowViolation {
+    /// Its place in the order in which `check` reports.
+    pub rank: usize,
+    pub verdict: &'static str,
+    pub trace: String,
+    /// Its program point, or its clock among several.
+    pub point: Option<String>,
+    pub count: u64,
+    /// When it first fails, and the values there.
+    pub first: String,
+    pub values: String,
+    pub last_right: Option<String>,
+    pub listed: Option<FailureTable>,
+    pub picture: Option<Picture>,
+}
+
+/// The failing instants that `check` lists, such as the rows of test vectors.
+#[derive(Serialize)]
+pub struct FailureTable {
+    pub headings: Vec<String>,
+    /// A cell is empty where another member of a family fails than the one which reads that value.
+    pub rows: Vec<Vec<String>>,
+}
