@@ -31,6 +31,7 @@ test("the name of a signal finds that signal alone", () =>
   visit(pageOfLines(), async (page) => {
     assert.deepEqual(await found(page, "mem_valid"), [LINES[0], LINES[5]]);
     assert.ok(await page.getByText("*mem_valid* finds longer names too").isVisible());
+    assert.deepEqual(await found(page, '"mem_valid" ready'), [LINES[0]]);
     assert.deepEqual(await found(page, "*mem_valid*"), [LINES[0], LINES[1], LINES[5]]);
     assert.deepEqual(await found(page, "mem_val"), [LINES[0], LINES[1], LINES[5]]);
     assert.deepEqual(await found(page, "top.b.n"), [LINES[4]]);

@@ -48,7 +48,7 @@ test("a mined state machine is drawn with the transitions of its design", async 
 });
 
 test("each machine of a written list gets a graph, which leads to its lines", async () => {
-  const ofA = ["a in {0, 1, 2, 10}", "a == 0 |=> a in {0, 1}", "a == 0 && go |=> a == 1", "past(a) == 1 && go -> a == 2", "a == 2 && !go |=> stable(a)", "stop |=> a == 0"];
+  const ofA = ["a in {0, 1, 2, 10}", "a == 0 |=> a in {0, 1}", "a == 0 && go |=> a == 1", "past(a) == 1 && go -> a == 2", "a == 2 && !go |=> stable(a)", "stop |=> a == 0", "after_reset() -> a == 1"];
   const ofB = ["b in {1, 2} && go |=> b == 4", "b == 4 |=> b == 1"];
   const others = ["count == 7 && go |=> count == 0", "go -> a in {0, 1}"];
   await visit(exportLines("written", [...ofA, ...ofB, ...others]), async (page) => {
@@ -57,6 +57,7 @@ test("each machine of a written list gets a graph, which leads to its lines", as
     const [a, b] = await page.locator("article").all();
     assert.deepEqual(await a.locator(".state").allTextContents(), ["0", "1", "2", "10"]);
     assert.deepEqual(await arrows(a), ["0 → 0: possible", "0 → 1: go", "1 → 2: go (on arrival)", "2 → 2: !go", "any state → 0: stop"]);
+    assert.deepEqual(await page.locator(".initial").allTextContents(), ["1"]);
     assert.deepEqual(await arrows(a, ".possible"), ["0 → 0: possible"]);
     assert.deepEqual(await arrows(b), ["1 → 4: go", "2 → 4: go", "4 → 1: always"]);
 

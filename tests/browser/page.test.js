@@ -51,6 +51,12 @@ test("the keyboard starts in the list, reaches its ends, and reviews", () =>
     assert.deepEqual(await page.locator("#saving span").allTextContents(), ["499 of 500 lines ticked", "1 waived here"]);
     assert.ok(Number((await after("PageDown")).match(/\d+/)) > 104);
 
+    // Tab passes through the controls of one row, and then leaves the list.
+    assert.equal(await after("End", "Home", "Tab", "Tab"), "n < 100");
+    await after("Tab");
+    assert.equal(await page.locator("nav :focus").count(), 1);
+    assert.equal(await after("Escape"), "n < 100");
+
     await after("/");
     await page.keyboard.type("n < 333");
     assert.equal(await after("Enter"), "n < 333");

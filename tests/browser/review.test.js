@@ -93,6 +93,25 @@ test("lines stay under their program points", async () => {
   assert.deepEqual(violations.map((violation) => violation.point), ["f:::P"]);
 });
 
+test("a list of two clocks keeps each line on its own", async () => {
+  const signals = (most) => ({ slow: [1, (at) => at % 4 >= 2], a: [8, (at) => at % 5], b: [8, (at) => ((at + 2) >> 2) % most] });
+  writeDump("good.vcd", 200, signals(7));
+  writeDump("bad.vcd", 200, signals(8));
+  const flags = ["--clock", "clk", "--clock", "slow", "--domain", "*.b=slow", "--domain", "*.a=clk", "-t", "nVar0 <= const0", "--keep", "all"];
+  for (const output of ["clocks.txt", "clocks.html"]) mangrove(0, "mine", "good.vcd", ...flags, "-o", output);
+  assert.equal(read("clocks.txt").match(/^# clock /gm).length, 2);
+  mangrove(1, "check", "bad.vcd", "-i", "clocks.txt", "-o", "broken.html");
+
+  for (const name of ["clocks.html", "broken.html"]) {
+    await visit(name, async (page) => {
+      await waive(page, "b <= 6");
+      assert.deepEqual(body(await download(page, "Download list", "saved.txt")), body(read("clocks.txt")));
+      await download(page, "Download waivers", "waivers.txt");
+    });
+    assert.match(mangrove(0, "check", "bad.vcd", "-i", "saved.txt", "--waive", "waivers.txt").stdout, /0 violated, 1 waived, 1 held/);
+  }
+});
+
 test("all that match are unticked at once, that can be undone, and a review outlasts a reload", () =>
   visit(mineBusDump(), async (page) => {
     await waive(page, "level <= 45");

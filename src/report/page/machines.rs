@@ -12,7 +12,8 @@ use super::document::text;
 use crate::list::Invariant;
 use crate::policy::learn::MOST_STATES;
 use crate::schema::{Schema, SignalId, Speller};
-use crate::template::syntax::{Expr, Function, Head, Infix, Pattern, build};
+use crate::template::syntax::build::{self, Tree};
+use crate::template::syntax::{Expr, Function, Head, Infix, Pattern};
 use crate::value::{Int, Value};
 
 #[derive(Serialize)]
@@ -21,6 +22,8 @@ pub struct Machine {
     name: String,
     point: Option<String>,
     states: Vec<String>,
+    /// The position of the one that a reset leaves, if the list says.
+    initial: Option<usize>,
     steps: Vec<Step>,
     /// The positions of the rows that it is drawn from.
     rows: Vec<usize>,
@@ -51,6 +54,8 @@ struct State {
 enum Claim {
     /// `s in {0, 1, 2}`.
     States(Vec<State>),
+    /// `after_reset() -> s == 0`.
+    Starts(State),
     /// `s == 0 && go |=> s in {1, 2}`. With no state to start from, it is `go |=> s in {1, 2}`.
     Leads { from: Vec<State>, condition: Option<String>, to: Vec<State> },
 }
@@ -75,6 +80,9 @@ impl Claims {
                 name: speller.name(signal).to_owned(),
                 point: point.clone(),
                 states: states.iter().map(|state| state.name.clone()).collect(),
+                initial: states
+                    .iter()
+                    .position(|state| claims.iter().any(|(_, claim)| claim.starts_in(state))),
                 steps: claims.iter().flat_map(|(row, claim)| claim.steps(*row, &states)).collect(),
                 rows: claims.iter().map(|(row, _)| *row).collect(),
             })
@@ -95,8 +103,13 @@ impl Claim {
     fn states(&self) -> Vec<&State> {
         match self {
             Self::States(states) => states.iter().collect(),
+            Self::Starts(state) => vec![state],
             Self::Leads { from, to, .. } => from.iter().chain(to).collect(),
         }
+    }
+
+    fn starts_in(&self, state: &State) -> bool {
+        matches!(self, Self::Starts(own) if own == state)
     }
 
     /// The states that it leads out of.
@@ -124,14 +137,26 @@ impl Claim {
 
 /// Also gives the variable that is the register. `spell` writes a part of the formula.
 fn claim_of(formula: &Expr, spell: &impl Fn(&Expr) -> String) -> Option<(usize, Claim)> {
-    let (op, guard, body) = match (&formula.head, &formula.args[..]) {
-        (&Head::Infix(op), [guard, body]) if op.is_implication() => (op, guard, body),
+    match (&formula.head, &formula.args[..]) {
+        (Head::Infix(Infix::Implies), [guard, body]) if guard.head == Head::Call(Function::AfterReset) => {
+            let (register, states) = membership(body)?;
+            Some((variable(register)?, Claim::Starts(states.into_iter().exactly_one().ok()?)))
+        }
+        (&Head::Infix(op), [guard, body]) if op.is_implication() => transition(guard, op, body, spell),
         _ => {
             let (register, states) = membership(formula)?;
-            return Some((variable(register)?, Claim::States(states)));
+            Some((variable(register)?, Claim::States(states)))
         }
-    };
+    }
+}
 
+/// The claim of `guard op body`, if that says where a register goes next.
+fn transition(
+    guard: &Tree,
+    op: Infix,
+    body: &Expr,
+    spell: &impl Fn(&Expr) -> String,
+) -> Option<(usize, Claim)> {
     // `s == 0 && go |=> …` is also written `past(s) == 0 && go -> …`, if `go` is of the later instant.
     let origin = |part: &Expr| {
         let (term, states) = membership(part)?;
@@ -183,7 +208,7 @@ fn membership(formula: &Expr) -> Option<(&Expr, Vec<State>)> {
     else {
         return None;
     };
-    let state = |member: &build::Tree| match &member.head {
+    let state = |member: &Tree| match &member.head {
         Head::Literal(Value::Int(number)) => {
             Some(State { number: Some(number.clone()), name: number.to_string() })
         }
@@ -197,7 +222,7 @@ fn variable(term: &Expr) -> Option<usize> {
     if let Head::Variable(variable) = term.head { Some(variable) } else { None }
 }
 
-fn conjuncts(formula: &build::Tree) -> Vec<build::Tree> {
+fn conjuncts(formula: &Tree) -> Vec<Tree> {
     match formula.head {
         Head::Infix(Infix::And) => formula.args.iter().flat_map(conjuncts).collect(),
         _ => vec![formula.clone()],

@@ -73,12 +73,11 @@ fn add_monitors(formula: &Formula, speller: &Speller<'_>, lanes: &mut Vec<Lane>)
     }
 }
 
-/// The instants from the outermost guard to the verdict: 1 for `a |=> b`, and 5 for `a |-> ##[1:5] b`.
+/// The instants from the guard to the verdict: 1 for `a |=> b`, and 5 for `a |-> ##[1:5] b`.
 fn lead(formula: &Expr) -> usize {
     match (windows::wait(formula), &formula.head) {
-        (0, &Head::Infix(op)) if op.is_implication() => {
-            usize::from(op == Infix::ImpliesNext) + lead(&formula.args[1])
-        }
+        (0, Head::Infix(Infix::ImpliesNext)) => 1,
+        (0, Head::Infix(Infix::Implies)) => lead(&formula.args[1]),
         (wait, _) => wait,
     }
 }

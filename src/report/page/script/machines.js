@@ -33,11 +33,10 @@ function placeNodes(names, arrows) {
   const chord = Math.max(...widths) + GRAPH.between;
   const radius = Math.max(GRAPH.leastRadius, chord / (2 * Math.sin(Math.PI / Math.max(names.length, 2))));
   const order = walkOrder(names.length, arrows);
-  const nodes = names.map((name, index) => {
+  return names.map((name, index) => {
     const angle = Math.PI * (1 + (2 * order.indexOf(index)) / names.length);
     return { name, angle, width: widths[index], x: radius * Math.cos(angle), y: radius * Math.sin(angle) };
   });
-  return nodes;
 }
 
 // The point where a line from the centre of a node, at this angle, leaves its box.
@@ -70,13 +69,13 @@ function arrowPath(from, to) {
 // What the list says of one arrow, in words: a line for each rule that forces it.
 function conditionsOf({ steps }) {
   const forcing = steps.filter((step) => !step.isChoice);
-  if (forcing.length > 0) return forcing.map((step) => step.condition ?? "always");
+  if (forcing.length > 0) return [...new Set(forcing.map((step) => step.condition ?? "always"))];
   return [...new Set(steps.map((step) => (step.condition ? `possible if ${step.condition}` : "possible")))];
 }
 
-function drawNode({ name, x, y, width }, isState) {
+function drawNode({ name, x, y, width }, className) {
   const box = { x: x - width / 2, y: y - GRAPH.height / 2, width, height: GRAPH.height, rx: 8 };
-  return shape("g", { class: isState ? "state" : "any" }, shape("rect", box), shape("text", { x, y: y + 4 }, name));
+  return shape("g", { class: className }, shape("rect", box), shape("text", { x, y: y + 4 }, name));
 }
 
 // An arrow and its line of the table. The pointer on either lights up both.
@@ -88,9 +87,10 @@ function drawArrow(arrow, nodes) {
   const path = shape(
     "path",
     { class: isForced ? "arrow" : "arrow possible", d: from === to ? loopPath(from) : arrowPath(from, to) },
-    shape("title", {}, `${from.name} → ${to.name}: ${conditions.join("; ")}`),
+    shape("title", {}, `${from.name} → ${to.name}: ${conditions.join(", or ")}`),
   );
-  const cells = [from.name, to.name, conditions.map((condition) => element("div", {}, condition))];
+  const drawCondition = (condition, index) => element("div", {}, index > 0 && element("em", {}, "or "), condition);
+  const cells = [from.name, to.name, conditions.map(drawCondition)];
   const line = element("tr", { class: isForced ? undefined : "possible" }, cells.map((cell) => element("td", {}, cell)));
 
   const light = (isLit) => [path, line].forEach((part) => part.classList.toggle("lit", isLit));
@@ -107,11 +107,12 @@ function drawGraph(machine, nodes, paths) {
   const width = Math.max(...nodes.map((node) => node.x + reach(node))) - left;
   const top = Math.min(...nodes.map((node) => node.y)) - GRAPH.height / 2 - GRAPH.loop;
   const height = Math.max(...nodes.map((node) => node.y)) + GRAPH.height / 2 + GRAPH.loop - top;
+  const classOf = (index) => (index === machine.initial ? "state initial" : index < machine.states.length ? "state" : "any");
   return shape(
     "svg",
     { width, height, viewBox: `${left} ${top} ${width} ${height}`, role: "img", "aria-label": `Graph of ${machine.name}` },
     paths,
-    nodes.map((node, index) => drawNode(node, index < machine.states.length)),
+    nodes.map((node, index) => drawNode(node, classOf(index))),
   );
 }
 
@@ -127,6 +128,7 @@ function drawMachine(machine) {
     { class: "facts" },
     machine.point && element("span", {}, `at ${machine.point}`),
     element("span", {}, counted(machine.states.length, "state")),
+    machine.initial !== null && element("span", {}, `${machine.states[machine.initial]} after reset`),
     button({ class: "link" }, showRows, `Show its ${counted(machine.rows.length, "line")}`),
   );
   const head = element("thead", {}, element("tr", {}, ["From", "To", "When"].map((word) => element("th", {}, word))));

@@ -97,11 +97,17 @@ function drawBody(row, layout) {
 const ROW_PADDING = 56;
 const screenLayout = () => ({ width: Math.max(byId("list").clientWidth - ROW_PADDING, 200), isWhole: false });
 
+// Tab stops only in the current row, or it would take a whole list to get past the list.
+function setTabStops(item, isCurrent) {
+  for (const stop of [item, ...item.querySelectorAll("input, button, select")]) stop.tabIndex = isCurrent ? 0 : -1;
+}
+
 // The control called `focusName` keeps the focus, if the row has it.
 function redrawBody(item, focusName = document.activeElement.name) {
   const body = item.querySelector(".body");
   const hadFocus = body.contains(document.activeElement);
   body.replaceWith(drawBody(item.row, screenLayout()));
+  setTabStops(item, item.tabIndex === 0);
   if (hadFocus) (item.querySelector(`[name="${focusName}"]`) ?? item).focus({ preventScroll: true });
 }
 
@@ -128,8 +134,9 @@ function drawRow(row, layout) {
   const waive = button({ class: "waive", title: meanings.get("waived") }, () => toggleWaiver(row));
   const heading = element("div", { class: "heading" }, element("code", {}, row.formula), waive);
 
-  const item = element("li", { tabindex: -1 }, tick, heading, drawFacts(row), drawBody(row, layout));
+  const item = element("li", {}, tick, heading, drawFacts(row), drawBody(row, layout));
   item.row = row;
+  setTabStops(item, false);
   showDecision(item);
   return item;
 }

@@ -32,7 +32,7 @@ class Scroller {
     return [...this.#items.children];
   }
 
-  // The row that keys act on. It is the only one that Tab stops at.
+  // The row that keys act on.
   get current() {
     return this.#items.querySelector('li[tabindex="0"]');
   }
@@ -88,8 +88,8 @@ class Scroller {
   }
 
   #makeCurrent(item) {
-    this.current?.setAttribute("tabindex", -1);
-    item?.setAttribute("tabindex", 0);
+    if (this.current) setTabStops(this.current, false);
+    if (item) setTabStops(item, true);
   }
 
   // If `change` removes the row that has the focus, one on the screen takes it.

@@ -6,7 +6,7 @@ const OPERATOR = /[=<>!&|({?^]|\s[-+*/%]\s/;
 
 const lowerNames = shared.signals.map((signal) => signal.name.toLowerCase());
 const isName = (token) => /^[a-z_$`]/.test(token);
-const unquoted = (token) => token.replace(/^`(.*)`$/, "$1").replaceAll("``", "`");
+const unquoted = (token) => token.replace(/^([`"])(.*)\1$/, "$2").replaceAll("``", "`");
 // As in a formula, any ending of a name that starts after a dot names the signal.
 const isNameOf = (full, name) => full === name || full.endsWith(`.${name}`);
 

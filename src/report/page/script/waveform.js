@@ -53,10 +53,13 @@ function drawLane(wave, view, xOf, top) {
   for (const { start, end, value } of runsOf(wave, view)) {
     const left = xOf(start);
     const right = xOf(end);
+    const box = { x: left, y: high, width: right - left, height: low - high };
     if (value === null) {
-      lane.append(shape("rect", { class: "unknown", x: left, y: high, width: right - left, height: low - high }));
+      lane.append(shape("rect", { class: "unknown", ...box }));
     } else if (wave.isBit) {
       path += `${isJoined ? "L" : "M"}${left} ${value === "1" ? high : low}H${right}`;
+      // Without this a bit that never changes would be a line that could be either level.
+      if (value === "1") lane.append(shape("rect", { class: "high", ...box }));
     } else {
       path += `M${left} ${middle}L${left + 3} ${high}H${right - 3}L${right} ${middle}L${right - 3} ${low}H${left + 3}z`;
     }
