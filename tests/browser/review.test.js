@@ -55,6 +55,22 @@ test("`check` reads a reviewed list, with its options, tiers, proofs, labels and
   assert.deepEqual(invariants.map((line) => line.proof), ["proved", undefined, undefined, "assumed"]);
 });
 
+test("a list that loses an assumption calls no line proved", async () => {
+  const lines = ["a -> b  # proved", "b -> c  # proved; proved by hand too", "c -> d  # proved", "go  # assumed", "!stop  # assumed"];
+  const proofs = () => JSON.parse(mangrove(0, "export", "saved.txt", "--format", "json").stdout).invariants.map((line) => line.proof);
+  await visit(exportLines("proofs", ['# mangrove-invariants 1 {"proofs":true}', ...lines]), async (page) => {
+    await untick(page, "c -> d");
+    await download(page, "Download list", "saved.txt");
+    assert.deepEqual(proofs(), ["proved", "proved", "assumed", "assumed"]);
+    assert.equal(await page.getByRole("alert").count(), 0);
+
+    await untick(page, "go");
+    assert.match(await page.getByRole("alert").textContent(), /marks no line as proved/);
+    assert.deepEqual(body(await download(page, "Download list", "saved.txt")), ["a -> b", "b -> c  # (proved by hand too)", lines[4]]);
+    assert.deepEqual(proofs(), [undefined, undefined, "assumed"]);
+  });
+});
+
 test("the page of `check` saves the whole list, and waives only the members that fail", async () => {
   const columns = (slips) => ({ off: (at) => at === 0, hold: () => 1, a: (at) => 5 + (at === 4), b: (at) => 7 + (slips && at === 6), c: (at) => at });
   writeTable("first.csv", 10, columns(false));

@@ -6,14 +6,14 @@ use itertools::Itertools;
 
 use super::document::{Document, Overview, PageKind, text, trace_names};
 use super::machines::{Claims, Machine};
-use super::row::Row;
+use super::row::{Ending, Row};
 use super::subject::Subject;
 use super::waves::{Picture, Scene, Waves};
 use super::{options, spots};
 use crate::error::Result;
 use crate::list::{Header, Invariant, Keep, List, Section};
 use crate::report::counted;
-use crate::report::text::{header_line, line_end};
+use crate::report::text::header_line;
 use crate::schema::{Schema, Speller};
 use crate::traces::{Recording, Traces};
 
@@ -110,7 +110,7 @@ impl RowWriter<'_, '_> {
         let scope = schema.common_instance(signals).join(".");
         let point = schema.point.as_ref().map(|point| shared.point(point, schema.domain().is_some()));
         Ok(Row {
-            end: line_end(*tier, *proof, wording.comment.as_deref()),
+            ending: Ending::new(*tier, *proof, wording.comment.as_deref()),
             label: wording.label.clone(),
             comment: wording.comment.as_deref().map(text),
             template: Some(shared.word(&wording.template)),

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::waves::Picture;
 use crate::list::Proof;
+use crate::report::text::line_end;
 use crate::tier::Tier;
 
 #[derive(Default, Serialize)]
@@ -14,9 +15,8 @@ pub struct Row {
     /// As it is saved in a list, if that differs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved: Option<String>,
-    /// What follows the formula in a list.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub end: String,
+    #[serde(flatten)]
+    pub ending: Ending,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +51,33 @@ impl Row {
     pub fn new(formula: String, saved: String) -> Self {
         Self { saved: (saved != formula).then_some(saved), formula, ..Self::default() }
     }
+}
+
+/// What follows a formula in a list: its marks and its comment.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ending {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub end: String,
+    /// For a proved line, its end in a list that has lost an assumption on which the proof may rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unproved_end: Option<String>,
+}
+
+impl Ending {
+    pub fn new(tier: Option<Tier>, proof: Option<Proof>, comment: Option<&str>) -> Self {
+        let unproved_end = || line_end(tier, None, comment.map(unlike_a_proof).as_deref());
+        Self {
+            end: line_end(tier, proof, comment),
+            unproved_end: (proof == Some(Proof::Proved)).then(unproved_end),
+        }
+    }
+}
+
+/// With no mark before it, a comment such as `proved by hand` would be read as one.
+fn unlike_a_proof(comment: &str) -> String {
+    let is_alike = [Proof::Proved, Proof::Assumed].iter().any(|proof| comment.starts_with(proof.name()));
+    if is_alike { format!("({comment})") } else { comment.to_owned() }
 }
 
 /// How a row's formula fails on one trace.

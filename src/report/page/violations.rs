@@ -8,14 +8,14 @@ use itertools::Itertools;
 
 use super::document::{Document, Overview, PageKind, Shared, Waiver, text, trace_names};
 use super::options;
-use super::row::{FailureTable, Row, RowViolation};
+use super::row::{Ending, FailureTable, Row, RowViolation};
 use super::subject::Subject;
 use super::waves::{Picture, Scene, Waves};
 use crate::check::{Checked, Failure, Reading, Severity, Violation};
 use crate::error::Result;
 use crate::job::Sampling;
 use crate::list::{Entry, Header, ListFile};
-use crate::report::text::{header_line, line_end};
+use crate::report::text::header_line;
 use crate::report::violations::{on_one_line, summary, value, verdict, when};
 use crate::schema::{Schema, SignalNames, Signals, Source, Speller, pinned_signals};
 use crate::template::syntax::{Expr, Pattern, quote};
@@ -51,9 +51,9 @@ pub fn violations(
 
     let mut waivers = Vec::new();
     for entry in waived {
-        let Row { formula, saved, label, end, .. } = plain_row(entry, &mut document.shared);
+        let Row { formula, saved, label, ending, .. } = plain_row(entry, &mut document.shared);
         let label = label.map(|label| label + ": ").unwrap_or_default();
-        let line = format!("{label}{}{end}", saved.unwrap_or(formula));
+        let line = format!("{label}{}{}", saved.unwrap_or(formula), ending.end);
         waivers.push(Waiver { line, point: point(&mut document.shared, list, entry)? });
     }
     let sampling = sampling(checked, list);
@@ -100,7 +100,7 @@ fn point(shared: &mut Shared, list: &ListFile, entry: &Entry) -> io::Result<Opti
 /// What the list itself says of a line.
 fn plain_row(Entry { definition, findings, .. }: &Entry, shared: &mut Shared) -> Row {
     Row {
-        end: line_end(findings.tier, findings.proof, definition.comment.as_deref()),
+        ending: Ending::new(findings.tier, findings.proof, definition.comment.as_deref()),
         label: definition.label.clone(),
         comment: definition.comment.as_deref().map(text),
         template: findings.template.as_ref().map(|template| shared.word(template)),

@@ -133,6 +133,7 @@ function showReview() {
   }
   setIdle(byId("undo"), !review.canUndo);
   scroller.items.forEach(showDecision);
+  byId("unproved").hidden = !areProofsLost();
   notify("");
 }
 

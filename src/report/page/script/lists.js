@@ -12,10 +12,16 @@ function underPoints(items, textOf) {
   return [...groups].flatMap(([point, group]) => heading(point).concat(textOf(group)));
 }
 
+// A proof holds only under all the assumptions, so a list that lacks one of them calls no line proved.
+const assumptions = lines.some((line) => line.proof === "proved") ? lines.filter((line) => line.proof === "assumed") : [];
+const areProofsLost = () => assumptions.some((line) => review.of(line) === UNTICKED);
+
 function textOfLines(group) {
+  const isUnproved = areProofsLost();
+  const endOf = (line) => (isUnproved && line.proof === "proved" ? line.unprovedEnd : line.end) ?? "";
   const hasHeadings = overview.hasScopeLines && group.some((line) => line.scope !== group[0].scope);
   return group.flatMap((line, index) => {
-    const text = `${line.label ? `${line.label}: ` : ""}${savedFormulaOf(line)}${line.end ?? ""}`;
+    const text = `${line.label ? `${line.label}: ` : ""}${savedFormulaOf(line)}${endOf(line)}`;
     const startsScope = hasHeadings && (index === 0 || line.scope !== group[index - 1].scope);
     return startsScope ? [`# scope ${JSON.stringify(scopeOf(line) ?? "")}`, text] : text;
   });
