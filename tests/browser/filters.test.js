@@ -19,7 +19,7 @@ test("search takes words in any order, and looks in full names", () =>
     assert.ok(await page.getByText("Nothing matches").isVisible());
   }));
 
-const LINES = ["mem_valid |=> ready", "last_mem_valid -> ready", "a.n <= 8", "a.n <= 80", "b.n <= 8", "mem_valid |-> ##[1:3] a.n != 0x12345"];
+const LINES = ["mem_valid |=> ready", "last_mem_valid -> ready", "a.n <= 8", "a.n <= 80", "b.n <= 8", "mem_valid |-> ##[1:3] a.n != 0x12345", "ready"];
 
 function pageOfLines() {
   const flag = [1, () => 1];
@@ -46,6 +46,8 @@ test("a pasted formula is found, however it is spelled", () =>
       "top.mem_valid |=> top.ready": [LINES[0]],
       "last_mem_valid |-> ready": [LINES[1]],
       "mem_valid -> ready": [],
+      "top.ready  # tentative": [LINES[0], LINES[1], LINES[6]],
+      "violated: top.ready": [LINES[0], LINES[1], LINES[6]],
       "##[1:3] a.n != 74565": [LINES[5]],
       "mem_valid |=> rea": [LINES[0]],
     };

@@ -68,6 +68,21 @@ test("each machine of a written list gets a graph, which leads to its lines", as
   });
 });
 
+test("no arrow passes behind a third state", async () => {
+  const ring = range(11).flatMap((state) => [`s == ${state} && go |=> s == ${(state + 1) % 11}`, `s == ${state} && skip |=> s == ${(state + 2) % 11}`]);
+  const crossings = (svg) => {
+    const boxes = [...svg.querySelectorAll("rect")].map((rect) => rect.getBBox());
+    const isInBox = ({ x, y }) => boxes.some((box) => x > box.x && x < box.x + box.width && y > box.y && y < box.y + box.height);
+    const pointsOf = (path) => Array.from({ length: 99 }, (_, index) => path.getPointAtLength((path.getTotalLength() * (index + 1)) / 100));
+    return [...svg.querySelectorAll(".arrow")].filter((path) => pointsOf(path).some(isInBox)).map((path) => path.textContent);
+  };
+  await visit(exportLines("ring", [...ring, "stop |=> s == 0", "s == 0 && back |=> s == 10"]), async (page) => {
+    await openMachines(page);
+    assert.equal((await arrows(page)).length, 24);
+    assert.deepEqual(await page.getByRole("img", { name: "Graph of s" }).evaluate(crossings), []);
+  });
+});
+
 test("rows show their tiers, proofs and scopes, and are filtered by each", async () => {
   writeBusDump();
   const header = '# mangrove-invariants 1 {"options":{"clock":"clk"},"tiers":true,"proofs":true}';

@@ -142,6 +142,14 @@ test("paper gets every matching row with all its lanes, and the terms", () =>
     assert.ok(await page.getByText("Its first violation fails a run.").isVisible());
   }));
 
+test("a printout that is too long for waveforms has every row, and says what it lacks", () =>
+  visit(longPage("ream", 2001), async (page) => {
+    await page.emulateMedia({ media: "print" });
+    await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+    assert.deepEqual([await page.locator("#printed code").count(), await page.locator("#printed svg").count()], [2001, 0]);
+    assert.ok(await page.getByText("Waveforms are printed for up to 2,000 rows").isVisible());
+  }));
+
 test("the page explains each of its terms, in a list and under the pointer", async () => {
   mangrove(0, "mine", example("fifo/pass.vcd"), "--clock", "clk", "--reset", "rst", "-o", "terms.html");
   await visit("terms.html", async (page) => {

@@ -1,7 +1,10 @@
 // Draws each state machine as a graph, beside a table of its conditions, which are too long to stand on arrows.
 
 // In pixels. `loop` is how far the arrow from a state to itself reaches out.
-const GRAPH = { height: 26, padding: 12, between: 44, loop: 34, leastRadius: 80 };
+const GRAPH = { height: 26, padding: 12, between: 44, loop: 34, clearance: 6, leastRadius: 80 };
+// How far an arrow may bend to its left, as a share of its length. No bend is the opposite of another, so the
+// arrow back never lies on it.
+const BENDS = [0.12, -0.24, 0.36, -0.48, 0.6];
 
 // The steps of a machine as one arrow for each pair of states. Those from any state start at an extra node.
 function arrowsOf(machine) {
@@ -27,7 +30,7 @@ function walkOrder(count, arrows) {
   return [...order];
 }
 
-// Places the nodes on a ring around the origin. There no arrow has to pass through a third node.
+// Places the nodes on a ring around the origin. Its inside is free for the arrows.
 function placeNodes(names, arrows) {
   const widths = names.map((name) => Math.max(textWidth(name) + 2 * GRAPH.padding, GRAPH.height));
   const chord = Math.max(...widths) + GRAPH.between;
@@ -58,10 +61,26 @@ function loopPath(node) {
   return `M${spellPoint(ends[0].rim)}C${[ends[0].pull, ends[1].pull, ends[1].rim].map(spellPoint).join(" ")}`;
 }
 
-// It bends to its left, so the arrow back does not lie on it.
-function arrowPath(from, to) {
-  const bend = 0.12;
-  const pull = { x: (from.x + to.x) / 2 + bend * (to.y - from.y), y: (from.y + to.y) / 2 - bend * (to.x - from.x) };
+// Whether the curve from one node to another, pulled towards a point, stays by the ring and off all other nodes.
+function isClear(from, pull, to, nodes) {
+  const STEPS = 40;
+  const others = nodes.filter((node) => node !== from && node !== to);
+  const farthest = Math.hypot(from.x, from.y) + GRAPH.height;
+  for (let step = 1; step < STEPS; step++) {
+    const share = step / STEPS;
+    const along = (axis) => (1 - share) ** 2 * from[axis] + 2 * share * (1 - share) * pull[axis] + share ** 2 * to[axis];
+    const x = along("x");
+    const y = along("y");
+    const isHit = (node) => Math.abs(x - node.x) < node.width / 2 + GRAPH.clearance && Math.abs(y - node.y) < GRAPH.height / 2 + GRAPH.clearance;
+    if (Math.hypot(x, y) > farthest || others.some(isHit)) return false;
+  }
+  return true;
+}
+
+// An arrow that passed behind a third node would seem to start there, so it takes the least bend that is clear.
+function arrowPath(from, to, nodes) {
+  const pullOf = (bend) => ({ x: (from.x + to.x) / 2 + bend * (to.y - from.y), y: (from.y + to.y) / 2 - bend * (to.x - from.x) });
+  const pull = pullOf(BENDS.find((bend) => isClear(from, pullOf(bend), to, nodes)) ?? BENDS[0]);
   const end = (node) => rimOf(node, Math.atan2(pull.y - node.y, pull.x - node.x));
   return `M${spellPoint(end(from))}Q${spellPoint(pull)} ${spellPoint(end(to))}`;
 }
@@ -86,7 +105,7 @@ function drawArrow(arrow, nodes) {
   const isForced = arrow.steps.some((step) => !step.isChoice);
   const path = shape(
     "path",
-    { class: isForced ? "arrow" : "arrow possible", d: from === to ? loopPath(from) : arrowPath(from, to) },
+    { class: isForced ? "arrow" : "arrow possible", d: from === to ? loopPath(from) : arrowPath(from, to, nodes) },
     shape("title", {}, `${from.name} → ${to.name}: ${conditions.join(", or ")}`),
   );
   const drawCondition = (condition, index) => element("div", {}, index > 0 && element("em", {}, "or "), condition);

@@ -95,6 +95,10 @@ function preparePrint() {
   const layout = { width: hasWaves ? PRINTED_WIDTH : 0, isWhole: true };
   const printed = byId("printed");
   printed.replaceChildren();
+  if (!hasWaves && shared.waves.length > 0) {
+    const note = `Waveforms are printed for up to ${grouped(MOST_PRINTED_WITH_WAVES)} rows. Filter the list to get them.`;
+    printed.append(element("li", { class: "facts" }, note));
+  }
   for (const row of matching) printed.append(drawRow(row, layout));
   if (overview.machines.length > 0) showMachines(matching);
   byId("traces").querySelector("details")?.setAttribute("open", "");

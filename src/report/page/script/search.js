@@ -1,8 +1,8 @@
 // What the text in the search box finds. Case is ignored.
 
 const TOKEN = /`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|[\w$.]+|\|[-=]>|->|[=!<>]=|&&|\|\||<<|>>|##(?=[\d[])|\S/g;
-// No name or path has these, so a text with one is taken for a formula.
-const OPERATOR = /[=<>!&|({?^]|\s[-+*/%]\s/;
+// An operator, or the label or comment of a line. No name or path has these, so a text with one is taken for a formula.
+const SIGN_OF_FORMULA = /[=<>!&|({?^]|\s[-+*/%#]\s|\w:\s/;
 
 const lowerNames = shared.signals.map((signal) => signal.name.toLowerCase());
 const isName = (token) => /^[a-z_$`]/.test(token);
@@ -94,7 +94,7 @@ function search(candidates, query) {
   const isTemplate = shared.words.map((word) => word.toLowerCase() === whole);
   const isOneName = /\s/.test(whole) && overview.traces.some((trace) => isTraceNamed(trace, whole));
   if (isOneName || isSignalNamed(whole)) return candidates.filter(wordTest(whole));
-  if (OPERATOR.test(whole)) {
+  if (SIGN_OF_FORMULA.test(whole)) {
     const holdsFormula = formulaTest(whole);
     const found = candidates.filter((row) => isTemplate[row.template] || holdsFormula(row));
     // Half a name at its end means that the formula is still being typed, and then its words will do.
@@ -108,7 +108,7 @@ function search(candidates, query) {
 // Tells how to widen a search for one signal, if other names hold that word.
 function searchHint(query) {
   const isPartOfOthers = (word) => lowerNames.some((full) => full.includes(word) && !isNameOf(full, word));
-  const words = OPERATOR.test(query) ? [] : query.split(/\s+/);
+  const words = SIGN_OF_FORMULA.test(query) ? [] : query.split(/\s+/);
   const exact = words.find((word) => isSignalNamed(word.toLowerCase()) && isPartOfOthers(word.toLowerCase()));
   return exact ? `Only the signal ${exact}; *${exact}* finds longer names too.` : "";
 }
