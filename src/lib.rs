@@ -11,6 +11,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A [`List`] can be saved, loaded and checked, and a [`Table`] is a trace that needs no file:
+//!
+//! ```
+//! use mangrove::{List, Options, Report, Table};
+//!
+//! let run = |name: &str, levels: [i32; 3]| Table::new(name).integers("level", levels.map(Some));
+//! let options = Options::from_flags(["--templates", "nVar0 <= const0", "--keep", "all"])?;
+//! let list = List::mine([run("good", [2, 8, 5])], &options)?;
+//! assert_eq!(list.invariants()[0].formula, "level <= 8");
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("levels.txt");
+//! list.save(&path)?;
+//! let report = Report::check([run("bad", [7, 8, 9])], &[List::load(&path)?], &Options::default())?;
+//! assert!(!report.is_ok());
+//! assert_eq!(report.violations[0].instant, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! The `mangrove` command does all this and more; its manual is in the repository's `docs/`.
 #![cfg_attr(not(feature = "unstable"), warn(missing_docs))]
 
@@ -30,6 +49,7 @@ mod gpu;
 mod inert;
 mod infer;
 mod job;
+mod launcher;
 mod learn;
 mod ledger;
 mod list;
@@ -37,6 +57,7 @@ mod logic;
 mod mine;
 mod naming;
 mod netlist;
+mod output;
 mod parallel;
 mod policy;
 mod preview;
@@ -65,14 +86,22 @@ mod update;
 mod value;
 mod wgsl;
 
-pub use api::{Invariant, Options, Violation, check, mine};
+pub use api::{Invariant, List, Options, Report, Table, Trace, Violation, check, mine};
 pub use error::{Error, Result};
 pub use job::Processor;
-pub use list::Keep;
+pub use list::{Keep, Proof};
+pub use progress::Watcher;
 pub use tier::Tier;
 
 #[doc(hidden)]
 pub use cli::main as run_command_line;
+
+/// For the Python package, which has the `mangrove` command inside another program.
+#[doc(hidden)]
+pub mod embedded {
+    pub use crate::cli::run_arguments;
+    pub use crate::launcher::set_launcher;
+}
 
 /// Internals, for the benchmarks and fuzz targets alone.
 #[cfg(feature = "unstable")]

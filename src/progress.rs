@@ -3,15 +3,34 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// Receives the progress of one stage after another, from any thread.
+use crate::error::{Result, bail};
+
+/// Hears how a job goes, from any thread, and may stop it. By default messages go to the `tracing` log.
 pub trait Watcher: Send + Sync {
     /// A stage of `total` steps starts; `None` when the total is not known.
-    fn begin(&self, stage: &str, total: Option<u64>);
-    /// `steps` more are done.
-    fn advance(&self, steps: u64);
+    fn begin(&self, _stage: &str, _total: Option<u64>) {}
+
+    /// So many more steps are done.
+    fn advance(&self, _steps: u64) {}
+
     /// Something went wrong, and the work goes on.
     fn warn(&self, message: &str) {
         tracing::warn!("{message}");
+    }
+
+    /// Other options may serve better.
+    fn hint(&self, message: &str) {
+        tracing::info!("{message}");
+    }
+
+    /// The job made a choice, such as that of `--clock auto`.
+    fn note(&self, message: &str) {
+        tracing::info!("{message}");
+    }
+
+    /// Once this is true, the job ends with an error after the step that it is at.
+    fn wants_to_stop(&self) -> bool {
+        false
     }
 }
 
@@ -25,15 +44,11 @@ impl Progress {
     }
 
     pub fn begin(&self, stage: &str, total: Option<u64>) {
-        if let Some(watcher) = &self.0 {
-            watcher.begin(stage, total);
-        }
+        self.watcher().begin(stage, total);
     }
 
     pub fn advance(&self, steps: u64) {
-        if let Some(watcher) = &self.0 {
-            watcher.advance(steps);
-        }
+        self.watcher().advance(steps);
     }
 
     /// For work within a step of the current stage. The watcher hears that it goes on, and nothing of its stages.
@@ -42,12 +57,33 @@ impl Progress {
     }
 
     pub fn warn(&self, message: &str) {
-        match &self.0 {
-            Some(watcher) => watcher.warn(message),
-            None => tracing::warn!("{message}"),
+        self.watcher().warn(message);
+    }
+
+    pub fn hint(&self, message: &str) {
+        self.watcher().hint(message);
+    }
+
+    pub fn note(&self, message: &str) {
+        self.watcher().note(message);
+    }
+
+    /// An error if the watcher wants the job to stop. Long work asks this between its steps.
+    pub fn go_on(&self) -> Result<()> {
+        if self.watcher().wants_to_stop() {
+            bail!("the job was stopped");
         }
+        Ok(())
+    }
+
+    fn watcher(&self) -> &dyn Watcher {
+        self.0.as_deref().unwrap_or(&Unwatched)
     }
 }
+
+struct Unwatched;
+
+impl Watcher for Unwatched {}
 
 struct WithinStep(Progress);
 
@@ -62,6 +98,10 @@ impl Watcher for WithinStep {
 
     fn warn(&self, message: &str) {
         self.0.warn(message);
+    }
+
+    fn wants_to_stop(&self) -> bool {
+        self.0.watcher().wants_to_stop()
     }
 }
 

@@ -18,7 +18,8 @@ pub enum Tier {
 }
 
 impl Tier {
-    pub(crate) fn name(self) -> &'static str {
+    /// As lists spell it.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Firm => "firm",
             Self::Tentative => "tentative",

@@ -3,17 +3,18 @@
 mod checklist;
 mod events;
 mod failures;
+mod options;
 mod violation;
 mod waivers;
 
 pub use checklist::opposite_of_guard;
 pub use events::{Alike, Event};
+pub use options::CheckOptions;
 pub use violation::{Failure, Moment, Place, Reading, Severity, Violation};
 pub use waivers::Waivers;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::list::{Entry, ListFile};
 use crate::policy::firing::{FEWEST_GUARDS, IN_A_USUAL_RUN};
+use crate::read::IntoInput;
 use crate::trace::Shape;
 use crate::traces::{Traces, Wanted};
 use checklist::{Answer, Checklist, untested_for_want_of};
@@ -64,7 +66,7 @@ pub struct Checked<'a> {
     /// The entries that were tested, and held only because their guards were never true.
     pub never_fired: Vec<usize>,
     pub idle_runs: Vec<IdleRun>,
-    /// Of formulas that were skipped.
+    /// Of waivers that match nothing, and formulas that were skipped.
     pub warnings: Vec<String>,
 }
 
@@ -117,26 +119,26 @@ impl Checked<'_> {
 /// Reads just the signals that a list names. `sampling` overrides what was saved with it.
 pub fn read<'j>(
     job: &'j Job,
-    paths: &[PathBuf],
+    inputs: &[impl IntoInput],
     sampling: &Sampling,
     list: &mut ListFile,
 ) -> Result<Traces<'j>> {
-    open(job, paths, sampling, list, true)
+    open(job, inputs, sampling, list, true)
 }
 
 /// Also reads the signals that the list was mined from, and does not name.
 pub fn read_all<'j>(
     job: &'j Job,
-    paths: &[PathBuf],
+    inputs: &[impl IntoInput],
     sampling: &Sampling,
     list: &mut ListFile,
 ) -> Result<Traces<'j>> {
-    open(job, paths, sampling, list, false)
+    open(job, inputs, sampling, list, false)
 }
 
 fn open<'j>(
     job: &'j Job,
-    paths: &[PathBuf],
+    inputs: &[impl IntoInput],
     sampling: &Sampling,
     list: &mut ListFile,
     only_named: bool,
@@ -150,7 +152,7 @@ fn open<'j>(
     sampling.read.text.extend(list.header.enumerations());
     let named = list.entries.iter().flat_map(|entry| entry.definition.signal_names()).collect();
     let wanted = Wanted { named, only_named, kinds: list.header.types.clone().into_iter().collect() };
-    let traces = Traces::open(job, paths, sampling, wanted, &mut list.functions)?;
+    let traces = Traces::open(job, inputs, sampling, wanted, &mut list.functions)?;
     for entry in list.entries.iter_mut().filter(|entry| entry.point.is_none()) {
         entry.point = traces.domain_of(&entry.definition).and_then(|schema| schema.point.clone());
     }

@@ -11,9 +11,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Outcome, TextOrJson, output};
+use super::{Outcome, TextOrJson};
 use crate::audit::{self, Cost, Fault, Launch, Options, Report, Source, Space, Specimen};
 use crate::error::{Error, Result, bail};
+use crate::output;
 use crate::{engine, inert, read, template};
 
 const MAX_SOURCE_BYTES: usize = 256 << 10;

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use super::console;
 use super::traces::TraceOptions;
-use super::{console, drafts};
 use crate::cluster::{Coordinator, Request, Task};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::job::{Job, Pace, Processor, Resources};
-use crate::read;
+use crate::output::drafts;
+use crate::{launcher, read};
 
 const DEFAULT_TASKS: u16 = 16;
 const DEFAULT_FOLDER: &str = "mangrove-work";
@@ -37,9 +38,10 @@ pub struct ClusterOptions {
 impl ClusterOptions {
     /// Runs `work`, here or on the cluster. `files` are those that the command reads besides its `traces`.
     ///
-    /// Tasks run `work` too, and it must give no result where [`Job::is_task`].
+    /// Tasks get the command's `arguments`, so they run `work` too, and it must give no result where [`Job::is_task`].
     pub fn run<T: Send>(
         &self,
+        arguments: &[OsString],
         options: &TraceOptions,
         traces: &[PathBuf],
         files: &[&Path],
@@ -48,10 +50,10 @@ impl ClusterOptions {
         if !self.slurm {
             return options.run(work);
         }
-        let program =
-            std::env::current_exe().map_err(|cause| Error::io("find", Path::new("mangrove"), &cause))?;
-        let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-        let command = hash_of_command(&program, &arguments, files);
+        let Some(launcher) = launcher::launcher() else {
+            bail!("--slurm starts this program on the nodes, and cannot find its file");
+        };
+        let command = hash_of_command(launcher, arguments, files);
         if let Some(task) = Task::of_this_process(command)? {
             let pace = task.pace();
             return Job::run_as_task(&options.resources, console::progress(), Arc::new(task), pace, work);
@@ -66,7 +68,7 @@ impl ClusterOptions {
         let progress = console::progress();
         let coordinator = Arc::new(Coordinator::new(Request {
             folder: self.work_dir.as_deref().unwrap_or(Path::new(DEFAULT_FOLDER)),
-            command_line: std::iter::once(program.into()).chain(arguments).collect(),
+            command_line: [launcher, arguments].concat(),
             command,
             tasks: usize::from(self.jobs.unwrap_or(DEFAULT_TASKS)).min(traces.len()).max(1),
             pace: Pace::of(&options.resources),
@@ -99,10 +101,11 @@ fn is_pipe(path: &Path) -> bool {
 }
 
 /// It leaves out the flags that a user changes to get a failed run through.
-fn hash_of_command(program: &Path, arguments: &[OsString], files: &[&Path]) -> u64 {
+fn hash_of_command(launcher: &[OsString], arguments: &[OsString], files: &[&Path]) -> u64 {
     const FREE: [&str; 2] = ["--jobs", "--slurm-option"];
     let mut hasher = Xxh3::new();
-    (env!("CARGO_PKG_VERSION"), program.metadata().ok().map(|file| file.len())).hash(&mut hasher);
+    let program = launcher.last().and_then(|program| std::fs::metadata(program).ok());
+    (env!("CARGO_PKG_VERSION"), program.map(|file| file.len())).hash(&mut hasher);
     let mut arguments = arguments.iter().map(|argument| argument.to_string_lossy());
     while let Some(argument) = arguments.next() {
         if FREE.contains(&&*argument) {

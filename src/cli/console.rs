@@ -107,6 +107,14 @@ impl Watcher for Bar {
     fn warn(&self, message: &str) {
         warning(message);
     }
+
+    fn hint(&self, message: &str) {
+        hint(message);
+    }
+
+    fn note(&self, message: &str) {
+        note(message);
+    }
 }
 
 struct Lines {
@@ -158,6 +166,14 @@ impl Watcher for Lines {
 
     fn warn(&self, message: &str) {
         warning(message);
+    }
+
+    fn hint(&self, message: &str) {
+        hint(message);
+    }
+
+    fn note(&self, message: &str) {
+        note(message);
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::traces::{TraceOptions, announce};
-use super::{Outcome, console, output};
+use super::traces::TraceOptions;
+use super::{Outcome, console};
 use crate::error::{Result, bail};
+use crate::output;
 use crate::report::table;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -45,7 +46,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     output::probe(names.as_deref(), traces, args.options.files())?;
     args.options.run(|job| {
         let traces = args.options.read(job, &args.trace)?;
-        announce(&traces);
+        traces.announce();
         traces.require_signals()?;
         let Some(recording) = traces.recordings().find(|recording| recording.schema.point == args.point)
         else {

@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use indicatif::BinaryBytes;
 use serde_json::json;
 
-use super::{Outcome, TextOrJson, output};
+use super::{Outcome, TextOrJson};
 use crate::engine::gpu::Tuning;
 use crate::error::Result;
 use crate::gpu::{self, Adapter, INSTALL_ADVICE};
 use crate::inert;
+use crate::output;
 use crate::report::grouped;
 
 #[derive(Debug, clap::Args)]

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Outcome, TextOrJson, console, output};
+use super::{Outcome, TextOrJson, console};
 use crate::diff::{Difference, diff};
 use crate::error::Result;
 use crate::inert;
 use crate::job::{Job, Resources};
 use crate::list::{Entry, ListFile};
+use crate::output;
 use crate::progress::Progress;
 use crate::report::{self, counted};
 

@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Outcome, TextOrJson, devices, output};
+use super::{Outcome, TextOrJson, devices};
 use crate::engine::gpu::{CHECKS, Check, Shapes, Tuning};
 use crate::error::Result;
 use crate::gpu::{Adapter, Gpu};
+use crate::output;
 use crate::report::json;
 use crate::speed::{HARDWARE_SCALE, SOFTWARE_SCALE, Timing, Workload};
 use crate::{inert, read, simd};

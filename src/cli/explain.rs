@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::traces::{TraceOptions, announce};
-use super::{Outcome, TextOrJson, console, output};
+use super::traces::TraceOptions;
+use super::{Outcome, TextOrJson, console};
 use crate::error::{Result, bail};
 use crate::explain::{Explanation, explain};
 use crate::mine::{MineOptions, Miner};
+use crate::output;
 use crate::report::explanation;
 use crate::template::Definition;
 
@@ -37,13 +38,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let mut miner = Miner::new(job, &args.mining)?;
         let formula = Definition::parse_one("formula", &formula.to_string_lossy(), &mut miner.functions)?;
         formula.require_concrete()?;
-        let traces = args.options.read_to_mine(
-            &mut miner,
+        let traces = miner.read_scope(
             paths,
+            &args.options.sampling,
             args.scope.as_deref(),
             formula.signal_names().collect(),
         )?;
-        announce(&traces);
+        traces.announce();
         let answer = explain(&mut miner, &traces, &formula)?;
         console::clear_progress();
         output::print(|out| match args.format {

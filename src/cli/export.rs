@@ -2,17 +2,13 @@
 
 use std::path::PathBuf;
 
-use itertools::Itertools;
-
-use super::lists::{Format, ListOutput};
-use super::traces::{TraceOptions, announce};
-use super::{Outcome, console, output};
+use super::traces::TraceOptions;
+use super::{Outcome, console};
 use crate::check;
-use crate::error::{Result, bail};
-use crate::list::{List, ListFile};
-use crate::report::sva;
-use crate::trace::Names;
-use crate::value::Kind;
+use crate::error::Result;
+use crate::list::ListFile;
+use crate::output::{self, ListOutput};
+use crate::traces::Traces;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -32,7 +28,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let scope = args.scope.as_deref();
-    let format = args.output.format()?;
+    // A format that cannot be written is reported before any trace is read.
+    args.output.format()?;
     output::probe(args.output.path(), &args.trace, args.options.files().chain([&*args.list]))?;
     args.options.run(|job| {
         let mut file = ListFile::read(&args.list)?;
@@ -40,36 +37,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let traces = (!args.trace.is_empty())
             .then(|| check::read(job, &args.trace, &args.options.sampling, &mut file))
             .transpose()?;
-        traces.iter().for_each(announce);
-        let list = args.output.chosen(file.resolve(traces.as_ref())?);
-        if format == Format::Sva {
-            require_widths(&file, &list)?;
-            sva::check(&list.sections.iter().map(|section| &*section.schema).collect_vec(), scope)?;
-        }
+        traces.iter().for_each(Traces::announce);
+        let list = args.output.resolve(&file, traces.as_ref(), scope)?;
         console::clear_progress();
-        args.output.write(&list, traces.as_ref(), scope, None)
+        args.output.write(&list, traces.as_ref(), scope, None, &job.progress)
     })?;
     Ok(Outcome::Done)
-}
-
-/// An assertion with a guessed width would compile, and mean something else.
-fn require_widths(file: &ListFile, list: &List) -> Result<()> {
-    for section in &list.sections {
-        let signals = &section.schema.signals;
-        let declared = &signals.raw[..signals.len() - section.undeclared.len()];
-        // Where a list declares its signals, one that it does not is most often misspelt.
-        let mut lacking = section.undeclared.iter().map(|&signal| &signals[signal]);
-        let Some(signal) = lacking.find(|signal| signal.kind != Kind::Boolean || !declared.is_empty()) else {
-            continue;
-        };
-        let cause = match Names::new(declared.iter().map(|signal| &*signal.name)).find(&signal.name) {
-            Err(cause) if !declared.is_empty() => format!("in this list {cause}"),
-            _ => format!("the list does not give the width of `{}`", signal.name),
-        };
-        bail!(
-            "{}: {cause}\nassertions need each signal's width, which --trace FILE takes from a trace",
-            file.origin
-        );
-    }
-    Ok(())
 }

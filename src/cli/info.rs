@@ -8,9 +8,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::traces::TraceOptions;
-use super::{Outcome, TextOrJson, console, output};
+use super::{Outcome, TextOrJson, console};
 use crate::error::Result;
 use crate::inert;
+use crate::output;
 use crate::report::{self, counted, grouped};
 use crate::template::syntax::quote_text;
 use crate::trace::LeftOut;

@@ -4,8 +4,9 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, Outcome, output};
+use super::{Cli, Outcome};
 use crate::error::Result;
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub struct Completions {

@@ -1,19 +1,20 @@
 //! `mangrove mine`.
 
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use super::cluster::ClusterOptions;
-use super::lists::{Format, ListOutput};
-use super::traces::{TraceOptions, announce};
-use super::{Outcome, console, output};
+use super::traces::TraceOptions;
+use super::{Outcome, console};
 use crate::error::Result;
 use crate::list::{Keep, List};
 use crate::mine::{MineOptions, Miner};
+use crate::output::{self, ListFormat, ListOutput};
 use crate::policy::forecast::{FEWEST_RUNS, UNSETTLED};
-use crate::report::{self, counted, grouped, sva};
+use crate::report::{self, counted, grouped};
 use crate::tier::Tier;
 
 /// How many invariants a terminal shows of each recording.
@@ -43,20 +44,18 @@ pub struct Args {
     cluster: ClusterOptions,
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
+pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
     let path = args.output.path();
     let format = args.output.format()?;
     let scope = args.scope.as_deref();
     let templates = args.mining.templates.iter().map(Path::new).filter(|path| !path.is_dir());
     let files = templates.chain(args.options.files()).collect_vec();
     output::probe(path, &args.traces, files.iter().copied())?;
-    args.cluster.run(&args.options, &args.traces, &files, |job| {
+    args.cluster.run(arguments, &args.options, &args.traces, &files, |job| {
         let mut miner = Miner::new(job, &args.mining)?;
-        let traces = args.options.read_to_mine(&mut miner, &args.traces, scope, Vec::new())?;
-        announce(&traces);
-        if format == Format::Sva {
-            sva::check(&traces.recordings().map(|recording| &**recording.schema).collect_vec(), scope)?;
-        }
+        let traces = miner.read_scope(&args.traces, &args.options.sampling, scope, Vec::new())?;
+        traces.announce();
+        args.output.require_fit(&traces, scope)?;
         let (list, stats) = miner.mine(&traces, args.keep)?;
         if job.is_task {
             return Ok(Outcome::Done);
@@ -65,7 +64,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         console::clear_progress();
 
         let mut hidden = 0;
-        if format == Format::Text
+        if format == ListFormat::Text
             && path.is_none()
             && args.keep == Keep::Likely
             && std::io::stdout().is_terminal()
@@ -74,13 +73,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 report::text::digest(out, &list, SHOWN, console::is_styled()).map(|count| hidden = count)
             })?;
         } else {
-            args.output.write(&list, Some(&traces), scope, args.stats.then_some(&stats))?;
+            args.output.write(&list, Some(&traces), scope, args.stats.then_some(&stats), &job.progress)?;
         }
         if args.keep == Keep::Likely {
             summarize(&list, hidden);
             forecast(&list, traces.paths().len());
         }
-        if args.stats && format != Format::Json {
+        if args.stats && format != ListFormat::Json {
             console::note(report::text::stats(&stats));
         }
         Ok(Outcome::Done)

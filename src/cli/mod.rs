@@ -8,14 +8,11 @@ mod convert;
 mod devices;
 mod diff;
 mod doctor;
-mod drafts;
 mod explain;
 mod export;
 mod info;
-mod lists;
 mod manual;
 mod mine;
-mod output;
 mod prove;
 mod shader;
 mod templates;
@@ -23,11 +20,14 @@ mod traces;
 mod tune;
 mod update;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
+use crate::launcher;
+use crate::output::drafts;
 
 /// Mines invariants from simulation traces, and checks later runs against them
 #[derive(Debug, Parser)]
@@ -96,30 +96,40 @@ enum TextOrJson {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    if let Ok(program) = std::env::current_exe() {
+        launcher::set_launcher(vec![program.into()]);
+    }
+    run_arguments(std::env::args_os().skip(1).collect()).into()
+}
+
+/// Runs the command that `arguments` name, and gives its exit status. It takes over the process, with its
+/// signals, its log and its environment, so it must be all that the process does.
+pub fn run_arguments(arguments: Vec<OsString>) -> u8 {
     // SAFETY: no other thread has started.
     unsafe { crate::gpu::silence_loader() };
-    crate::read::serve_if_asked();
+    crate::read::serve_if_asked(&arguments);
     crate::gpu::silence_caught_panics();
-    drafts::survive_file_size_limit();
-    let cli = Cli::parse();
+    drafts::take_over_signals();
+    let cli = Cli::parse_from(["mangrove".into()].iter().chain(&arguments));
     console::start_log(cli.verbose);
-    match run(&cli.command) {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::Violated) => ExitCode::from(1),
-        Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
+    match run(&cli.command, &arguments) {
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::Violated) => 1,
+        Err(error) if error.is_closed_pipe() => 0,
         Err(error) => {
             console::error(error);
-            ExitCode::from(2)
+            2
         }
     }
 }
 
-fn run(command: &Command) -> Result<Outcome> {
+/// A cluster's tasks are given the same `arguments`.
+fn run(command: &Command, arguments: &[OsString]) -> Result<Outcome> {
     crate::simd::chosen()?;
     match command {
-        Command::Mine(args) => mine::run(args),
-        Command::Check(args) => check::run(args),
-        Command::Update(args) => update::run(args),
+        Command::Mine(args) => mine::run(args, arguments),
+        Command::Check(args) => check::run(args, arguments),
+        Command::Update(args) => update::run(args, arguments),
         Command::Prove(args) => prove::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Export(args) => export::run(args),

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{Outcome, console, output};
+use super::{Outcome, console};
 use crate::engine::gpu::Setting;
 use crate::error::{Result, bail};
+use crate::output;
 use crate::template;
 use crate::wgsl::{Shader, Shape, Target};
 

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Outcome, output};
+use super::Outcome;
 use crate::error::Result;
 use crate::inert;
+use crate::output;
 use crate::template::syntax::{Functions, Pattern};
 use crate::template::{self, Definition, Learner, PACKS};
 use crate::value::{Kind, Value};

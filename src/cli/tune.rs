@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::{Outcome, console, output};
+use super::{Outcome, console};
 use crate::engine::gpu::{Crossover, Shapes, Tuned, Tuning, tune, tuning_workload};
 use crate::error::Result;
 use crate::gpu::Gpu;
+use crate::output;
 use crate::report::grouped;
 use crate::value::Kind;
 use crate::wgsl::Shape;

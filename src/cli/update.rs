@@ -1,16 +1,17 @@
 //! `mangrove update`.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use super::cluster::ClusterOptions;
-use super::lists::Format;
-use super::traces::{TraceOptions, announce};
-use super::{Outcome, console, output};
+use super::traces::TraceOptions;
+use super::{Outcome, console};
 use crate::check::{self, Settings};
 use crate::error::{Result, bail};
 use crate::list::ListFile;
+use crate::output::{self, ListFormat};
 use crate::report::{counted, grouped, violations};
 use crate::update::{self, Change, Repair};
 
@@ -30,20 +31,20 @@ pub struct Args {
     cluster: ClusterOptions,
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
+pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
     if args.output.is_none() && args.list.exists() && !args.list.is_file() {
         bail!("{}: only a file can be updated in place; -o says where to write", args.list.display());
     }
     let target = args.output.as_deref().unwrap_or(&args.list);
     output::probe(Some(target), &args.traces, args.options.files())?;
     let files = args.options.files().chain([&*args.list]).collect_vec();
-    args.cluster.run(&args.options, &args.traces, &files, |job| {
+    args.cluster.run(arguments, &args.options, &args.traces, &files, |job| {
         let mut list = ListFile::read(&args.list)?;
         check::require_formulas(&list)?;
         args.output.iter().try_for_each(|path| require_same_format(&list, path))?;
         list.make_all_firm();
         let traces = check::read_all(job, &args.traces, &args.options.sampling, &mut list)?;
-        announce(&traces);
+        traces.announce();
         let checked = check::check(&traces, &list.entries, Settings::FIRST_FAILURES)?;
 
         let labelled =
@@ -81,8 +82,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 /// Lines that stay are not rewritten, so the format stays too.
 fn require_same_format(list: &ListFile, path: &Path) -> Result<()> {
-    let own = if list.is_json() { Format::Json } else { Format::Text };
-    if output::format(None, Some(path))?.is_some_and(|asked: Format| asked != own) {
+    let own = if list.is_json() { ListFormat::Json } else { ListFormat::Text };
+    if output::format(None, Some(path))?.is_some_and(|asked: ListFormat| asked != own) {
         bail!(
             "{}: `update` keeps the format of {}; `mangrove export` writes others",
             path.display(),

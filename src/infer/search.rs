@@ -168,6 +168,7 @@ impl<'a> Search<'a> {
 
     /// `None` if the engine hands the part back.
     fn survivors(&self, part: &Part) -> Result<Option<Vec<Candidate>>> {
+        self.progress.go_on()?;
         let task = &part.task;
         let strategy = &self.strategies[task.dictionary];
         let sampled = if task.needs_witnesses { self.samples.last() } else { self.samples.first() };

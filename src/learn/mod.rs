@@ -76,6 +76,7 @@ impl Learning<'_> {
         self.progress.begin("learning", Some(instances.iter().map(|instance| instance.len() as u64).sum()));
         let study = Study::of(self.recording, &studied)?;
         let found = instances.par_iter().with_max_len(1).map(|instance| {
+            self.progress.go_on()?;
             let lively = instance.iter().filter(|(class, _)| is_studied(class)).cloned().collect_vec();
             let found = self.of_scope(&Scope::new(&study, &lively));
             self.progress.advance(instance.len() as u64);

@@ -14,6 +14,9 @@ use crate::template::syntax::{Functions, is_label};
 use crate::tier::Tier;
 use crate::trace::Names;
 
+/// The template of a formula that a person wrote, or that a list in text form holds.
+const NO_TEMPLATE: &str = "formula";
+
 /// A list whose formulas are parsed, and whose names are not yet resolved.
 pub struct ListFile {
     /// The file, as the user named it.
@@ -76,6 +79,10 @@ struct JsonEntry {
 impl Entry {
     pub fn new(definition: Definition, point: Option<String>) -> Self {
         Self { definition, point, findings: Findings::default() }
+    }
+
+    pub fn template(&self) -> &str {
+        self.findings.template.as_deref().or(self.definition.label.as_deref()).unwrap_or(NO_TEMPLATE)
     }
 
     /// Whether `likely` found it, and so saw its guard fire.

@@ -16,7 +16,8 @@ pub enum Proof {
 }
 
 impl Proof {
-    pub(crate) fn name(self) -> &'static str {
+    /// As lists spell it.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Proved => "proved",
             Self::Assumed => "assumed",

@@ -13,9 +13,6 @@ use crate::survey::{Questions, Survey};
 use crate::template::syntax::Pattern;
 use crate::traces::Traces;
 
-/// The template of a formula that a person wrote, or that a list in text form holds.
-const NO_TEMPLATE: &str = "formula";
-
 impl ListFile {
     /// Takes the signals from `traces` if they are given, and else from the list itself.
     pub fn resolve(&self, traces: Option<&Traces<'_>>) -> Result<List> {
@@ -91,11 +88,10 @@ impl ListFile {
     fn invariant(&self, entry: &Entry, names: &SignalNames<'_>) -> Result<Invariant> {
         let Entry { definition, findings, .. } = entry;
         let formula = definition.resolve(names, self.sampling.tolerance())?;
-        let template = findings.template.as_deref().or(definition.label.as_deref()).unwrap_or(NO_TEMPLATE);
         let mut wording = Wording {
             label: definition.label.clone(),
             comment: definition.comment.clone(),
-            ..Wording::new(template, formula.expr.clone())
+            ..Wording::new(entry.template(), formula.expr.clone())
         };
         if definition.has_hexadecimal() {
             wording.pattern = Pattern::in_hexadecimal(&wording.expr);

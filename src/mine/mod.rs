@@ -7,13 +7,13 @@
 mod likely;
 mod options;
 mod proposals;
+mod scope;
 mod stats;
 
 pub use likely::Likely;
 pub use options::MineOptions;
 pub use stats::Stats;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -25,6 +25,7 @@ use crate::error::{Result, bail};
 use crate::infer::{Inference, Limits, Method, Overview, Samples, Scanner, Search};
 use crate::job::{Chosen, Job, Pace, Sampling};
 use crate::list::{Every, Invariant, Invariants, Keep, List, Section};
+use crate::read::IntoInput;
 use crate::round::Tables;
 use crate::score::Scorer;
 use crate::select;
@@ -94,13 +95,13 @@ impl<'a> Miner<'a> {
     /// Reads the selected signals, those that the templates name, and `named`.
     pub fn read(
         &mut self,
-        paths: &[PathBuf],
+        inputs: &[impl IntoInput],
         sampling: &Sampling,
         named: impl IntoIterator<Item = String>,
     ) -> Result<Traces<'a>> {
         let named = self.definitions.iter().flat_map(Definition::signal_names).chain(named).collect();
         let wanted = Wanted { named, ..Wanted::default() };
-        let traces = Traces::open(self.job, paths, sampling.clone(), wanted, &mut self.functions)?;
+        let traces = Traces::open(self.job, inputs, sampling.clone(), wanted, &mut self.functions)?;
         if self.options.templates.is_empty() {
             let is_waveform = traces.recordings().any(|recording| recording.schema.shape == Shape::Waveform);
             let packs = ["paper", if is_waveform { "hardware" } else { "software" }].map(String::from);

@@ -7,14 +7,12 @@ mod reset;
 
 pub use clocks::Domains;
 
-use std::path::PathBuf;
-
 use itertools::Itertools;
 
 use crate::bits;
 use crate::error::{Result, bail};
 use crate::job::Job;
-use crate::read::{ReadOptions, Reader};
+use crate::read::{Input, ReadOptions, Reader};
 use crate::trace::{Column, ColumnId, Edge, Trace};
 use crate::value::Kind;
 
@@ -33,13 +31,10 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// Of the largest of `paths`, which are at least one. `purpose` is the flag that needs it.
-    pub fn read(job: &Job, paths: &[PathBuf], options: &ReadOptions, purpose: &str) -> Result<Self> {
-        let length =
-            |path: &PathBuf| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
-        let Some(path) =
-            paths.iter().filter(|path| length(path).is_some()).max_by_key(|&path| (length(path), path))
-        else {
+    /// Of the largest of `inputs`, which are at least one. `purpose` is the flag that needs it.
+    pub fn read(job: &Job, inputs: &[Input], options: &ReadOptions, purpose: &str) -> Result<Self> {
+        let rereadable = inputs.iter().filter(|input| input.length().is_some());
+        let Some(input) = rereadable.max_by_key(|&input| (input.length(), input.name())) else {
             bail!("{purpose} reads a trace twice, which a pipe does not allow; save it to a file");
         };
         let edge = options.edge.unwrap_or_default();
@@ -58,8 +53,8 @@ impl Preview {
             store: &job.store,
             progress: &job.progress,
         };
-        let Ok(trace) = reader.read_with(path, None)?.traces.into_iter().exactly_one() else {
-            bail!("{}: {purpose} is for a waveform, and this is a program's trace", path.display());
+        let Ok(trace) = reader.read_input(input, None)?.traces.into_iter().exactly_one() else {
+            bail!("{}: {purpose} is for a waveform, and this is a program's trace", input.name().display());
         };
         let times = trace.timeline.steps(trace.table.instants().min(TIMESTAMPS))?;
         Ok(Self { trace, times, edge })

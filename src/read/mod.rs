@@ -2,6 +2,7 @@
 
 mod daikon;
 pub mod gpu;
+mod input;
 mod limits;
 mod options;
 mod paths;
@@ -16,6 +17,7 @@ mod text;
 mod wave;
 mod zstd;
 
+pub use input::{Input, IntoInput};
 pub use options::{Decimal, Delimiter, ReadOptions, Unknown};
 pub use paths::{expand, files_behind};
 #[cfg(feature = "unstable")]
@@ -75,6 +77,18 @@ impl Reader<'_> {
     #[cfg(feature = "unstable")]
     pub fn read(&self, path: &Path) -> Result<Reading> {
         self.read_with(path, None)
+    }
+
+    /// A file's body is offered to `parser` first.
+    pub fn read_input(&self, input: &Input, parser: Option<&dyn BodyParser>) -> Result<Reading> {
+        match input {
+            Input::File(path) => self.read_with(path, parser),
+            Input::Frame(frame) => {
+                let mut reading = table::read_frame(self, frame)?;
+                reading.warnings.extend(unminable(&frame.name, &reading.traces));
+                Ok(reading)
+            }
+        }
     }
 
     /// Reads a file of any format, or standard input for `-`. The body of a table is offered to `parser` first.

@@ -64,6 +64,7 @@ pub fn parse_all<T: Send>(
 
     let (mut done, mut unparsed, mut ready) = (0, Vec::new(), Vec::new());
     let mut next_batch = || {
+        progress.go_on()?;
         if unparsed.len() > TOKEN {
             return Ok(Vec::new());
         }

@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::derive::View;
 use crate::error::{Result, bail};
+use crate::read::Input;
 use crate::trace::{ColumnId, Store, Trace};
 
 /// About what stays in memory of each chunk, together with the chunks that are derived from it.
@@ -38,7 +39,7 @@ pub struct File {
     pub instants: u64,
     /// Its program points, and how many signals each has.
     points: Vec<(Option<String>, usize)>,
-    /// A pipe has none.
+    /// A pipe has none, nor has a table in memory.
     stamp: Option<Stamp>,
     /// Each machine holds files of its own.
     #[serde(skip)]
@@ -64,23 +65,24 @@ impl Shelf {
     }
 
     /// The store to read a file into. One that will not be held gets its own, so that its spill goes with it.
-    pub fn store_for(&self, path: &Path) -> Arc<Store> {
-        if self.is_full && stamp(path).is_some() {
+    pub fn store_for(&self, input: &Input) -> Arc<Store> {
+        if self.is_full && stamp(input).is_some() {
             passing_store(self.store.budget())
         } else {
             self.store.clone()
         }
     }
 
-    pub fn file(&mut self, path: &Path, position: usize, traces: Vec<Trace>, store: Arc<Store>) -> File {
-        let name = traces.first().map_or_else(|| path.display().to_string(), |trace| trace.path.clone());
+    pub fn file(&mut self, input: &Input, position: usize, traces: Vec<Trace>, store: Arc<Store>) -> File {
+        let name =
+            traces.first().map_or_else(|| input.name().display().to_string(), |trace| trace.path.clone());
         let digest = digest(&traces);
         let instants = traces.iter().map(|trace| trace.table.instants()).sum();
         let points = traces.iter().map(|trace| (trace.point.clone(), trace.signals.len())).collect();
 
         let cost: u64 = traces.iter().map(holding_cost).sum();
         // A pipe cannot be read again, and has no stamp.
-        let stamp = stamp(path);
+        let stamp = stamp(input);
         let may_go = stamp.filter(|_| self.bytes > 0);
         if let Some((length, _)) = may_go {
             // Each program point has rounds of its own, and would read the whole file for each.
@@ -102,10 +104,10 @@ impl File {
         self.points.iter().find(|(own, _)| own == point).map(|&(_, signals)| signals)
     }
 
-    /// The view that `make` gives of its trace at a program point. `read` reads the file at `path` again.
+    /// The view that `make` gives of its trace at a program point. `read` reads `input` again.
     pub fn view(
         &self,
-        path: &Path,
+        input: &Input,
         point: &Option<String>,
         budget: u64,
         read: impl FnOnce(&Store) -> Result<Vec<Trace>>,
@@ -124,7 +126,7 @@ impl File {
                 let store = passing_store(budget);
                 let traces = read(&store)?;
                 // What earlier rounds found of the old content might be false of the new.
-                if stamp(path) != self.stamp || digest(&traces) != self.digest {
+                if stamp(input) != self.stamp || digest(&traces) != self.digest {
                     bail!("{}: the file changed while it was in use", self.name);
                 }
                 Ok(Some(Arc::new(make(&traces[index], store)?)))
@@ -138,7 +140,8 @@ fn passing_store(budget: u64) -> Arc<Store> {
     Arc::new(Store::new(budget / 2))
 }
 
-pub fn stamp(path: &Path) -> Option<Stamp> {
+pub fn stamp(input: &Input) -> Option<Stamp> {
+    let path = input.path()?;
     // Some systems let a name under /dev stand for an open file, which keeps its place between readings.
     let is_stream = path == Path::new("-") || path.starts_with("/dev/fd") || path == Path::new("/dev/stdin");
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && !is_stream)?;

@@ -1,18 +1,17 @@
 //! Settles the options that take a look at a trace: `auto`, and the domains of several clocks.
 
-use std::path::PathBuf;
-
 use itertools::Itertools;
 
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::preview::{AUTO, Domains, Preview};
+use crate::read::Input;
 
 /// Replaces each `auto` by its choice, so that a list saves that. Gives a line on each choice, and the domains
 /// if there are several clocks.
 pub fn settle(
     job: &Job,
-    paths: &[PathBuf],
+    inputs: &[Input],
     sampling: &mut Sampling,
 ) -> Result<(Vec<String>, Option<Domains>)> {
     let Sampling { read, reset, .. } = sampling;
@@ -24,7 +23,7 @@ pub fn settle(
         (_, Some(AUTO)) => "--reset auto",
         _ => return Ok((Vec::new(), None)),
     };
-    let preview = Preview::read(job, paths, read, purpose)?;
+    let preview = Preview::read(job, inputs, read, purpose)?;
     let guesses = !preview.has_signal(AUTO);
 
     let mut choices = Vec::new();

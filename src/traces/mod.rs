@@ -7,7 +7,7 @@ mod warnings;
 
 use std::borrow::Cow;
 use std::hash::Hash;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -21,12 +21,12 @@ use crate::job::{Job, Sampling};
 use crate::preview::Domains;
 use crate::progress::Progress;
 use crate::read::gpu::GpuParser;
-use crate::read::{self, BodyParser, ReadOptions, Reader, Reading, Reset, Unknown};
+use crate::read::{BodyParser, Input, IntoInput, ReadOptions, Reader, Reading, Reset, Unknown};
 use crate::round::{Portable, Round, Tables};
 use crate::schema::{Schema, SignalNames, Source};
 use crate::template::syntax::Functions;
 use crate::template::{Definition, Scope};
-use crate::trace::{Names, Signal, Store, Table, Trace};
+use crate::trace::{Names, Shape, Signal, Store, Table, Trace};
 use crate::value::Kind;
 use file::File;
 
@@ -57,7 +57,7 @@ pub struct Traces<'j> {
     parser: Option<GpuParser>,
     has_parser_failed: AtomicBool,
     /// As the user gave them, and what was found in each.
-    given: Vec<PathBuf>,
+    given: Vec<Input>,
     files: Vec<File>,
     /// Their positions, in an order that their content decides, so that the user's order can decide nothing.
     order: Vec<usize>,
@@ -83,21 +83,21 @@ impl<'j> Traces<'j> {
     /// `functions` are those that `--reset` and `--when` may call.
     pub fn open(
         job: &'j Job,
-        paths: &[PathBuf],
+        inputs: &[impl IntoInput],
         mut sampling: Sampling,
         mut wanted: Wanted,
         functions: &mut Functions,
     ) -> Result<Self> {
-        let paths = &read::expand(paths)?;
-        if paths.is_empty() {
+        let inputs = &Input::expand(inputs)?;
+        if inputs.is_empty() {
             bail!("there is no trace to read");
         }
         let started = Instant::now();
-        let (choices, domains) = guesses::settle(job, paths, &mut sampling)?;
+        let (choices, domains) = guesses::settle(job, inputs, &mut sampling)?;
         let [reset, when] = sampling.conditions(functions)?;
         wanted.named.extend(reset.iter().chain(&when).flat_map(Definition::signal_names));
         wanted.named = wanted.named.into_iter().unique().collect();
-        let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+        let bytes: u64 = inputs.iter().filter_map(Input::length).sum();
         let mut traces = Self {
             job,
             sampling,
@@ -110,9 +110,13 @@ impl<'j> Traces<'j> {
             reset: reset.clone(),
             drops_top: false,
             // After a fault `auto` reads a file again, which it cannot do with a pipe.
-            parser: job.parser(if paths.iter().all(|path| path.is_file()) { bytes } else { 0 })?,
+            parser: job.parser(if inputs.iter().all(|input| input.path().is_some_and(Path::is_file)) {
+                bytes
+            } else {
+                0
+            })?,
             has_parser_failed: AtomicBool::new(false),
-            given: paths.clone(),
+            given: inputs.clone(),
             files: Vec::new(),
             order: Vec::new(),
             points: Vec::new(),
@@ -123,11 +127,26 @@ impl<'j> Traces<'j> {
         traces.warn_of_missing_signals()?;
         let between = traces.domains.iter().filter(|_| !traces.wanted.only_named).flat_map(guesses::warnings);
         traces.warnings.extend(between.collect_vec());
-        traces.order =
-            (0..paths.len()).sorted_by_key(|&file| (traces.files[file].digest, &paths[file])).collect();
+        traces.order = (0..inputs.len())
+            .sorted_by_key(|&file| (traces.files[file].digest, inputs[file].name()))
+            .collect();
         traces.seconds = started.elapsed().as_secs_f64();
         tracing::info!("read {bytes} bytes in {:.3} s", traces.seconds);
         Ok(traces)
+    }
+
+    /// Tells the job's watcher what reading had to say.
+    pub fn announce(&self) {
+        let progress = &self.job.progress;
+        self.choices.iter().for_each(|choice| progress.note(choice));
+        self.warnings.iter().for_each(|warning| progress.warn(warning));
+        let schemas = self.recordings().map(|recording| recording.schema);
+        let unclocked = schemas.filter(|schema| schema.shape == Shape::Waveform && schema.clock.is_none());
+        if let Some(clock) = unclocked.flat_map(|schema| &schema.likely_clocks).next() {
+            progress.hint(&format!(
+                "every timestamp is an instant; `{clock}` looks like a clock, and --clock samples on it"
+            ));
+        }
     }
 
     pub fn recordings(&self) -> impl ExactSizeIterator<Item = Recording<'_>> + Clone {
@@ -164,9 +183,9 @@ impl<'j> Traces<'j> {
     }
 
     /// With several clocks, a trace for each.
-    fn read(&self, path: &Path, store: &Store, progress: &Progress) -> Result<Reading> {
+    fn read(&self, input: &Input, store: &Store, progress: &Progress) -> Result<Reading> {
         let Some(domains) = &self.domains else {
-            return self.read_as(path, store, &self.sampling.read, progress);
+            return self.read_as(input, store, &self.sampling.read, progress);
         };
         let named = |signal: &Signal| {
             let names = Names::new([&*signal.name]);
@@ -175,7 +194,7 @@ impl<'j> Traces<'j> {
         let mut all = Reading::default();
         for (position, clock) in self.sampling.read.clocks.iter().enumerate() {
             let options = ReadOptions { clocks: vec![clock.clone()], ..self.sampling.read.clone() };
-            let Reading { traces, warnings, .. } = self.read_as(path, store, &options, progress)?;
+            let Reading { traces, warnings, .. } = self.read_as(input, store, &options, progress)?;
             all.warnings = all.warnings.into_iter().chain(warnings).unique().collect();
             for mut trace in traces {
                 trace.point = trace.clock.as_ref().map(|(clock, _)| clock.name.clone());
@@ -192,7 +211,7 @@ impl<'j> Traces<'j> {
 
     fn read_as(
         &self,
-        path: &Path,
+        input: &Input,
         store: &Store,
         options: &ReadOptions,
         progress: &Progress,
@@ -206,10 +225,10 @@ impl<'j> Traces<'j> {
             progress,
         };
         let parser = self.parser.as_ref().filter(|_| !self.has_parser_failed.load(Relaxed));
-        match reader.read_with(path, parser.map(|parser| parser as &dyn BodyParser)) {
+        match reader.read_input(input, parser.map(|parser| parser as &dyn BodyParser)) {
             Err(fault) if parser.is_some() && !self.job.insists_on_gpu_parser() => {
                 // What fails on the CPU too was the file's fault.
-                let reading = reader.read_with(path, None)?;
+                let reading = reader.read_input(input, None)?;
                 self.has_parser_failed.store(true, Relaxed);
                 self.job.progress.warn(&format!("reading goes on without the GPU: {fault}"));
                 Ok(reading)
@@ -330,14 +349,16 @@ impl<'t> Recording<'t> {
     /// The trace that the user gave at `position`, if it reaches this program point.
     pub fn view(&self, position: usize) -> Result<Option<Arc<View>>> {
         let traces = self.traces;
-        let path = &traces.given[position];
+        // Every round comes through here for each trace.
+        traces.job.progress.go_on()?;
+        let input = &traces.given[position];
         let unknown = traces.sampling.read.unknown.unwrap_or_default();
         let view = |trace: &Trace, store: Arc<Store>| {
             let trace = if traces.drops_top { trace.without_top() } else { Cow::Borrowed(trace) };
             View::new(&trace, self.schema, self.conditions, unknown, store)
         };
-        let read = |store: &Store| Ok(traces.read(path, store, &traces.job.progress.within_step())?.traces);
-        traces.files[position].view(path, &self.schema.point, traces.job.store.budget(), read, view)
+        let read = |store: &Store| Ok(traces.read(input, store, &traces.job.progress.within_step())?.traces);
+        traces.files[position].view(input, &self.schema.point, traces.job.store.budget(), read, view)
     }
 }
 

@@ -62,32 +62,33 @@ impl Merge for Names {
 impl Traces<'_> {
     /// Gives a schema for each program point, in the order of the files.
     pub(super) fn read_schemas(&mut self) -> Result<Vec<Schema>> {
-        let paths = &self.given;
+        let inputs = &self.given;
         let mut shelf = Shelf::new(self.job.store.clone());
         let mut held = Vec::new();
         // One file shows how much of it is read, and several show how many are.
         let progress = &self.job.progress;
-        progress.begin("reading", Some(paths.len() as u64));
-        let of_file = if paths.len() == 1 { progress.clone() } else { progress.within_step() };
+        progress.begin("reading", Some(inputs.len() as u64));
+        let of_file = if inputs.len() == 1 { progress.clone() } else { progress.within_step() };
         let open = |position: usize| {
-            let path = &paths[position];
-            let store = shelf.store_for(path);
-            let reading = self.read(path, &store, &of_file)?;
+            progress.go_on()?;
+            let input = &inputs[position];
+            let store = shelf.store_for(input);
+            let reading = self.read(input, &store, &of_file)?;
             progress.advance(1);
-            let names = Names::of(&reading.traces, paths.len() == 1);
-            let mut file = shelf.file(path, position, reading.traces, store);
+            let names = Names::of(&reading.traces, inputs.len() == 1);
+            let mut file = shelf.file(input, position, reading.traces, store);
             held.extend(file.held.take().map(|content| (position, content)));
             Ok(Some(Opened { file, names, warnings: reading.warnings, parsed_on_gpu: reading.parsed_on_gpu }))
         };
         let take = |all: &mut AllOpened, position: usize, opened: Opened| {
             all.files.push(opened.file);
             all.names.merge(Some(opened.names));
-            all.warnings.add(&paths[position], opened.warnings);
+            all.warnings.add(inputs[position].name(), opened.warnings);
             all.parsed_on_gpu |= opened.parsed_on_gpu;
             Ok(())
         };
-        let stamps = paths.iter().map(|path| (path, stamp(path))).collect_vec();
-        let all = self.job.round(0..paths.len()).asking(stamps).fold(AllOpened::default(), open, take)?;
+        let stamps = inputs.iter().map(|input| (input.name(), stamp(input))).collect_vec();
+        let all = self.job.round(0..inputs.len()).asking(stamps).fold(AllOpened::default(), open, take)?;
 
         self.files = all.files;
         held.into_iter().for_each(|(position, content)| self.files[position].held = Some(content));

@@ -64,6 +64,7 @@ impl Engine for Cpu {
             || Machine::new(table),
             |machine, task| {
                 let (block, share) = (&table.blocks[task / shares.len()], task % shares.len());
+                progress.go_on()?;
                 scan_block(machine, block, shares[share])?;
                 progress.advance(if share == 0 { block.len as u64 } else { 0 });
                 Ok(())

@@ -67,6 +67,12 @@ impl Heading {
             None if self.binary => notation.read_binary(token),
             None => notation.read(token),
         };
+        self.conform(cell)
+    }
+
+    /// A whole real as an integer, in a column that is declared to hold those.
+    #[inline]
+    pub fn conform(&self, cell: Cell) -> Cell {
         match cell {
             // Programs print integers as `1.0`. Past 2^53 the real may have been rounded already.
             Cell::Real(real) if self.range.is_some() && real.fract() == 0.0 && real.abs() < EXACT as f64 => {

@@ -2,7 +2,7 @@
 //!
 //! The decoder writes a VCD header to a pipe, is told which codes are wanted, and writes their
 //! changes: so these formats are named, selected and sampled by the code that reads VCD. The command
-//! runs it as a [`process`]. The library cannot start its host program again, and runs it on a thread.
+//! and the Python package run it as a [`process`]. The Rust library has no program to start, and runs it on a thread.
 
 mod blackouts;
 mod decoder;
@@ -20,6 +20,7 @@ use foldhash::HashSet;
 use super::header::Header;
 use super::plan::Plan;
 use crate::error::{Error, Result, bail};
+use crate::launcher::launcher;
 use crate::read::source::Source;
 use crate::read::{Reader, Reading};
 
@@ -54,8 +55,11 @@ pub fn read_binary(reader: &Reader, source: &mut Source, path: &Path, format: &s
     // A name under /dev may mean another file to another process.
     let shared =
         source.file().and_then(|_| path.canonicalize().ok()).filter(|path| !path.starts_with("/dev"));
-    let start = if process::is_offered() { process::start } else { start_thread };
-    let failure = match start(shared.as_deref()) {
+    let decoder = match launcher() {
+        Some(launcher) => process::start(launcher, shared.as_deref()),
+        None => start_thread(shared.as_deref()),
+    };
+    let failure = match decoder {
         Ok(Decoder { requests, dump, wait }) => {
             // Both pipes close when this returns, and that ends a decoder which is still at work.
             let reading =

@@ -1,14 +1,14 @@
 //! The decoder as a process of its own.
 //!
 //! On a damaged file wellen may panic, print, spin or ask for terabytes, and only a process can
-//! contain all four. The decoder is this program, started again. It writes the dump to its standard
+//! contain all four. The decoder is the command, started again. It writes the dump to its standard
 //! error, since wellen prints to standard output. The first line there says that the decoder has
 //! started on the file, and the last says why it failed.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::guard::Guard;
 use super::{Decoder, Failure, decoder};
@@ -20,18 +20,9 @@ const STARTED: &str = "started";
 /// Starts the line that says why the decoder failed.
 const FAILURE: &str = "failed: ";
 
-static OFFERED: AtomicBool = AtomicBool::new(false);
-
-/// Whether this program becomes a decoder when it is asked to.
-pub fn is_offered() -> bool {
-    OFFERED.load(Relaxed)
-}
-
-/// Acts as the decoder and exits, if that is what the process was started for. A program that
-/// calls this first has FST and GHW decoded in a child process.
-pub fn serve_if_asked() {
-    OFFERED.store(true, Relaxed);
-    let mut arguments = std::env::args_os().skip(1);
+/// Acts as the decoder and exits, if that is what the process was started for.
+pub fn serve_if_asked(arguments: &[OsString]) {
+    let mut arguments = arguments.iter();
     if arguments.next().is_none_or(|first| first != ARGUMENT) {
         return;
     }
@@ -55,8 +46,9 @@ pub fn fail(cause: &str) -> ! {
     std::process::exit(2)
 }
 
-pub(super) fn start(path: Option<&Path>) -> io::Result<Decoder> {
-    let mut command = Command::new(std::env::current_exe()?);
+pub(super) fn start(launcher: &[OsString], path: Option<&Path>) -> io::Result<Decoder> {
+    let mut command = Command::new(&launcher[0]);
+    command.args(&launcher[1..]);
     command.arg(ARGUMENT).args(path).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
     let requests = child.stdin.take().expect("it is piped");

@@ -1,5 +1,12 @@
 //! Where results go: standard output, or a file that is written whole or not at all.
 
+pub mod drafts;
+mod lists;
+mod reports;
+
+pub use lists::{ListFormat, ListOutput};
+pub use reports::{ReportFormat, write_report};
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -7,7 +14,6 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use same_file::Handle;
 
-use super::drafts;
 use crate::error::{Error, Result, bail};
 
 /// The extensions of the formats that some command writes or reads, plain text aside.
@@ -40,11 +46,16 @@ pub fn format<F: clap::ValueEnum>(given: Option<F>, path: Option<&Path>) -> Resu
         && let Some(extension) = path.extension()
         && let Some(foreign) = FORMATS.iter().find(|known| extension.eq_ignore_ascii_case(known))
     {
-        let formats = F::value_variants().iter().filter_map(F::to_possible_value);
-        let names = formats.map(|format| format.get_name().to_owned()).join(", ");
+        let names = names::<F>();
         bail!("{}: this command writes no .{foreign} file; --format chooses among {names}", path.display());
     }
     Ok(format)
+}
+
+/// Those of the formats, with commas between.
+pub fn names<F: clap::ValueEnum>() -> String {
+    let formats = F::value_variants().iter().filter_map(F::to_possible_value);
+    formats.map(|format| format.get_name().to_owned()).join(", ")
 }
 
 /// Runs `write` on standard output.

@@ -11,6 +11,9 @@ use tempfile::NamedTempFile;
 /// The status of a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
+/// Whether the process is the command's. The signals of a program that calls the library are that program's.
+static OWNS_SIGNALS: AtomicBool = AtomicBool::new(false);
+
 /// The files being written, for an interrupt to remove.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -41,19 +44,25 @@ fn listen() {
     });
 }
 
-/// A new file in `folder`, which an interrupt removes.
+/// A new file in `folder`, which an interrupt of the command removes.
 pub fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
+    let create =
+        || tempfile::Builder::new().prefix(".mangrove-").make_in(folder, |path| File::create_new(path));
+    if !OWNS_SIGNALS.load(Relaxed) {
+        return create();
+    }
     listen();
     // Held while the file is made, so that an interrupt cannot miss it.
     let mut unfinished = unfinished();
-    let draft =
-        tempfile::Builder::new().prefix(".mangrove-").make_in(folder, |path| File::create_new(path))?;
+    let draft = create()?;
     unfinished.push(draft.path().to_owned());
     Ok(draft)
 }
 
-/// Makes a write past `ulimit -f` fail with an error. By default it kills the process.
-pub fn survive_file_size_limit() {
+/// Lets an interrupt remove the drafts, and makes a write past `ulimit -f` fail with an error. By default it kills
+/// the process.
+pub fn take_over_signals() {
+    OWNS_SIGNALS.store(true, Relaxed);
     #[cfg(unix)]
     // SAFETY: ignoring a signal installs no code.
     unsafe {
