@@ -42,6 +42,7 @@ mod cli;
 mod cluster;
 mod derive;
 mod diff;
+mod drafts;
 mod engine;
 mod error;
 mod explain;

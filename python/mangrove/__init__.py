@@ -11,6 +11,7 @@
 Keyword arguments are the flags of the `mangrove` command, and errors are `mangrove.Error`.
 """
 
+from . import cocotb
 from ._command import offer_command
 from ._list import Invariant, List, load, mine, parse
 from ._messages import MangroveWarning
@@ -28,6 +29,7 @@ __all__ = [
     "Violation",
     "__version__",
     "check",
+    "cocotb",
     "load",
     "mine",
     "parse",

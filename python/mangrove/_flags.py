@@ -15,8 +15,7 @@ Names = Union[str, Iterable[str]]
 Paths = Union[Path, Iterable[Path]]
 Processor = Literal["auto", "gpu", "cpu"]
 
-_SWITCHES = {"across_scopes", "assume_known", "no_inference", "ports", "split_wide", "strict"}
-_ONLY_FOR_THE_COMMAND = {"jobs", "slurm", "slurm_option", "stats", "verbose", "work_dir"}
+_SWITCHES = {"across_scopes", "assume_known", "no_inference", "ports", "slurm", "split_wide", "strict"}
 
 
 class TraceFlags(TypedDict, total=False):
@@ -49,6 +48,15 @@ class TraceFlags(TypedDict, total=False):
     memory: int | str | None
 
 
+class ClusterFlags(TypedDict, total=False):
+    """Those that share the traces among the tasks of a Slurm job array."""
+
+    slurm: bool
+    jobs: int | None
+    work_dir: Path | None
+    slurm_option: Names
+
+
 class SaveFlags(TraceFlags, total=False):
     """Those of `mangrove export`."""
 
@@ -59,7 +67,7 @@ class SaveFlags(TraceFlags, total=False):
     assume_known: bool
 
 
-class MineFlags(SaveFlags, total=False):
+class MineFlags(SaveFlags, ClusterFlags, total=False):
     """Those of `mangrove mine`."""
 
     templates: Paths
@@ -72,7 +80,7 @@ class MineFlags(SaveFlags, total=False):
     output: Path | None
 
 
-class CheckFlags(TraceFlags, total=False):
+class CheckFlags(TraceFlags, ClusterFlags, total=False):
     """Those of `mangrove check`."""
 
     strict: bool
@@ -109,10 +117,6 @@ def to_path(path: object, role: str) -> str:
 
 
 def _require_known(keyword: str, known: type) -> None:
-    if keyword in _ONLY_FOR_THE_COMMAND:
-        raise Error(
-            f"`{keyword}` is a flag of the `mangrove` command alone; run that, and load what it saves"
-        )
     if keyword not in known.__annotations__:
         near = difflib.get_close_matches(keyword, known.__annotations__, n=1)
         advice = f"; did you mean `{near[0]}`?" if near else ""

@@ -111,8 +111,8 @@ class List(Sequence[Invariant]):
 def mine(traces: Traces, **flags: Unpack[MineFlags]) -> List:
     """Find the relations that hold throughout `traces`, as `mangrove mine` does.
 
-    A trace is a path, a pandas or Polars DataFrame, or a dict of arrays; give one or several. The keywords are
-    the command's flags, as in `clock="clk", reset="!rst_n", templates=["paper", "mine.tpl"]`.
+    A trace is a path, a pandas or Polars DataFrame, or a dict of arrays; give one or several. The keywords
+    are the command's flags, as in `clock="clk", reset="!rst_n", templates=["paper", "mine.tpl"]`.
     """
     arguments = to_arguments(flags, MineFlags)
     return List(_native.List.mine(to_native(traces), arguments, tell))

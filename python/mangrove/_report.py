@@ -119,11 +119,11 @@ class Report:
 def check(traces: Traces, invariants: Lists, **flags: Unpack[CheckFlags]) -> Report:
     """Test `invariants` on `traces`, as `mangrove check` does. A violation is no error: see `Report.ok`.
 
-    `invariants` is a list or the path of one, or several. The options saved with a list apply, unless a keyword
-    overrides them. `output="report.xml"` also writes the report, as .txt, .json, .xml or .html.
+    `invariants` is a list or the path of one, or several. The options saved with a list apply, unless a
+    keyword overrides them. `output="report.xml"` also writes the report, as .txt, .json, .xml or .html.
     """
     arguments = to_arguments(flags, CheckFlags)
-    lists = [own._native for own in _lists(invariants)]
+    lists = [own._native for own in to_lists(invariants)]
     text, document = _native.check(to_native(traces), lists, arguments, tell)
     report = json.loads(document)
     return Report(
@@ -137,7 +137,8 @@ def check(traces: Traces, invariants: Lists, **flags: Unpack[CheckFlags]) -> Rep
     )
 
 
-def _lists(given: Lists) -> list[List]:
+def to_lists(given: Lists) -> list[List]:
+    """Take one list or several, and load those that are paths."""
     several = [given] if isinstance(given, (List, str)) or not isinstance(given, Iterable) else list(given)
     if any(isinstance(own, Invariant) for own in several):
         raise _native.Error(

@@ -58,7 +58,7 @@ def _trace(trace: Any, name: str) -> str | Table:
     for heading, values in columns.items():
         if not _is_column(values):
             raise Error(f"{name}: column `{heading}` must be a sequence of values, with one dimension")
-        _add_column(table, str(heading), values)
+        _add_column(table, str(heading).encode(errors="backslashreplace").decode(), values)
     return table
 
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Invariant, Options, Trace, trace};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::list::{self, ListFile};
 use crate::mine::Miner;
@@ -24,13 +24,15 @@ pub struct List {
     invariants: Vec<Invariant>,
     /// Where each of those is among the formulas of `bytes`.
     positions: Vec<usize>,
+    /// Whether they are all of them.
+    is_whole: bool,
 }
 
 impl List {
     /// What `mangrove mine` finds. With `--output` it is also written there, and a page then has waveforms.
     pub fn mine(traces: impl IntoIterator<Item = impl Into<Trace>>, options: &Options) -> Result<Self> {
         let inputs = trace::inputs(traces);
-        options.run(|job| {
+        options.run_as("mine", &inputs, &[], |job| {
             let list = mine(job, &inputs, options)?;
             let mut json = Vec::new();
             report::json::invariants(&mut json, &list, None).map_err(Error::new)?;
@@ -58,9 +60,11 @@ impl List {
 
     /// Keeps the invariants that `is_kept` accepts. It is asked of each once, in order.
     pub fn retain(&mut self, mut is_kept: impl FnMut(&Invariant) -> bool) {
+        let count = self.invariants.len();
         let lines = self.invariants.drain(..).zip(self.positions.drain(..));
         let kept = lines.filter(|(invariant, _)| is_kept(invariant)).unzip();
         (self.invariants, self.positions) = kept;
+        self.is_whole &= self.invariants.len() == count;
     }
 
     /// Writes it, whole or not at all, in the format that the extension names, or else as text.
@@ -92,6 +96,19 @@ impl List {
         })
     }
 
+    /// A file that holds just this list.
+    pub(super) fn saved(&self) -> Result<&Path> {
+        let holds_it =
+            |path: &&Path| self.is_whole && std::fs::read(path).is_ok_and(|now| *now == *self.bytes);
+        let Some(path) = self.path.as_deref().filter(holds_it) else {
+            bail!(
+                "{}: --slurm needs a file that the nodes can read; save the list, and load that",
+                self.origin
+            )
+        };
+        Ok(path)
+    }
+
     pub(super) fn to_file(&self) -> Result<ListFile> {
         let mut file = ListFile::parse(self.origin.clone(), self.bytes.to_vec())?;
         let entries = file.entries.into_iter().enumerate();
@@ -109,7 +126,7 @@ impl List {
 
     fn new(origin: String, bytes: Vec<u8>, invariants: Vec<Invariant>) -> Self {
         let positions = (0..invariants.len()).collect();
-        Self { origin, path: None, bytes: bytes.into(), invariants, positions }
+        Self { origin, path: None, bytes: bytes.into(), invariants, positions, is_whole: true }
     }
 }
 

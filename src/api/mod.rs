@@ -22,7 +22,7 @@ use crate::report::violations::{describe, warn_of};
 /// The invariants of `traces`, as `mangrove mine` reports them. Warnings go to the `tracing` log.
 pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invariant>> {
     let inputs = trace::inputs(traces);
-    options.run(|job| Ok(Invariant::all_of(&list::mine(job, &inputs, options)?)))
+    options.run_as("mine", &inputs, &[], |job| Ok(Invariant::all_of(&list::mine(job, &inputs, options)?)))
 }
 
 /// Where `traces` break the formulas in the file `invariants`, earliest first, as `mangrove check` reports it.
@@ -37,7 +37,7 @@ pub fn check(
     let mut checking = options.flags.checking.clone();
     // A violation has only its first failure.
     checking.list = Some(0);
-    options.run(|job| {
+    options.run_as("check", &inputs, &[], |job| {
         checking.run(job, &inputs, &options.flags.sampling, [ListFile::read(invariants)], |checked| {
             warn_of(checked);
             checked.of_severity(Severity::Warning).for_each(|warning| job.progress.warn(&describe(warning)));

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use clap::{Parser, ValueEnum};
 use itertools::Itertools;
 
+use super::List;
 use crate::check::CheckOptions;
-use crate::error::{Error, Result};
+use crate::cluster::{ClusterOptions, Invocation};
+use crate::error::{Error, Result, bail};
 use crate::job::{Job, Processor, Resources, Sampling};
 use crate::list::Keep;
 use crate::mine::MineOptions;
@@ -24,6 +26,8 @@ use crate::tier::Tier;
 #[must_use]
 pub struct Options {
     pub(super) flags: Flags,
+    /// The flags as they were given, for the tasks on a cluster.
+    words: Vec<OsString>,
     progress: Progress,
 }
 
@@ -52,20 +56,23 @@ pub(super) struct Flags {
     pub sampling: Sampling,
     #[command(flatten)]
     resources: Resources,
+    #[command(flatten)]
+    cluster: ClusterOptions,
 }
 
 impl Options {
     /// Takes the flags of `mine`, `check` and `export`, as in `["--when", "valid", "--threads=2"]`. A job passes
-    /// over those of another command. `--invariants`, `--trace`, `--stats` and the cluster's are not among them.
+    /// over those of another command. `--invariants`, `--trace` and `--stats` are not among them, and `--slurm` is an
+    /// error, as the library has no command to start on the nodes.
     pub fn from_flags(flags: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
-        let flags =
-            Flags::try_parse_from(flags.into_iter().map(Into::<OsString>::into)).map_err(|refusal| {
-                // The paragraphs after the first are about a command line's usage.
-                let text = refusal.to_string();
-                let cause = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
-                Error::new(cause.map(str::trim).join(" "))
-            })?;
-        Ok(Self { flags, progress: Progress::default() })
+        let words: Vec<OsString> = flags.into_iter().map(Into::into).collect();
+        let flags = Flags::try_parse_from(&words).map_err(|refusal| {
+            // The paragraphs after the first are about a command line's usage.
+            let text = refusal.to_string();
+            let cause = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+            Error::new(cause.map(str::trim).join(" "))
+        })?;
+        Ok(Self { flags, words, progress: Progress::default() })
     }
 
     /// Adds a pack, a file of templates, or one formula.
@@ -125,6 +132,33 @@ impl Options {
     pub(super) fn run<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T> + Send) -> Result<T> {
         Job::run(&self.flags.resources, self.progress.clone(), work)
     }
+
+    /// The same, or on a cluster. `work` must take the rounds that the `command` does of these inputs and lists.
+    pub(super) fn run_as<T: Send>(
+        &self,
+        command: &str,
+        inputs: &[Input],
+        lists: &[List],
+        work: impl FnOnce(&Job) -> Result<T> + Send,
+    ) -> Result<T> {
+        let flags = &self.flags;
+        if !flags.cluster.slurm {
+            return self.run(work);
+        }
+        if let Some(table) = inputs.iter().find(|input| input.path().is_none()) {
+            bail!("{}: --slurm needs files that the nodes can read", table.name().display());
+        }
+        let mut arguments = [&[command.into()], &self.words[..]].concat();
+        for list in lists {
+            arguments.extend(["--invariants".into(), list.saved()?.into()]);
+        }
+        let traces = paths(inputs);
+        arguments.push("--".into());
+        arguments.extend(traces.iter().map(Into::into));
+
+        let invocation = Invocation { arguments: &arguments, traces: &traces, files: &flags.files(lists) };
+        flags.cluster.run(invocation, &flags.resources, self.progress.clone(), work)
+    }
 }
 
 impl Flags {
@@ -143,11 +177,20 @@ impl Flags {
         Ok(ListOutput { output: path.map(Path::to_owned), format, tier: self.tier, sva: self.sva })
     }
 
-    /// Fails now if `path` could not be written later, or is one of the job's `inputs` or `lists`, or a flag's file.
-    pub fn probe(&self, path: Option<&Path>, inputs: &[Input], lists: &[&Path]) -> Result<()> {
-        let traces = inputs.iter().filter_map(Input::path).map(Path::to_owned).collect_vec();
-        let templates = self.search.templates.iter().map(Path::new);
-        let others = self.checking.waive.iter().chain(&self.sampling.read.decls).map(PathBuf::as_path);
-        output::probe(path, &traces, templates.chain(others).chain(lists.iter().copied()))
+    /// Fails now if `path` could not be written later, or is among what the job reads.
+    pub fn probe(&self, path: Option<&Path>, inputs: &[Input], lists: &[List]) -> Result<()> {
+        output::probe(path, &paths(inputs), self.files(lists))
     }
+
+    /// What a job reads besides its traces, in the order in which the command has them.
+    fn files<'a>(&'a self, lists: &'a [List]) -> Vec<&'a Path> {
+        let lists = lists.iter().filter_map(|list| list.path.as_deref());
+        let templates = self.search.templates.iter().map(Path::new).filter(|path| !path.is_dir());
+        let others = self.checking.waive.iter().chain(&self.sampling.read.decls).map(PathBuf::as_path);
+        lists.chain(templates).chain(others).collect()
+    }
+}
+
+fn paths(inputs: &[Input]) -> Vec<PathBuf> {
+    inputs.iter().filter_map(Input::path).map(Path::to_owned).collect()
 }

@@ -2,8 +2,6 @@
 
 use std::{fmt, io};
 
-use itertools::Itertools;
-
 use super::{List, Options, Trace, trace};
 use crate::check::{Checked, Severity};
 use crate::error::{Error, Result};
@@ -56,8 +54,8 @@ impl Report {
         let flags = &options.flags;
         let path = flags.output.as_deref();
         let format = flags.format(path)?.unwrap_or(ReportFormat::Text);
-        flags.probe(path, &inputs, &lists.iter().filter_map(|list| list.path.as_deref()).collect_vec())?;
-        options.run(|job| {
+        flags.probe(path, &inputs, lists)?;
+        options.run_as("check", &inputs, lists, |job| {
             flags.checking.run(job, &inputs, &flags.sampling, lists.iter().map(List::to_file), |checked| {
                 job.progress.go_on()?;
                 if path.is_some() {

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::cluster::ClusterOptions;
 use super::traces::TraceOptions;
 use super::{Outcome, console};
 use crate::check::CheckOptions;
+use crate::cluster::{ClusterOptions, Invocation};
 use crate::error::Result;
 use crate::list::ListFile;
 use crate::output::{self, ReportFormat};
@@ -46,7 +46,8 @@ pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
     let lists = args.invariants.iter().chain(&args.checking.waive).map(PathBuf::as_path);
     let files = lists.chain(args.options.files()).collect_vec();
     output::probe(path, &args.traces, files.iter().copied())?;
-    args.cluster.run(arguments, &args.options, &args.traces, &files, |job| {
+    let invocation = Invocation { arguments, traces: &args.traces, files: &files };
+    args.options.run_on(&args.cluster, invocation, |job| {
         let lists = args.invariants.iter().map(|path| ListFile::read(path));
         args.checking.run(job, &args.traces, &args.options.sampling, lists, |checked| {
             if job.is_task {

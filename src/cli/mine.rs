@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::cluster::ClusterOptions;
 use super::traces::TraceOptions;
 use super::{Outcome, console};
+use crate::cluster::{ClusterOptions, Invocation};
 use crate::error::Result;
 use crate::list::{Keep, List};
 use crate::mine::{MineOptions, Miner};
@@ -51,7 +51,8 @@ pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
     let templates = args.mining.templates.iter().map(Path::new).filter(|path| !path.is_dir());
     let files = templates.chain(args.options.files()).collect_vec();
     output::probe(path, &args.traces, files.iter().copied())?;
-    args.cluster.run(arguments, &args.options, &args.traces, &files, |job| {
+    let invocation = Invocation { arguments, traces: &args.traces, files: &files };
+    args.options.run_on(&args.cluster, invocation, |job| {
         let mut miner = Miner::new(job, &args.mining)?;
         let traces = miner.read_scope(&args.traces, &args.options.sampling, scope, Vec::new())?;
         traces.announce();

@@ -2,7 +2,6 @@
 
 mod audit;
 mod check;
-mod cluster;
 mod console;
 mod convert;
 mod devices;
@@ -26,8 +25,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
-use crate::launcher;
-use crate::output::drafts;
+use crate::{drafts, launcher};
 
 /// Mines invariants from simulation traces, and checks later runs against them
 #[derive(Debug, Parser)]

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::console;
+use crate::cluster::{ClusterOptions, Invocation};
 use crate::error::{Result, bail};
 use crate::job::{Job, Resources, Sampling};
 use crate::template::syntax::Functions;
@@ -19,6 +20,18 @@ pub struct TraceOptions {
 impl TraceOptions {
     pub fn run<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T> + Send) -> Result<T> {
         let result = Job::run(&self.resources, console::progress(), work);
+        console::clear_progress();
+        result
+    }
+
+    /// The same, on the `cluster` if that is asked for.
+    pub fn run_on<T: Send>(
+        &self,
+        cluster: &ClusterOptions,
+        invocation: Invocation<'_>,
+        work: impl FnOnce(&Job) -> Result<T> + Send,
+    ) -> Result<T> {
+        let result = cluster.run(invocation, &self.resources, console::progress(), work);
         console::clear_progress();
         result
     }

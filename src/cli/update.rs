@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::cluster::ClusterOptions;
 use super::traces::TraceOptions;
 use super::{Outcome, console};
 use crate::check::{self, Settings};
+use crate::cluster::{ClusterOptions, Invocation};
 use crate::error::{Result, bail};
 use crate::list::ListFile;
 use crate::output::{self, ListFormat};
@@ -38,7 +38,8 @@ pub fn run(args: &Args, arguments: &[OsString]) -> Result<Outcome> {
     let target = args.output.as_deref().unwrap_or(&args.list);
     output::probe(Some(target), &args.traces, args.options.files())?;
     let files = args.options.files().chain([&*args.list]).collect_vec();
-    args.cluster.run(arguments, &args.options, &args.traces, &files, |job| {
+    let invocation = Invocation { arguments, traces: &args.traces, files: &files };
+    args.options.run_on(&args.cluster, invocation, |job| {
         let mut list = ListFile::read(&args.list)?;
         check::require_formulas(&list)?;
         args.output.iter().try_for_each(|path| require_same_format(&list, path))?;

@@ -37,8 +37,6 @@ pub struct Request<'a> {
     pub pace: Pace,
     pub sbatch_options: Vec<String>,
     pub progress: Progress,
-    /// Tells the user.
-    pub say: fn(String),
 }
 
 pub struct Coordinator {
@@ -49,7 +47,6 @@ pub struct Coordinator {
     command_line: Vec<OsString>,
     sbatch_options: Vec<String>,
     progress: Progress,
-    say: fn(String),
     state: Mutex<State>,
 }
 
@@ -69,7 +66,7 @@ struct State {
 
 impl Coordinator {
     pub fn new(request: Request<'_>) -> Result<Self> {
-        let Request { folder, command_line, command, tasks, pace, sbatch_options, progress, say } = request;
+        let Request { folder, command_line, command, tasks, pace, sbatch_options, progress } = request;
         slurm::require()?;
         let folder = Folder::create(folder)?;
         // The same pace gives the same rounds, so that the totals of an earlier run can be used.
@@ -91,7 +88,7 @@ impl Coordinator {
             reported: now,
             moved: [0; 2],
         });
-        Ok(Self { folder, _lock: lock, plan, jobs, command_line, sbatch_options, progress, say, state })
+        Ok(Self { folder, _lock: lock, plan, jobs, command_line, sbatch_options, progress, state })
     }
 
     pub fn pace(&self) -> Pace {
@@ -101,7 +98,7 @@ impl Coordinator {
     /// Ends the tasks. The folder stays, for a second run to resume from.
     pub fn cancel(&self) {
         if let Err(cause) = self.jobs.cancel() {
-            (self.say)(format!("the tasks may still be running: {cause}"));
+            self.progress.note(&format!("the tasks may still be running: {cause}"));
         }
     }
 
@@ -127,11 +124,11 @@ impl Coordinator {
             self.folder.round(name, &self.plan).remove()?;
         }
         if state.names.count > 1 {
-            (self.say)(format!("resuming at round {}", state.names.count));
+            self.progress.note(&format!("resuming at round {}", state.names.count));
         }
         let job = self.submit(state, &(0..self.plan.shares).collect_vec())?;
         let logs = self.folder.path().join("logs");
-        (self.say)(format!(
+        self.progress.note(&format!(
             "submitted job {job}, an array of {}; its logs are in {}",
             self.plan.shares,
             logs.display()
@@ -151,6 +148,7 @@ impl Coordinator {
         let mut endings = vec![0; self.plan.shares];
         let mut done = 0;
         loop {
+            self.progress.go_on()?;
             let answered = round.answered()?.intersection(wanted).count();
             self.progress.advance(answered.saturating_sub(done) as u64);
             done = answered;
@@ -161,7 +159,7 @@ impl Coordinator {
                 state.reported = Instant::now();
                 let running = self.folder.present_tasks()?.len();
                 let (number, of) = (state.names.count, wanted.len());
-                (self.say)(format!(
+                self.progress.note(&format!(
                     "round {number}: {done} of {of} shares are done; tasks running: {running}"
                 ));
             }
@@ -197,7 +195,8 @@ impl Coordinator {
                     ending_of(&log)
                 );
             }
-            (self.say)(format!("task {name} ended early, and is tried again; its log is {}", log.display()));
+            self.progress
+                .note(&format!("task {name} ended early, and is tried again; its log is {}", log.display()));
             self.folder.set_present(task, false)?;
             round.release_claims_of(task)?;
             ended.push(task);

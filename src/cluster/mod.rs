@@ -8,11 +8,11 @@
 
 mod coordinator;
 mod folder;
+mod options;
 mod slurm;
 mod task;
 
-pub use coordinator::{Coordinator, Request};
-pub use task::Task;
+pub use options::{ClusterOptions, Invocation};
 
 use std::time::{Duration, Instant};
 

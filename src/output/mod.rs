@@ -1,6 +1,5 @@
 //! Where results go: standard output, or a file that is written whole or not at all.
 
-pub mod drafts;
 mod lists;
 mod reports;
 
@@ -14,6 +13,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use same_file::Handle;
 
+use crate::drafts;
 use crate::error::{Error, Result, bail};
 
 /// The extensions of the formats that some command writes or reads, plain text aside.

@@ -20,10 +20,12 @@ static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// What else an interrupt must undo.
 static CLEANUP: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
 
-/// A process has one such cleanup.
+/// The command's process has one such cleanup. Under the library an interrupt stops the job instead.
 pub fn on_interrupt(cleanup: Box<dyn Fn() + Send + Sync>) {
-    _ = CLEANUP.set(cleanup);
-    listen();
+    if OWNS_SIGNALS.load(Relaxed) {
+        _ = CLEANUP.set(cleanup);
+        listen();
+    }
 }
 
 /// Set by the first interrupt, if some work has asked to hear of it.

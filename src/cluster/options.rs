@@ -7,23 +7,22 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::console;
-use super::traces::TraceOptions;
-use crate::cluster::{Coordinator, Request, Task};
+use super::coordinator::{Coordinator, Request};
+use super::task::Task;
 use crate::error::{Result, bail};
 use crate::job::{Job, Pace, Processor, Resources};
-use crate::output::drafts;
-use crate::{launcher, read};
+use crate::progress::Progress;
+use crate::{drafts, launcher, read};
 
 const DEFAULT_TASKS: u16 = 16;
 const DEFAULT_FOLDER: &str = "mangrove-work";
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterOptions {
     /// Share the traces among the tasks of a Slurm job array; the result is that of one machine
     #[arg(long)]
-    slurm: bool,
+    pub slurm: bool,
     /// The tasks of the array [default: 16, or one a trace if that is fewer]
     #[arg(long, value_name = "N", requires = "slurm", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
@@ -35,28 +34,38 @@ pub struct ClusterOptions {
     slurm_option: Vec<String>,
 }
 
+/// A command, as each task runs it.
+pub struct Invocation<'a> {
+    /// Those after the program's name.
+    pub arguments: &'a [OsString],
+    pub traces: &'a [PathBuf],
+    /// What it reads besides its traces.
+    pub files: &'a [&'a Path],
+}
+
 impl ClusterOptions {
-    /// Runs `work`, here or on the cluster. `files` are those that the command reads besides its `traces`.
+    /// Runs `work`, here or on the cluster.
     ///
-    /// Tasks get the command's `arguments`, so they run `work` too, and it must give no result where [`Job::is_task`].
+    /// Tasks run `work` too, and it must give no result where [`Job::is_task`].
     pub fn run<T: Send>(
         &self,
-        arguments: &[OsString],
-        options: &TraceOptions,
-        traces: &[PathBuf],
-        files: &[&Path],
+        Invocation { arguments, traces, files }: Invocation<'_>,
+        resources: &Resources,
+        progress: Progress,
         work: impl FnOnce(&Job) -> Result<T> + Send,
     ) -> Result<T> {
         if !self.slurm {
-            return options.run(work);
+            return Job::run(resources, progress, work);
         }
         let Some(launcher) = launcher::launcher() else {
-            bail!("--slurm starts this program on the nodes, and cannot find its file");
+            bail!(
+                "--slurm starts the `mangrove` command on the nodes, and this program does not know where that is"
+            );
         };
         let command = hash_of_command(launcher, arguments, files);
         if let Some(task) = Task::of_this_process(command)? {
             let pace = task.pace();
-            return Job::run_as_task(&options.resources, console::progress(), Arc::new(task), pace, work);
+            return Job::run_as_task(resources, progress, Arc::new(task), pace, work);
         }
 
         let traces = read::expand(traces)?;
@@ -65,26 +74,23 @@ impl ClusterOptions {
         {
             bail!("{}: --slurm needs files that the nodes can read, and this is a stream", pipe.display());
         }
-        let progress = console::progress();
         let coordinator = Arc::new(Coordinator::new(Request {
             folder: self.work_dir.as_deref().unwrap_or(Path::new(DEFAULT_FOLDER)),
             command_line: [launcher, arguments].concat(),
             command,
             tasks: usize::from(self.jobs.unwrap_or(DEFAULT_TASKS)).min(traces.len()).max(1),
-            pace: Pace::of(&options.resources),
+            pace: Pace::of(resources),
             sbatch_options: self.slurm_option.clone(),
             progress: progress.clone(),
-            say: console::note,
         })?);
         let interrupted = coordinator.clone();
         drafts::on_interrupt(Box::new(move || interrupted.cancel()));
 
         // The nodes may have an adapter that this machine lacks, and only they need it.
         let resources =
-            Resources { engine: Processor::Cpu, parser: Processor::Cpu, adapter: None, ..options.resources };
+            Resources { engine: Processor::Cpu, parser: Processor::Cpu, adapter: None, ..*resources };
         let result =
             Job::run_as_coordinator(&resources, progress, coordinator.clone(), coordinator.pace(), work);
-        console::clear_progress();
         if result.is_ok() {
             coordinator.finish();
         } else {
