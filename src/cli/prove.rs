@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::lists::{Format, ListOutput};
-use super::traces::{TraceOptions, announce};
-use super::{Outcome, TextOrJson, console, drafts, output};
-use crate::check;
+use super::traces::TraceOptions;
+use super::{Outcome, TextOrJson, console};
 use crate::error::{Error, Result};
 use crate::list::{ListFile, Proof};
 use crate::netlist::{Deadline, LANES, Sources};
+use crate::output::{self, ListFormat, ListOutput};
 use crate::prove::{self, Assume, Proofs, Settings, Status, Task};
 use crate::report::proof::{self, Report};
 use crate::traces::Traces;
+use crate::{check, drafts};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         check::require_formulas(&list)?;
         let rules = args.rules().map(ListFile::read).transpose()?;
         let traces = prove::read(job, &args.trace, &args.options.sampling, &mut list)?;
-        announce(&traces);
+        traces.announce();
 
         let assume = match &rules {
             Some(rules) => Assume::List(rules),
@@ -191,13 +191,14 @@ impl Args {
             .map(|(formula, _)| formula.as_str());
         let text = list.with_proofs(&statuses.map(mark).collect_vec(), &refuted, &unlisted.collect_vec())?;
 
-        let own = if list.is_json() { Format::Json } else { Format::Text };
+        let own = if list.is_json() { ListFormat::Json } else { ListFormat::Text };
         let target = ListOutput::to(path);
         if target.format()? == own {
             return output::write(Some(path), |out| out.write_all(text.as_bytes()));
         }
         let saved = ListFile::parse(list.origin.clone(), text.into_bytes())?.resolve(Some(traces))?;
-        target.write(&saved, Some(traces), Some(&*self.scope).filter(|scope| !scope.is_empty()), None)
+        let scope = Some(&*self.scope).filter(|scope| !scope.is_empty());
+        target.write(&saved, Some(traces), scope, None, &traces.job.progress)
     }
 
     fn advise(&self, proofs: &Proofs, deadline: &Deadline) {
