@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use naga::Span;
 use serde::Serialize;
 
-use super::Source;
 use super::observer::{Access, Action, Observer, Space};
+use super::source::Source;
 
 const SECTOR_WORDS: usize = 8;
 const BANKS: usize = 32;

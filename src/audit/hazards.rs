@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use naga::{Barrier, Span};
 
+use super::fault::{Fault, FaultKind, Place};
 use super::observer::{Access, Action, Observer, Overrun, Space};
 use super::source::start;
-use super::{Fault, FaultKind, Place};
 
 /// Who touched a word, and when.
 #[derive(Clone, Copy)]

@@ -1,11 +1,13 @@
 //! Finds the faults and costs of a kernel that a software adapter hides.
 //!
-//! [`uniformity`] finds divergent barriers without running anything. [`machine`] runs a kernel in
+//! [`uniformity`] finds divergent barriers without running anything. The [`machine`] runs a kernel in
 //! lockstep and shows each access to two observers, [`hazards`] and [`cost`].
 
 mod cost;
 mod expression;
+mod fault;
 mod hazards;
+mod launch;
 mod layout;
 mod machine;
 mod mark;
@@ -13,107 +15,22 @@ mod memory;
 mod observer;
 mod scalar;
 mod source;
+mod statement;
 mod subgroup;
 mod support;
 #[cfg(test)]
 mod tests;
 mod uniformity;
 
-use std::collections::BTreeMap;
-
 use naga::{Module, Span};
-use serde::Serialize;
 
 pub use cost::Cost;
+pub use fault::{Fault, FaultKind};
+pub use launch::{Buffers, Launch, Options, Specimen};
 pub use observer::{Action, Space};
 pub use source::Source;
 
 use crate::error::{Result, bail};
-use crate::wgsl::Shader;
-
-/// How deep blocks and calls may nest, which bounds the stack.
-const MAX_DEPTH: usize = 256;
-
-/// The contents of buffers, by group and binding.
-pub type Buffers = BTreeMap<(u32, u32), Vec<u32>>;
-
-/// One dispatch of a kernel.
-#[derive(Clone, Debug)]
-pub struct Launch {
-    pub entry: String,
-    pub workgroups: [u32; 3],
-    /// A buffer that is not here holds zeros.
-    pub buffers: Buffers,
-}
-
-impl Launch {
-    /// One workgroup, on zeroed buffers.
-    pub fn zeroed(entry: &str) -> Self {
-        Self { entry: entry.to_owned(), workgroups: [1; 3], buffers: Buffers::new() }
-    }
-}
-
-/// A kernel that ships, with a small dispatch of it.
-pub struct Specimen {
-    /// Distinct among those of one list.
-    pub name: String,
-    pub shader: Shader,
-    pub launch: Launch,
-}
-
-impl Specimen {
-    /// `buffers` go by their names in the WGSL. Those that the entry point does not use are ignored.
-    pub fn new(
-        name: String,
-        shader: Shader,
-        entry: &str,
-        grid: [u32; 2],
-        buffers: &[(&str, &[u32])],
-    ) -> Result<Self> {
-        let mut launch = Launch { workgroups: [grid[0], grid[1], 1], ..Launch::zeroed(entry) };
-        for (wanted, binding) in shader.bindings(entry)? {
-            let given = buffers.iter().find(|(name, _)| *name == wanted);
-            let mut words = given.map_or_else(Vec::new, |(_, words)| words.to_vec());
-            words.resize(words.len().max(1).next_multiple_of(4), 0);
-            launch.buffers.insert((0, binding), words);
-        }
-        Ok(Self { name, shader, launch })
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Options<'a> {
-    /// Threads in a subgroup: a power of two, up to 128.
-    pub subgroup: usize,
-    /// Observe only this function and all that it calls.
-    pub function: Option<&'a str>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FaultKind {
-    Race,
-    DivergentBarrier,
-    OutOfBounds,
-    /// WGSL allows it, so it is only a warning. It is what a missing barrier between atomics looks like.
-    UnorderedAtomic,
-}
-
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub message: String,
-    pub place: Place,
-    /// The other access of a race, or the condition that makes a barrier divergent.
-    pub cause: Option<Place>,
-}
-
-/// A piece of the source, and what happens there.
-#[derive(Clone, Debug)]
-pub struct Place {
-    pub span: Span,
-    pub label: String,
-}
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -153,7 +70,7 @@ pub fn audit(source: &Source, launch: &Launch, options: Options) -> Result<Repor
     let analysis = uniformity::analyse(&source.module, &source.module.entry_points[entry], options.function)?;
     let mut hazards = hazards::Hazards::new(options.subgroup);
     let mut costs = cost::Costs::new(source, options.subgroup, &analysis.data_dependent);
-    let outcome = machine::run(source, entry, launch, options, &mut [&mut hazards, &mut costs])?;
+    let outcome = statement::run(source, entry, launch, options, &mut [&mut hazards, &mut costs])?;
     let costs = costs.finish();
     let mut faults = analysis.faults;
     faults.extend(hazards.finish());

@@ -8,7 +8,7 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ShaderStage, Span};
 
-use super::{Fault, FaultKind};
+use super::fault::{Fault, FaultKind};
 use crate::error::{Error, Result, bail};
 
 const ENABLE_SUBGROUPS: &str = "enable subgroups;";

@@ -6,7 +6,8 @@ use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Expression, Function, ScalarKind, Span, TypeInner};
 
 use super::layout::Layouts;
-use super::{Source, scalar};
+use super::scalar;
+use super::source::Source;
 use crate::error::{Error, Result};
 
 const MAX_THREADS: usize = 1024;

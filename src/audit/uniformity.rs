@@ -10,10 +10,13 @@ use naga::{
     Module, Span, Statement, StorageAccess, SwitchCase, TypeInner,
 };
 
+use super::fault::{Fault, FaultKind, Place};
 use super::mark::{Agreement, Exits, Mark, Path, Target, Value, Variables, given, merge, own};
 use super::source::start;
-use super::{Fault, FaultKind, MAX_DEPTH, Place};
 use crate::error::{Result, bail};
+
+/// How deep blocks and calls may nest, which bounds the stack.
+const MAX_DEPTH: usize = 256;
 
 /// Calls are followed each time they are met, so a small source can ask for endless work.
 const MAX_STEPS: usize = 1 << 26;
