@@ -7,11 +7,11 @@ use foldhash::HashMap;
 use wgpu::BufferUsages as Usage;
 
 use super::adapter::{self, Adapter, Limits};
-use super::columns::Cache;
+use super::buffer::{Buffer, Ring};
 use super::fault::{Faults, Sabotage, without_panic};
 use super::memory;
+use super::page::Cache;
 use super::pipeline_cache::{PipelineCache, cache_folder};
-use super::staging::Ring;
 use crate::audit;
 use crate::error::{Error, Result, bail};
 use crate::wgsl::Shader;
@@ -96,16 +96,6 @@ pub struct Counts {
     pub waits: u64,
     pub staging_buffers: u64,
     pub page_buffers: u64,
-}
-
-/// Device memory, zero at first, that a kernel can bind in any way. Clones share it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Buffer(pub(super) wgpu::Buffer);
-
-impl Buffer {
-    pub fn size(&self) -> u64 {
-        self.0.size()
-    }
 }
 
 /// An entry point, compiled.

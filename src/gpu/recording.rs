@@ -6,7 +6,8 @@ use std::sync::mpsc;
 
 use wgpu::BufferUsages as Usage;
 
-use super::device::{Buffer, Gpu, Pipeline};
+use super::buffer::{Buffer, Mapping};
+use super::device::{Gpu, Pipeline};
 use super::fault::Sabotage;
 use crate::error::{Error, Result};
 
@@ -99,20 +100,6 @@ pub struct Pending {
     gpu: Gpu,
     lengths: Vec<u64>,
     readback: Mapping,
-}
-
-/// A buffer that the host can use once a submission is done.
-#[derive(Debug)]
-pub(super) struct Mapping {
-    buffer: wgpu::Buffer,
-    submission: Option<wgpu::SubmissionIndex>,
-    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
-}
-
-impl Mapping {
-    pub fn size(&self) -> u64 {
-        self.buffer.size()
-    }
 }
 
 impl Gpu {

@@ -3,18 +3,14 @@
 //! A new buffer costs an allocation, and a pass of zeros over it. One of the ring is mapped again as
 //! soon as its copy is done, so the host fills one while the device empties the other.
 
-use std::collections::VecDeque;
-
 use wgpu::BufferUsages as Usage;
 
-use super::device::{Buffer, Gpu, lock};
-use super::recording::{Mapping, Recording};
+use super::buffer::Buffer;
+use super::device::{Gpu, lock};
+use super::recording::Recording;
 use crate::error::Result;
 
 const RING_LENGTH: usize = 2;
-
-/// The buffers that no thread is filling, the one that was submitted first in front.
-pub(super) type Ring = VecDeque<Mapping>;
 
 impl Gpu {
     /// Has `fill` write the first `bytes` of `target`, and submits that copy after `recording`.
