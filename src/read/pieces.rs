@@ -11,8 +11,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::Reader;
 use super::limits::TOKEN;
+use super::reader::Reader;
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::trace::read_at;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use foldhash::HashSet;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::Reader;
+use super::reader::Reader;
 use crate::error::{Error, Result, bail};
 use crate::trace::{Names, TOP, suffixes};
 

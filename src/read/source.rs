@@ -228,6 +228,16 @@ impl Read for Source {
     }
 }
 
+impl io::BufRead for Source {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.peek(1).map_err(io::Error::other)
+    }
+
+    fn consume(&mut self, len: usize) {
+        Source::consume(self, len);
+    }
+}
+
 /// The file that has the stem of a trace, compressed or not, and this extension, if there is one.
 pub fn beside(trace: &Path, extension: &str) -> Option<PathBuf> {
     let path = without_packing(trace).with_extension(extension);

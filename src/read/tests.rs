@@ -7,6 +7,8 @@ use clap::Parser;
 
 use super::pieces::FORCED_LENGTH;
 use super::*;
+use crate::progress::Progress;
+use crate::trace::Store;
 use crate::value::Value;
 
 #[derive(Parser)]

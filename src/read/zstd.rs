@@ -1,25 +1,23 @@
 //! Decodes all the frames of a zstd stream; the library's own reader stops after the first.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, ErrorKind, Read};
 
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use super::source::Source;
-
-pub struct Frames {
-    packed: Source,
+pub struct Frames<R> {
+    packed: R,
     /// The frame that is being decoded.
     frame: Option<FrameDecoder>,
 }
 
-impl Frames {
-    pub fn new(packed: Source) -> Self {
+impl<R: BufRead> Frames<R> {
+    pub fn new(packed: R) -> Self {
         Self { packed, frame: None }
     }
 
     fn at_end(&mut self) -> io::Result<bool> {
-        Ok(self.packed.peek(1).map_err(io::Error::other)?.is_empty())
+        Ok(self.packed.fill_buf()?.is_empty())
     }
 
     fn open_frame(&mut self) -> io::Result<()> {
@@ -37,7 +35,7 @@ impl Frames {
     }
 }
 
-impl Read for Frames {
+impl<R: BufRead> Read for Frames<R> {
     fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
         loop {
             match &mut self.frame {

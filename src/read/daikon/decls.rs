@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Lines;
+use super::lines::Lines;
 use crate::error::Result;
 use crate::read::limits::{LONG_NAME, NAME};
 use crate::read::text::{decode, quote};

@@ -1,6 +1,7 @@
 //! Daikon's `.dtrace`: samples of variables at program points, each of which becomes a trace.
 
 mod decls;
+mod lines;
 mod point;
 #[cfg(test)]
 pub(super) mod tests;
@@ -11,14 +12,16 @@ use std::path::Path;
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::Decimal;
+use super::reader::{Reader, Reading, refuse_unknowns};
 use super::select::Selection;
 use super::source::{Source, beside};
 use super::table::cell::{Cell, Notation};
 use super::text::{decode, quote};
-use super::{Decimal, Reader, Reading};
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::value::Kind;
 use decls::{Declarations, Holds, Variable, unescape};
+use lines::{Lines, is_comment};
 use point::Point;
 
 pub fn is_daikon(head: &[u8]) -> bool {
@@ -35,10 +38,6 @@ pub fn is_daikon(head: &[u8]) -> bool {
     matches!(first, b"DECLARE" | b"VarComparability")
         || OPENERS.iter().any(|opener| first.starts_with(opener.as_bytes()))
         || (first.windows(3).any(|three| three == b":::") && !lines.next().is_some_and(is_row))
-}
-
-fn is_comment(line: &[u8]) -> bool {
-    line.starts_with(b"//") || line.starts_with(b"#")
 }
 
 pub fn read_daikon(reader: &Reader, source: &mut Source, path: &Path) -> Result<Reading> {
@@ -94,7 +93,7 @@ pub fn read_daikon(reader: &Reader, source: &mut Source, path: &Path) -> Result<
             "{file}: there is no sample here; give the .dtrace file as the trace, and declarations with --decls"
         );
     }
-    traces.iter().try_for_each(|trace| super::refuse_unknowns(reader, trace))?;
+    traces.iter().try_for_each(|trace| refuse_unknowns(reader, trace))?;
     Ok(Reading { traces, warnings, parsed_on_gpu: false })
 }
 
@@ -283,60 +282,4 @@ fn count_elements(elements: &[u8]) -> u64 {
         (after_space, escaped) = (is_space, byte == b'\\' && !escaped);
     }
     count
-}
-
-struct Lines<'a> {
-    source: &'a mut Source,
-    /// That of the current line.
-    number: u64,
-    line: Vec<u8>,
-    /// Whether the current line is to be given again.
-    held: bool,
-    /// Whether the input ended in the current line, or before it.
-    at_end: bool,
-}
-
-impl<'a> Lines<'a> {
-    fn new(source: &'a mut Source) -> Self {
-        Self { source, number: 0, line: Vec::new(), held: false, at_end: false }
-    }
-
-    fn text(&self) -> &[u8] {
-        self.line.trim_ascii()
-    }
-
-    /// Moves to the next line, and tells whether there is one.
-    fn advance(&mut self) -> Result<bool> {
-        if !std::mem::take(&mut self.held) {
-            self.number += 1;
-            self.at_end = !self.source.read_line(self.number, &mut self.line)?;
-        }
-        Ok(!(self.at_end && self.line.is_empty()))
-    }
-
-    fn put_back(&mut self) {
-        self.held = true;
-    }
-
-    fn expect(&mut self, what: &str) -> Result<&[u8]> {
-        if self.advance()? {
-            Ok(self.text())
-        } else {
-            Err(self.fault(format!("the file ends before {what}")))
-        }
-    }
-
-    /// Moves past empty lines and comments.
-    fn next_record(&mut self) -> Result<bool> {
-        while self.advance()? {
-            if !self.text().is_empty() && !is_comment(self.text()) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn fault(&self, cause: impl std::fmt::Display) -> Error {
-        Error::at_line(&self.source.name, self.number, cause)
-    }
 }

@@ -6,10 +6,11 @@ use foldhash::HashMap;
 
 use super::decls::{Holds, Variable};
 use crate::error::Result;
+use crate::read::Unknown;
+use crate::read::reader::Reader;
 use crate::read::select::{Choice, Selection};
 use crate::read::table::Exceptions;
 use crate::read::table::cell::Cell;
-use crate::read::{Reader, Unknown};
 use crate::trace::{Column, Labels, LeftOut, Shape, Signal, Timeline, Trace};
 use crate::value::Kind;
 

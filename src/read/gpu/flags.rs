@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Stop;
 use super::flight::longest_passage;
 use super::kernels::{Job, Status, TILE_BYTES, finding};
 use super::passage::Text;
 use super::queue::{Queue, Stage};
 use super::session::Session;
+use super::stop::Stop;
 use crate::error::Result;
 use crate::gpu::{Buffer, Page, Place};
 use crate::read::table::{Cells, Tally, block_length};

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::thread;
 
-use super::Stop;
 use super::kernels::TILE_BYTES;
+use super::stop::Stop;
 use crate::error::Error;
 use crate::gpu::Limits;
 use crate::read::limits::TOKEN;

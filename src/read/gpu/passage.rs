@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::Path;
 
-use super::Stop;
 use super::kernels::{LEAD_BYTES, TILE_BYTES};
+use super::stop::Stop;
 use crate::error::{Error, Result};
 use crate::read::limits::TOKEN;
 use crate::read::table::Layout;

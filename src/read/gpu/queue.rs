@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Stop;
 use super::kernels::{self, Job, Status, finding};
+use super::stop::Stop;
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Gpu, Pending, Recording};
 

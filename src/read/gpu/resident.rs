@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::Stop;
 use super::kernels::{Job, NARROWED_TOGETHER, Status};
 use super::queue::{Queue, Stage, Started};
+use super::stop::Stop;
 use super::tokens::Stretch;
 use crate::error::Result;
 use crate::gpu::{Gpu, Page, Piece, Place};

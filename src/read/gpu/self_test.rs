@@ -5,11 +5,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::GpuParser;
+use super::parser::GpuParser;
 use crate::error::{Result, bail};
 use crate::gpu::{Gpu, Piece, Recording};
 use crate::progress::Progress;
-use crate::read::{ReadOptions, Reader, Source};
+use crate::read::reader::Reader;
+use crate::read::{ReadOptions, Source};
 use crate::trace::{Chunk, Column, Store};
 
 /// Enough for several workgroups, and no multiple of anything.

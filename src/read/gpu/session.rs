@@ -1,11 +1,11 @@
 //! What lasts through one file's parsing.
 
-use super::Stop;
 use super::flight::Flight;
 use super::kernels::{self, Job};
 use super::queue::Queue;
 use super::resident::Resident;
-use crate::read::Reader;
+use super::stop::Stop;
+use crate::read::reader::Reader;
 use crate::read::table::Body;
 
 pub struct Session<'a> {

@@ -7,11 +7,16 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::passage::Text;
+use super::queue::Queue;
 use super::self_test::kept_rightly;
+use super::stop::Stop;
 use super::*;
-use crate::gpu::{Limits, Options, Sabotage};
+use crate::error::Result;
+use crate::gpu::{Gpu, Limits, Options, Sabotage};
 use crate::progress::Progress;
-use crate::read::{Decimal, ReadOptions, Reading, Unknown};
+use crate::read::table::{Body, Layout};
+use crate::read::{Decimal, ReadOptions, Reader, Reading, Source, Unknown};
 use crate::trace::{Chunk, Store};
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| open(None));

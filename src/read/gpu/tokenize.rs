@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::Stop;
 use super::census::Census;
 use super::kernels::{self, Job, NARROWED_TOGETHER, RANKS_BYTES, Status, finding};
 use super::passage::{Passage, Text};
 use super::queue::{Queue, Scratch, Stage, Submission};
 use super::session::Session;
+use super::stop::Stop;
 use super::tokens::{Planes, Tokens, Words};
 use crate::gpu::Buffer;
 use crate::read::table::Layout;

@@ -281,6 +281,14 @@ fn could_be_grouped(body: &[u8], mark: u8) -> bool {
     body.len() <= 7 && is_grouped(body, mark)
 }
 
+pub fn is_number(cell: &[u8]) -> bool {
+    !matches!(Notation::default().read(cell), Cell::Word | Cell::Unknown)
+}
+
+pub fn is_word(cell: &[u8]) -> bool {
+    Notation::default().read(cell) == Cell::Word
+}
+
 #[cfg(test)]
 mod tests {
     use super::Cell::*;

@@ -6,24 +6,24 @@ use fearless_simd::{Simd, dispatch};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::body::{Body, BodyParser, Cells, Layout, decline, offer};
 use super::cell::{Cell, objection};
 use super::cutter::Cutter;
 use super::dialect::Dialect;
 use super::finish::Columns;
 use super::heading::Heading;
 use super::preamble::COMMENT;
-use super::record::field;
+use super::record::{OPEN_QUOTE, field};
 use super::tally::{Exceptions, Tally};
-use super::{Body, BodyParser, Cells, Layout, decline, flags, integers, offer, total};
+use super::{flags, integers, total};
 use crate::error::{Error, Result};
 use crate::read::limits::{LONG_LINE, TOKEN};
+use crate::read::pieces;
+use crate::read::reader::{Reader, Reading};
 use crate::read::source::Source;
 use crate::read::text::{count_lines, counted, decode};
-use crate::read::{Reader, Reading, pieces};
 use crate::simd;
 use crate::trace::{Column, Labels, Table, Timeline};
-
-pub const OPEN_QUOTE: &str = "a quote opens here and never closes";
 
 /// How much of a file's end is searched for a row of totals.
 const TOTAL_BYTES: usize = 1 << 20;

@@ -3,10 +3,10 @@
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use super::cell::{Cell, Notation, decimal_of};
+use super::cell::{Cell, Notation, decimal_of, is_number, is_word};
 use super::heading::Heading;
 use super::preamble::{COMMENT, Comments, holds_units, take_description};
-use super::record::{Record, records};
+use super::record::{OPEN_QUOTE, Record, records};
 use crate::error::{Error, Result, bail};
 use crate::read::limits::{LONG_LINE, LONG_NAME, NAME, TOKEN};
 use crate::read::source::Source;
@@ -87,7 +87,7 @@ impl Dialect {
         let channels = all.get(first_filled).and_then(|first| comments.headings(first));
         let header = match all.first() {
             None if !sample.trim_ascii().is_empty() => {
-                return Err(Error::at_line(&file, above + 1, super::csv::OPEN_QUOTE));
+                return Err(Error::at_line(&file, above + 1, OPEN_QUOTE));
             }
             Some(_) if options.header_line.is_some() => 0,
             Some(_) if channels.is_some() => first_filled,
@@ -187,14 +187,6 @@ fn guess_delimiter(sample: &[u8]) -> u8 {
     let lone =
         || if records(sample, b',').next().is_some_and(|row| row.cells.len() == 1) { b'\t' } else { b',' };
     scores(usual).or_else(|| scores(rare)).unwrap_or_else(lone)
-}
-
-pub fn is_number(cell: &[u8]) -> bool {
-    !matches!(Notation::default().read(cell), Cell::Word | Cell::Unknown)
-}
-
-pub fn is_word(cell: &[u8]) -> bool {
-    Notation::default().read(cell) == Cell::Word
 }
 
 fn filled(row: &Record) -> usize {

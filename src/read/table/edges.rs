@@ -4,8 +4,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::read::reader::{Reader, no_edge};
 use crate::read::reset::Unsampled;
-use crate::read::{Reader, no_edge};
 use crate::trace::{Chunk, Column, ColumnId, Edge, Table, Time, Timeline, Times, Trace};
 use crate::value::{Kind, Value};
 

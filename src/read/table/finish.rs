@@ -5,11 +5,13 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::body::Cells;
 use super::heading::{Heading, Role};
-use super::{Cells, Tally, total};
+use super::{Tally, total};
 use crate::error::{Error, Result, bail};
+use crate::read::Unknown;
+use crate::read::reader::{FAIL_IS_SET, Reader, Reading};
 use crate::read::select::{Choice, Globs, Selection};
-use crate::read::{FAIL_IS_SET, Reader, Reading, Unknown};
 use crate::trace::{Chunk, LeftOut, Names, Shape, Signal, Store, Summary, Timeline, Trace};
 use crate::value::{Kind, Value};
 

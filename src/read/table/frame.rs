@@ -10,14 +10,15 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::body::Cells;
 use super::cell::Cell;
 use super::finish::Columns;
 use super::heading::Heading;
-use super::{Cells, Exceptions, Tally};
+use super::{Exceptions, Tally};
 use crate::bits;
 use crate::error::{Result, bail};
+use crate::read::reader::{Reader, Reading};
 use crate::read::text::counted;
-use crate::read::{Reader, Reading};
 use crate::trace::{Column, Labels, Store, Timeline, Values};
 use crate::value::{Kind, Value};
 

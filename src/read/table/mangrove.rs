@@ -6,18 +6,20 @@ use fearless_simd::{Simd, dispatch};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::body::{Body, BodyParser, Cells, Layout, offer};
 use super::cell::{Cell, Notation, objection};
 use super::cutter::Cutter;
 use super::finish::Columns;
 use super::heading::Heading;
 use super::naturals::{Natural, Repeats};
 use super::tally::{Exceptions, Tally};
-use super::{Body, BodyParser, Cells, Layout, flags, integers, naturals, offer};
+use super::{flags, integers, naturals};
 use crate::error::{Error, Result, bail};
 use crate::read::limits::{LONG_NAME, LONG_TOKEN, NAME, TOKEN};
+use crate::read::reader::{Reader, Reading};
 use crate::read::source::Source;
 use crate::read::text::{counted, decode, digits};
-use crate::read::{Decimal, Reader, Reading, Unknown, pieces};
+use crate::read::{Decimal, Unknown, pieces};
 use crate::simd;
 use crate::trace::{Chunk, Column, Integer, Table, Timeline};
 

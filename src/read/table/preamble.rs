@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::dialect::{is_number, is_word};
+use super::cell::{is_number, is_word};
 use super::heading::{Heading, Role};
 use super::record::Record;
 use crate::error::Result;

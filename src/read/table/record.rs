@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use crate::read::text::count_lines;
 
+pub const OPEN_QUOTE: &str = "a quote opens here and never closes";
+
 pub struct Field<'a> {
     /// Without its quotes, and the spaces around them.
     pub text: Cow<'a, [u8]>,

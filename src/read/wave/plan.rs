@@ -11,9 +11,8 @@ use super::follower::Level;
 use super::header::{Header, Net};
 use super::naming::{self, Declared};
 use super::strings::{INTEGER_WORD, REAL_WORD, Spellings, TEXT_WORD};
-use super::track::low_bits;
 use crate::error::{Error, Result, bail};
-use crate::read::Reader;
+use crate::read::reader::Reader;
 use crate::read::select::{Choice, Selection};
 use crate::trace::{Encoding, LeftOut, Names, Signal, TOP};
 use crate::value::{Kind, Value};
@@ -59,6 +58,10 @@ impl Recipe {
         };
         Some(value)
     }
+}
+
+pub fn low_bits(width: u32) -> u64 {
+    u64::MAX >> (64 - width)
 }
 
 /// How a signal's column is made.

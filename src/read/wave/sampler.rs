@@ -18,8 +18,9 @@ use super::shard::{self, Change, FOLLOWED, OPEN, Shard, Slot};
 use super::strings::Spellings;
 use super::track::{Track, toggles};
 use crate::error::{Error, Result, bail};
+use crate::read::Unknown;
+use crate::read::reader::{Reader, no_edge};
 use crate::read::reset::Unsampled;
-use crate::read::{Reader, Unknown, no_edge};
 use crate::trace::{ColumnId, Edge, Shape, Signal, Table, Time, Timeline, Times, Trace};
 
 pub struct Sampler<'a> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::plan::{Part, Recipe};
+use super::plan::{Part, Recipe, low_bits};
 use super::shard::{Sampled, Samples, Shard, Slot};
 use crate::bits;
 use crate::error::Result;
@@ -135,8 +135,4 @@ pub fn toggles<'a>(chunks: impl Iterator<Item = &'a Chunk>) -> Result<u64> {
 
 fn bits_of(part: Part, word: u64) -> u64 {
     word >> part.shift & low_bits(part.width)
-}
-
-pub fn low_bits(width: u32) -> u64 {
-    u64::MAX >> (64 - width)
 }

@@ -11,9 +11,7 @@ use wellen::viewers::{self, HeaderResult};
 use wellen::{FileFormat, LoadOptions, Signal, SignalValueRef, WellenError};
 
 use super::blackouts::blackouts;
-use super::hierarchy::{self, code, signal_of};
-
-pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+use super::hierarchy::{self, Outcome, code, signal_of};
 
 const UNFINISHED: &str = "its writer never finished it, and no .fst.hier file lies beside it";
 /// Why decoding failed, if it panicked.

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-/// Ends the process if it works for too long before this is dropped.
+/// Ends the process, through `fail`, if it works for too long before this is dropped.
 pub struct Guard {
     _alive: Sender<()>,
 }
@@ -11,7 +11,7 @@ pub struct Guard {
 impl Guard {
     /// A few hundred bytes can hold millions of clock cycles, so the file's size is a poor bound.
     /// But real work fills memory, and earns time as it does.
-    pub fn for_file_of(bytes: u64) -> std::io::Result<Self> {
+    pub fn for_file_of(bytes: u64, fail: fn(&str) -> !) -> std::io::Result<Self> {
         limit_memory(bytes.saturating_mul(4096).saturating_add(4 << 30));
         let start = Instant::now();
         let (alive, watched) = mpsc::channel();
@@ -20,7 +20,7 @@ impl Guard {
                 // Processor time does not run on while the machine is busy with something else.
                 let (time, memory) = usage().unwrap_or_else(|| (start.elapsed(), 4 << 30));
                 if time.as_secs() >= 2 + bytes / (20 << 10) + memory / (128 << 20) {
-                    super::process::fail("decoding it does not end");
+                    fail("decoding it does not end");
                 }
             }
         })?;

@@ -1,12 +1,14 @@
 //! Writes the hierarchy of an FST or a GHW file as VCD declarations.
 
+use std::error::Error;
 use std::io::{self, BufRead, Seek, Write};
 
 use fst_reader::{FstHierarchyEntry, FstReader, FstVarType, ReaderError};
 use wellen::{Hierarchy, ItemRef, SignalEncoding, SignalRef, VarType};
 
-use super::decoder::Outcome;
 use crate::read::wave::header::EXTENDED;
+
+pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 /// A signal's number in base 94.
 pub fn code(signal: SignalRef) -> String {

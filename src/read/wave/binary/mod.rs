@@ -7,39 +7,25 @@
 mod blackouts;
 mod decoder;
 mod guard;
+mod handle;
 mod hierarchy;
 mod process;
 
 pub use process::serve_if_asked;
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::path::Path;
 
 use foldhash::HashSet;
 
+use super::body::read_body;
 use super::header::Header;
 use super::plan::Plan;
 use crate::error::{Error, Result, bail};
 use crate::launcher::launcher;
+use crate::read::reader::{Reader, Reading};
 use crate::read::source::Source;
-use crate::read::{Reader, Reading};
-
-/// A decoder at work.
-struct Decoder {
-    requests: Box<dyn Write>,
-    dump: Box<dyn Read + Send>,
-    /// Waits for its end.
-    wait: Box<dyn FnOnce() -> Result<(), Failure>>,
-}
-
-/// Why a decoder did not finish.
-enum Failure {
-    /// It never looked at the file.
-    NotStarted(String),
-    /// Something outside it ended it, such as a limit on memory.
-    Stopped(String),
-    BadFile(String),
-}
+use handle::{Decoder, Failure};
 
 /// The name of the format, if `head` starts an FST or a GHW file.
 pub fn binary_format(head: &[u8]) -> Option<&'static str> {
@@ -120,5 +106,5 @@ fn converse(
     let codes = header.codes.iter().filter(|(_, net)| nets.contains(net));
     let line: Vec<u8> = codes.flat_map(|(code, _)| code.iter().chain(b" ")).chain(b"\n").copied().collect();
     requests.write_all(&line).map_err(lost)?;
-    super::read_body(reader, &mut dump, &[], &header, plan, warnings)
+    read_body(reader, &mut dump, &[], &header, plan, warnings)
 }

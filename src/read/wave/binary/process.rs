@@ -10,8 +10,9 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
 
+use super::decoder;
 use super::guard::Guard;
-use super::{Decoder, Failure, decoder};
+use super::handle::{Decoder, Failure};
 
 /// The first argument of a decoder. The second is a path, or is missing if the file comes on
 /// standard input.
@@ -28,7 +29,7 @@ pub fn serve_if_asked(arguments: &[OsString]) {
     }
     std::panic::set_hook(Box::new(|_| fail(decoder::NO_SENSE)));
     let guard = |bytes| {
-        let guard = Guard::for_file_of(bytes).unwrap_or_else(|cause| fail(&cause.to_string()));
+        let guard = Guard::for_file_of(bytes, fail).unwrap_or_else(|cause| fail(&cause.to_string()));
         // If the reader has gone, the next write to the dump ends this process.
         let _ = writeln!(io::stdout(), "{STARTED}");
         guard
@@ -40,7 +41,7 @@ pub fn serve_if_asked(arguments: &[OsString]) {
     }
 }
 
-pub fn fail(cause: &str) -> ! {
+fn fail(cause: &str) -> ! {
     let last_line = cause.trim_end().lines().last().unwrap_or_default();
     let _ = writeln!(io::stdout(), "\n{FAILURE}{}", last_line.chars().take(200).collect::<String>());
     std::process::exit(2)
