@@ -7,7 +7,6 @@ use std::sync::Arc;
 use clap::{Parser, ValueEnum};
 use itertools::Itertools;
 
-use super::List;
 use crate::check::CheckOptions;
 use crate::cluster::{ClusterOptions, Invocation};
 use crate::error::{Error, Result, bail};
@@ -57,7 +56,7 @@ pub(super) struct Flags {
     #[command(flatten)]
     resources: Resources,
     #[command(flatten)]
-    cluster: ClusterOptions,
+    pub cluster: ClusterOptions,
 }
 
 impl Options {
@@ -138,7 +137,7 @@ impl Options {
         &self,
         command: &str,
         inputs: &[Input],
-        lists: &[List],
+        lists: &[&Path],
         work: impl FnOnce(&Job) -> Result<T> + Send,
     ) -> Result<T> {
         let flags = &self.flags;
@@ -150,7 +149,7 @@ impl Options {
         }
         let mut arguments = [&[command.into()], &self.words[..]].concat();
         for list in lists {
-            arguments.extend(["--invariants".into(), list.saved()?.into()]);
+            arguments.extend(["--invariants".into(), list.into()]);
         }
         let traces = paths(inputs);
         arguments.push("--".into());
@@ -178,16 +177,15 @@ impl Flags {
     }
 
     /// Fails now if `path` could not be written later, or is among what the job reads.
-    pub fn probe(&self, path: Option<&Path>, inputs: &[Input], lists: &[List]) -> Result<()> {
+    pub fn probe(&self, path: Option<&Path>, inputs: &[Input], lists: &[&Path]) -> Result<()> {
         output::probe(path, &paths(inputs), self.files(lists))
     }
 
     /// What a job reads besides its traces, in the order in which the command has them.
-    fn files<'a>(&'a self, lists: &'a [List]) -> Vec<&'a Path> {
-        let lists = lists.iter().filter_map(|list| list.path.as_deref());
+    fn files<'a>(&'a self, lists: &[&'a Path]) -> Vec<&'a Path> {
         let templates = self.search.templates.iter().map(Path::new).filter(|path| !path.is_dir());
         let others = self.checking.waive.iter().chain(&self.sampling.read.decls).map(PathBuf::as_path);
-        lists.chain(templates).chain(others).collect()
+        lists.iter().copied().chain(templates).chain(others).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The result of checking traces against lists.
 
+use std::path::Path;
 use std::{fmt, io};
 
 use super::{List, Options, Trace, trace};
@@ -54,8 +55,12 @@ impl Report {
         let flags = &options.flags;
         let path = flags.output.as_deref();
         let format = flags.format(path)?.unwrap_or(ReportFormat::Text);
-        flags.probe(path, &inputs, lists)?;
-        options.run_as("check", &inputs, lists, |job| {
+        let files: Vec<&Path> = match flags.cluster.slurm {
+            true => lists.iter().map(List::saved).collect::<Result<_>>()?,
+            false => lists.iter().filter_map(|list| list.path.as_deref()).collect(),
+        };
+        flags.probe(path, &inputs, &files)?;
+        options.run_as("check", &inputs, &files, |job| {
             flags.checking.run(job, &inputs, &flags.sampling, lists.iter().map(List::to_file), |checked| {
                 job.progress.go_on()?;
                 if path.is_some() {
