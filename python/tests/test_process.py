@@ -126,7 +126,7 @@ def test_the_functions_give_on_a_cluster_what_they_do_here(passing, failing):
 
     with pytest.raises(mangrove.Error, match="save the list"):
         mangrove.check([passing, failing], found, slurm=True)
-    found.save("list.txt")
-    report = mangrove.check([passing, failing], "list.txt", slurm=True, slurm_option="--nice")
-    assert report.violations
-    assert report == mangrove.check([passing, failing], found)
+    Path("list.txt").write_text("tail == wrap(count + head, 3)\n")
+    report = mangrove.check([passing, failing], "list.txt", clock="clk", slurm=True, slurm_option="--nice")
+    assert [violation.trace for violation in report.violations] == [str(failing)]
+    assert report == mangrove.check([passing, failing], "list.txt", clock="clk")
