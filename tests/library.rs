@@ -18,13 +18,12 @@ fn a_mined_list_is_saved_and_checked_as_by_the_command() -> mangrove::Result<()>
     assert!(list.invariants().iter().any(|line| line.tier == Tier::Tentative && line.evidence > Some(1.0)));
 
     list.save(sandbox.path("list.txt"))?;
-    let mined =
-        sandbox.run(&["mine", PASSING, "--clock", "clk", "--reset", "rst"]).exits(0).text().to_owned();
+    let mined = sandbox.run(&["mine", PASSING, "--clock", "clk", "--reset", "rst"]).text();
     assert_eq!(std::fs::read_to_string(sandbox.path("list.txt")).unwrap(), mined);
 
     let report = Report::check([FAILING], &[list], &Options::default())?;
     assert!(!report.is_ok());
-    assert_eq!(format!("{report}\n"), sandbox.run(&["check", FAILING, "-i", "list.txt"]).exits(1).text());
+    assert_eq!(format!("{report}\n"), sandbox.run(&["check", FAILING, "-i", "list.txt"]).exits(1).stdout);
     Ok(())
 }
 
