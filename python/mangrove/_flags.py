@@ -113,7 +113,15 @@ def to_path(path: object, role: str) -> str:
     """Give a path as text. `role` says what it was given for."""
     if not isinstance(path, (str, os.PathLike)):
         raise Error(f"{role} must be a path, not {type(path).__name__}")
-    return os.fsdecode(path)
+    return to_os_text(path)
+
+
+def to_os_text(text: Path | bytes) -> str:
+    """Give a path or a word as text that the operating system can take."""
+    try:
+        return os.fsdecode(os.fsencode(text))
+    except UnicodeError:
+        raise Error(f"{text!r} is not valid text") from None
 
 
 def _require_known(keyword: str, known: type) -> None:
@@ -126,7 +134,7 @@ def _require_known(keyword: str, known: type) -> None:
 def _words(keyword: str, value: object) -> list[str]:
     """Give a word for each time that the flag is to be repeated."""
     if isinstance(value, Mapping):
-        return [f"{key}={_word(keyword, item)}" for key, item in value.items()]
+        return [f"{_word(keyword, key)}={_word(keyword, item)}" for key, item in value.items()]
     if isinstance(value, Iterable) and not isinstance(value, (str, bytes, os.PathLike)):
         return [_word(keyword, item) for item in value]
     return [_word(keyword, value)]
@@ -134,7 +142,7 @@ def _words(keyword: str, value: object) -> list[str]:
 
 def _word(keyword: str, value: object) -> str:
     if isinstance(value, (str, os.PathLike)):
-        return os.fsdecode(value)
+        return to_os_text(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return str(value)
     raise Error(f"`{keyword}` takes text, paths or numbers, not {type(value).__name__}")

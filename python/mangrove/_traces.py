@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, Protocol, Union
 
-from ._flags import Path
+from ._flags import Path, to_os_text
 from ._native import Error, Table
 
 
@@ -49,7 +49,7 @@ def _is_table(value: object) -> bool:
 
 def _trace(trace: Any, name: str) -> str | Table:
     if _is_path(trace):
-        return os.fsdecode(trace)
+        return to_os_text(trace)
     if not _is_table(trace):
         raise Error(f"a trace is a path, a DataFrame or a dict of arrays, not {type(trace).__name__}")
 
@@ -79,7 +79,13 @@ def _add_column(table: Table, name: str, values: Any) -> None:
     elif _is(values, "numpy", "ndarray"):
         _add_numpy(table, name, values)
     else:
-        table.add_values(name, values.tolist() if hasattr(values, "tolist") else list(values))
+        _add_objects(table, name, values.tolist() if hasattr(values, "tolist") else list(values))
+
+
+def _add_objects(table: Table, name: str, values: list[Any]) -> None:
+    # `series.tolist()` leaves pandas's mark for a gap in a plain list.
+    gap = getattr(sys.modules.get("pandas"), "NA", None)
+    table.add_values(name, [None if value is gap else value for value in values])
 
 
 def _add_numpy(table: Table, name: str, array: Any) -> None:
@@ -87,7 +93,7 @@ def _add_numpy(table: Table, name: str, array: Any) -> None:
         _add_array(table, name, array)
     else:
         # As Python's objects, times in nanoseconds would be integers.
-        table.add_values(name, (array.astype(str) if array.dtype.kind in "mM" else array).tolist())
+        _add_objects(table, name, (array.astype(str) if array.dtype.kind in "mM" else array).tolist())
 
 
 def _add_pandas(table: Table, name: str, series: Any) -> None:

@@ -120,18 +120,23 @@ impl Cell {
         if value.is_instance_of::<PyString>() {
             return Ok(Self::Other);
         }
-        match value.extract() {
-            Ok(integer) => Ok(Self::Integer(integer)),
-            // All that matters of such an integer is that it is too wide to mine.
-            Err(_) if value.is_instance_of::<PyInt>() => Ok(Self::Integer(i128::MAX)),
-            Err(_) => Self::of_foreign(value),
+        if value.is_instance_of::<PyInt>() {
+            // All that matters of an integer that does not fit is that it is too wide to mine.
+            return Ok(Self::Integer(value.extract().unwrap_or(i128::MAX)));
         }
+        Self::of_foreign(value)
     }
 
-    /// NumPy's booleans and short reals are not Python's, and nor is a `Decimal`.
+    /// NumPy's booleans, integers and short reals are not Python's, and nor is a `Decimal`.
     fn of_foreign(value: &Bound<'_, PyAny>) -> PyResult<Self> {
         if let Ok(flag) = value.extract::<bool>() {
             return Ok(Self::Integer(flag.into()));
+        }
+        // Python 3.9 would round any other number to an integer, with a warning.
+        if value.hasattr("__index__")?
+            && let Ok(integer) = value.extract()
+        {
+            return Ok(Self::Integer(integer));
         }
         // A complex number of NumPy's would give its real part.
         let is_real = value.hasattr("as_integer_ratio")?;

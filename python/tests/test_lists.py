@@ -157,6 +157,8 @@ def test_an_input_is_not_overwritten():
     [
         (lambda: mangrove.mine("absent.vcd"), "cannot read absent.vcd"),
         (lambda: mangrove.mine("a\0b"), "cannot read"),
+        (lambda: mangrove.mine("\ud800"), "not valid text"),
+        (lambda: mangrove.parse("\ud800"), "<list>"),
         (lambda: mangrove.mine([]), "there is no trace"),
         (lambda: mangrove.mine(None), "not NoneType"),
         (lambda: mangrove.load("absent.txt"), "cannot read absent.txt"),

@@ -86,6 +86,7 @@ def test_integers_stay_exact(column):
         (numpy.array([0.5, numpy.nan, 2], dtype="float32"), "0.5", "2.0"),
         ([numpy.float32(0.5), numpy.int16(2), numpy.True_, decimal.Decimal("0.75")], "0.5", "2.0"),
         ([2, float("nan"), 5], "2", "5"),
+        ([2, pandas.NA, 5], "2", "5"),
         (range(2, 6), "2", "5"),
         (pandas.Series([2, None, 5], dtype="category"), "2", "5"),
         (pandas.RangeIndex(2, 6), "2", "5"),
