@@ -86,12 +86,13 @@ impl Wiring {
         if self.places[signal].is_ok() || schema.signals[signal].kind != Kind::Boolean {
             return Ok(());
         }
-        let whole = [0..dump.instants()];
-        let own = dump.stretches(signal.raw(), &whole)?;
+        let instants = 0..dump.instants();
+        let whole = std::slice::from_ref(&instants);
+        let own = dump.stretches(signal.raw(), whole)?;
         let mut found = Vec::new();
         for (input, Input { sources, .. }) in self.inputs.iter().enumerate() {
             let &[(source, _)] = &sources[..] else { continue };
-            let column = dump.stretches(source.raw(), &whole)?;
+            let column = dump.stretches(source.raw(), whole)?;
             let differ = |at: usize| Some(own.value(at, Kind::Boolean)? != column.value(at, Kind::Boolean)?);
             let is_opposite = (0..own.len()).filter_map(differ).all_equal_value();
             found.extend(is_opposite.ok().map(|is_opposite| Place::Outside { input, is_opposite }));

@@ -11,8 +11,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::Reader;
 use super::limits::TOKEN;
+use super::reader::Reader;
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::trace::read_at;
@@ -64,6 +64,7 @@ pub fn parse_all<T: Send>(
 
     let (mut done, mut unparsed, mut ready) = (0, Vec::new(), Vec::new());
     let mut next_batch = || {
+        progress.go_on()?;
         if unparsed.len() > TOKEN {
             return Ok(Vec::new());
         }

@@ -2,43 +2,30 @@
 //!
 //! The decoder writes a VCD header to a pipe, is told which codes are wanted, and writes their
 //! changes: so these formats are named, selected and sampled by the code that reads VCD. The command
-//! runs it as a [`process`]. The library cannot start its host program again, and runs it on a thread.
+//! and the Python package run it as a [`process`]. The Rust library has no program to start, and runs it on a thread.
 
 mod blackouts;
 mod decoder;
 mod guard;
+mod handle;
 mod hierarchy;
 mod process;
 
 pub use process::serve_if_asked;
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::path::Path;
 
 use foldhash::HashSet;
 
+use super::body::read_body;
 use super::header::Header;
 use super::plan::Plan;
 use crate::error::{Error, Result, bail};
+use crate::launcher::launcher;
+use crate::read::reader::{Reader, Reading};
 use crate::read::source::Source;
-use crate::read::{Reader, Reading};
-
-/// A decoder at work.
-struct Decoder {
-    requests: Box<dyn Write>,
-    dump: Box<dyn Read + Send>,
-    /// Waits for its end.
-    wait: Box<dyn FnOnce() -> Result<(), Failure>>,
-}
-
-/// Why a decoder did not finish.
-enum Failure {
-    /// It never looked at the file.
-    NotStarted(String),
-    /// Something outside it ended it, such as a limit on memory.
-    Stopped(String),
-    BadFile(String),
-}
+use handle::{Decoder, Failure};
 
 /// The name of the format, if `head` starts an FST or a GHW file.
 pub fn binary_format(head: &[u8]) -> Option<&'static str> {
@@ -54,8 +41,11 @@ pub fn read_binary(reader: &Reader, source: &mut Source, path: &Path, format: &s
     // A name under /dev may mean another file to another process.
     let shared =
         source.file().and_then(|_| path.canonicalize().ok()).filter(|path| !path.starts_with("/dev"));
-    let start = if process::is_offered() { process::start } else { start_thread };
-    let failure = match start(shared.as_deref()) {
+    let decoder = match launcher() {
+        Some(launcher) => process::start(launcher, shared.as_deref()),
+        None => start_thread(shared.as_deref()),
+    };
+    let failure = match decoder {
         Ok(Decoder { requests, dump, wait }) => {
             // Both pipes close when this returns, and that ends a decoder which is still at work.
             let reading =
@@ -116,5 +106,5 @@ fn converse(
     let codes = header.codes.iter().filter(|(_, net)| nets.contains(net));
     let line: Vec<u8> = codes.flat_map(|(code, _)| code.iter().chain(b" ")).chain(b"\n").copied().collect();
     requests.write_all(&line).map_err(lost)?;
-    super::read_body(reader, &mut dump, &[], &header, plan, warnings)
+    read_body(reader, &mut dump, &[], &header, plan, warnings)
 }

@@ -1,17 +1,18 @@
 //! The decoder as a process of its own.
 //!
 //! On a damaged file wellen may panic, print, spin or ask for terabytes, and only a process can
-//! contain all four. The decoder is this program, started again. It writes the dump to its standard
+//! contain all four. The decoder is the command, started again. It writes the dump to its standard
 //! error, since wellen prints to standard output. The first line there says that the decoder has
 //! started on the file, and the last says why it failed.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::decoder;
 use super::guard::Guard;
-use super::{Decoder, Failure, decoder};
+use super::handle::{Decoder, Failure};
 
 /// The first argument of a decoder. The second is a path, or is missing if the file comes on
 /// standard input.
@@ -20,24 +21,15 @@ const STARTED: &str = "started";
 /// Starts the line that says why the decoder failed.
 const FAILURE: &str = "failed: ";
 
-static OFFERED: AtomicBool = AtomicBool::new(false);
-
-/// Whether this program becomes a decoder when it is asked to.
-pub fn is_offered() -> bool {
-    OFFERED.load(Relaxed)
-}
-
-/// Acts as the decoder and exits, if that is what the process was started for. A program that
-/// calls this first has FST and GHW decoded in a child process.
-pub fn serve_if_asked() {
-    OFFERED.store(true, Relaxed);
-    let mut arguments = std::env::args_os().skip(1);
+/// Acts as the decoder and exits, if that is what the process was started for.
+pub fn serve_if_asked(arguments: &[OsString]) {
+    let mut arguments = arguments.iter();
     if arguments.next().is_none_or(|first| first != ARGUMENT) {
         return;
     }
     std::panic::set_hook(Box::new(|_| fail(decoder::NO_SENSE)));
     let guard = |bytes| {
-        let guard = Guard::for_file_of(bytes).unwrap_or_else(|cause| fail(&cause.to_string()));
+        let guard = Guard::for_file_of(bytes, fail).unwrap_or_else(|cause| fail(&cause.to_string()));
         // If the reader has gone, the next write to the dump ends this process.
         let _ = writeln!(io::stdout(), "{STARTED}");
         guard
@@ -49,14 +41,15 @@ pub fn serve_if_asked() {
     }
 }
 
-pub fn fail(cause: &str) -> ! {
+fn fail(cause: &str) -> ! {
     let last_line = cause.trim_end().lines().last().unwrap_or_default();
     let _ = writeln!(io::stdout(), "\n{FAILURE}{}", last_line.chars().take(200).collect::<String>());
     std::process::exit(2)
 }
 
-pub(super) fn start(path: Option<&Path>) -> io::Result<Decoder> {
-    let mut command = Command::new(std::env::current_exe()?);
+pub(super) fn start(launcher: &[OsString], path: Option<&Path>) -> io::Result<Decoder> {
+    let mut command = Command::new(&launcher[0]);
+    command.args(&launcher[1..]);
     command.arg(ARGUMENT).args(path).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
     let requests = child.stdin.take().expect("it is piped");
