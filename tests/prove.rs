@@ -210,7 +210,7 @@ endmodule";
 fn a_saved_list_keeps_its_comments_and_exports_its_assumptions() {
     let header = "# mangrove-invariants 1 {\"tiers\":true}\n";
     let sandbox = counter(&format!(
-        "{header}# Bounds\ncount <= 9  # tentative; by the manual\nlow: count <= 7\n!wraps\nsqrt(count) < 4  # assumed, so far\n"
+        "{header}# Bounds\ncount <= 9  # tentative; by the manual\nlow: count <= 7\n!wraps\ncount * 0.5 < 5  # assumed, so far\n"
     ));
     sandbox.write("rules.txt", "count == 9 -> !en\n");
     let line = format!("{PROVE} --assume rules.txt --save");
@@ -218,7 +218,7 @@ fn a_saved_list_keeps_its_comments_and_exports_its_assumptions() {
         statuses(&proofs(&sandbox, &format!("{line} saved.txt"))),
         ["proved", "refuted", "proved", "unsupported"]
     );
-    let body = "# Bounds\ncount <= 9  # proved; by the manual\n!wraps  # proved\nsqrt(count) < 4  # (assumed, so far)\n\
+    let body = "# Bounds\ncount <= 9  # proved; by the manual\n!wraps  # proved\ncount * 0.5 < 5  # (assumed, so far)\n\
         tb.dut.count == 9 -> !tb.dut.en  # assumed\n";
     assert_eq!(sandbox.read("saved.txt").split_once('\n').unwrap().1, body);
     mangrove(&sandbox, "check run.vcd -i saved.txt").exits(0);

@@ -61,14 +61,20 @@ impl Report {
         };
         flags.probe(path, &inputs, &files)?;
         options.run_as("check", &inputs, &files, |job| {
-            flags.checking.run(job, &inputs, &flags.sampling, lists.iter().map(List::to_file), |checked, lists| {
-                job.progress.go_on()?;
-                if path.is_some() {
-                    output::write_report(path, format, checked, lists, usize::MAX)?;
-                }
-                violations::warn_of(checked);
-                Self::of(checked)
-            })
+            flags.checking.run(
+                job,
+                &inputs,
+                &flags.sampling,
+                lists.iter().map(List::to_file),
+                |checked, lists| {
+                    job.progress.go_on()?;
+                    if path.is_some() {
+                        output::write_report(path, format, checked, lists, usize::MAX)?;
+                    }
+                    violations::warn_of(checked);
+                    Self::of(checked)
+                },
+            )
         })
     }
 

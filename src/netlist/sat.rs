@@ -52,6 +52,11 @@ impl Sat {
         }
     }
 
+    /// The gates and inputs that it has been told of.
+    pub fn size(&self) -> usize {
+        self.solver.num_vars() as usize
+    }
+
     /// Makes `bit` true for good.
     pub fn require(&mut self, graph: &Graph, bit: Bit) {
         let clause = match graph.node(bit) {

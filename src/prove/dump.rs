@@ -175,7 +175,8 @@ impl<'a> Dump<'a> {
         let sources = self.wiring.inputs.iter().flat_map(|input| &input.sources);
         let signals = sources.clone().map(|&(signal, _)| signal).dedup().collect_vec();
         let start = 0..kept as u64;
-        let columns = signals.iter().map(|signal| table.stretches(signal.raw(), std::slice::from_ref(&start)));
+        let columns =
+            signals.iter().map(|signal| table.stretches(signal.raw(), std::slice::from_ref(&start)));
         let columns: Vec<Column> = columns.try_collect()?;
         let column_of = |signal: SignalId| signals.iter().position(|&own| own == signal).unwrap_or(0);
 

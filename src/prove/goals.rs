@@ -103,6 +103,10 @@ impl Goals {
             .any(|goal| goal.line == line && goal.member.is_none() && matches!(goal.fate, Fate::Never(_)))
     }
 
+    pub fn open(&self) -> Vec<usize> {
+        self.all.iter().positions(|goal| goal.fate == Fate::Open).collect()
+    }
+
     /// Those whose proof would change a verdict.
     pub fn to_prove(&self) -> Vec<usize> {
         self.wanted(|goal| goal.fate == Fate::Open && !self.is_unprovable(goal.line))

@@ -3,7 +3,10 @@
 //! A *claim* says that a bit is never true. Those that fail in the first k cycles are dropped: the base case. Then all
 //! the rest are supposed for k cycles from any state, and those that fail in the next are dropped, until none does.
 //! So each claim that is used as a hypothesis is itself proved.
+//!
+//! Most lines need no hypothesis but the facts. Those are tried first, with [`Hypotheses::Facts`], which keeps the solver small.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
@@ -16,6 +19,18 @@ use crate::progress::Progress;
 
 /// A run that breaks a claim is carried on at random, until it has broken no other for so many cycles.
 const QUIET_CYCLES: usize = 3;
+/// Each answer takes time for all gates that the solver knows. It is replaced once the claims have added so many,
+/// and as many as the hypotheses have.
+const SPARE_GATES: usize = 4_000;
+/// How far apart in the order of claims two may be to count as neighbours.
+const NEARBY: usize = 4;
+
+/// What is supposed for k cycles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hypotheses {
+    Facts,
+    FactsAndClaims,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
@@ -25,16 +40,22 @@ pub enum Standing {
     Unproved,
 }
 
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// The k.
+    pub depth: usize,
+    /// A claim that takes more is dropped.
+    pub conflicts: u32,
+}
+
 pub struct Induction<'a> {
     pub model: &'a Model,
     pub stimulus: &'a Stimulus,
     /// Claims that are proved.
     pub facts: &'a [Bit],
     pub claims: &'a [Bit],
-    /// The k.
-    pub depth: usize,
-    /// A claim that takes more is dropped.
-    pub conflicts: u32,
+    pub hypotheses: Hypotheses,
+    pub effort: Effort,
     pub deadline: &'a Deadline,
     pub progress: &'a Progress,
 }
@@ -46,7 +67,8 @@ struct Case {
     premises: Vec<Bit>,
     /// For each claim that is still alive: what is supposed of it, and where it fails.
     claims: Vec<Option<(Vec<Bit>, Bit)>>,
-    cycles: usize,
+    /// Those in which a claim that is true is dropped.
+    tested: Range<usize>,
 }
 
 /// For each claim.
@@ -61,37 +83,70 @@ impl Survivors {
         self.is_alive[claim].load(Relaxed)
     }
 
-    fn count(&self) -> usize {
-        (0..self.is_alive.len()).filter(|&claim| self.has(claim)).count()
+    fn all(&self) -> Vec<usize> {
+        (0..self.is_alive.len()).filter(|&claim| self.has(claim)).collect()
+    }
+
+    /// Those beside one of the claims that were `tried`, and have been dropped.
+    fn near_dropped(&self, tried: &[usize]) -> Vec<usize> {
+        let alive = self.all();
+        let around = |&dropped: &usize| {
+            let place = alive.partition_point(|&claim| claim < dropped);
+            &alive[place.saturating_sub(NEARBY)..alive.len().min(place + NEARBY)]
+        };
+        tried.iter().filter(|&&claim| !self.has(claim)).flat_map(around).copied().sorted().dedup().collect()
+    }
+
+    fn give_up(&self, claim: usize) {
+        self.is_alive[claim].store(false, Relaxed);
     }
 
     fn break_off(&self, claim: usize) {
-        self.is_alive[claim].store(false, Relaxed);
+        self.give_up(claim);
         self.is_broken[claim].store(true, Relaxed);
     }
 }
 
 impl Induction<'_> {
-    /// Nothing is proved if the deadline comes first.
+    /// If the deadline comes first, claims that lean on one another are all unproved.
     pub fn run(&self) -> Vec<Standing> {
         let flags = |value: bool| self.claims.iter().map(|_| AtomicBool::new(value)).collect();
         let survivors = Survivors { is_alive: flags(true), is_broken: flags(false) };
-        self.sweep(&self.base_case(), &survivors);
+        self.sweep(&self.base_case(), &survivors.all(), &survivors);
         let is_false = survivors.is_broken.iter().map(|flag| flag.load(Relaxed)).collect_vec();
 
         let step = self.step(&survivors);
-        let mut is_inductive = false;
-        while !is_inductive && !self.deadline.has_passed() {
-            let before = survivors.count();
-            tracing::debug!("{before} claims at depth {}", self.depth);
-            is_inductive = self.sweep(&step, &survivors) && survivors.count() == before;
-        }
+        let is_inductive = match self.hypotheses {
+            Hypotheses::Facts => {
+                self.sweep(&step, &survivors.all(), &survivors);
+                true
+            }
+            Hypotheses::FactsAndClaims => self.converge(&step, &survivors),
+        };
         let standing = |claim: usize| match is_false[claim] {
             true => Standing::False,
             false if is_inductive && survivors.has(claim) => Standing::Proved,
             false => Standing::Unproved,
         };
         (0..self.claims.len()).map(standing).collect()
+    }
+
+    /// Sweeps until all survivors have passed under the same hypotheses. False if the deadline came first.
+    fn converge(&self, step: &Case, survivors: &Survivors) -> bool {
+        while !self.deadline.has_passed() {
+            let mut tried = survivors.all();
+            tracing::debug!("{} claims at depth {}", tried.len(), self.effort.depth);
+            self.sweep(step, &tried, survivors);
+            if tried.iter().all(|&claim| survivors.has(claim)) {
+                return true;
+            }
+            // The high bits of a counter fall one after another. Each would otherwise cost a whole sweep.
+            while !tried.is_empty() {
+                tried = survivors.near_dropped(&tried);
+                self.sweep(step, &tried, survivors);
+            }
+        }
+        false
     }
 
     fn base_case(&self) -> Case {
@@ -103,73 +158,79 @@ impl Induction<'_> {
                     [claim, self.model.is_legal].map(|bit| unrolling.at(graph, bit, cycle));
                 unrolling.graph.and(is_true, is_legal)
             };
-            let failures = (0..self.depth).map(in_cycle).collect_vec();
+            let failures = (0..self.effort.depth).map(in_cycle).collect_vec();
             Some((Vec::new(), unrolling.graph.any(failures)))
         };
         let claims = self.claims.iter().map(fails).collect();
-        Case { unrolling, premises: Vec::new(), claims, cycles: self.depth }
+        Case { unrolling, premises: Vec::new(), claims, tested: 0..self.effort.depth }
     }
 
     fn step(&self, survivors: &Survivors) -> Case {
         let graph = self.model.graph();
         let mut unrolling = Unrolling::new(Start::Anywhere);
-        let mut premises =
-            (0..=self.depth).map(|cycle| unrolling.at(graph, self.model.is_legal, cycle)).collect_vec();
+        let mut premises = (0..=self.effort.depth)
+            .map(|cycle| unrolling.at(graph, self.model.is_legal, cycle))
+            .collect_vec();
         premises.extend(
             self.facts
                 .iter()
-                .cartesian_product(0..self.depth)
+                .cartesian_product(0..self.effort.depth)
                 .map(|(&fact, cycle)| !unrolling.at(graph, fact, cycle)),
         );
+        let supposed = if self.hypotheses == Hypotheses::Facts { 0 } else { self.effort.depth };
         let unrolled = |(position, &claim): (usize, &Bit)| {
             let claim = Some(claim).filter(|_| survivors.has(position))?;
-            let hypotheses = (0..self.depth).map(|cycle| !unrolling.at(graph, claim, cycle)).collect();
-            Some((hypotheses, unrolling.at(graph, claim, self.depth)))
+            let hypotheses = (0..supposed).map(|cycle| !unrolling.at(graph, claim, cycle)).collect();
+            Some((hypotheses, unrolling.at(graph, claim, self.effort.depth)))
         };
         let claims = self.claims.iter().enumerate().map(unrolled).collect();
-        Case { unrolling, premises, claims, cycles: self.depth + 1 }
+        Case { unrolling, premises, claims, tested: self.effort.depth - supposed..self.effort.depth + 1 }
     }
 
-    /// Tries each survivor once, on all threads. False if the deadline cut that short.
+    /// Tries these survivors once, on all threads. Those that the deadline leaves untried are dropped.
     ///
-    /// The hypotheses stay as they were at its start, so a solver can build them in. A run that breaks a claim under
-    /// them would do so under fewer.
-    fn sweep(&self, case: &Case, survivors: &Survivors) -> bool {
+    /// A solver builds in the hypotheses that are alive when it is made. A run that breaks a claim under them would
+    /// do so under fewer.
+    fn sweep(&self, case: &Case, tried: &[usize], survivors: &Survivors) {
         let graph = &case.unrolling.graph;
-        let alive = case.claims.iter().enumerate().filter(|&(position, _)| survivors.has(position));
-        let alive = alive.filter_map(|(position, claim)| Some((position, claim.as_ref()?))).collect_vec();
         let next = AtomicUsize::new(0);
         let work = |thread: rayon::BroadcastContext<'_>| {
-            let mut sat = Sat::new(self.deadline);
-            let hypotheses = alive.iter().flat_map(|(_, (hypotheses, _))| hypotheses);
-            case.premises.iter().chain(hypotheses).for_each(|&bit| sat.require(graph, bit));
+            let mut solver: Option<(Sat, usize)> = None;
             let mut follower = None;
-            while let Some(&(position, &(_, fails))) = alive.get(next.fetch_add(1, Relaxed)) {
+            while let Some(&position) = tried.get(next.fetch_add(1, Relaxed)) {
+                let Some((_, fails)) = case.claims[position].as_ref().filter(|_| survivors.has(position))
+                else {
+                    continue;
+                };
                 if self.deadline.has_passed() {
-                    return false;
-                }
-                if !survivors.has(position) {
+                    survivors.give_up(position);
                     continue;
                 }
-                match sat.solve(graph, &[fails], self.conflicts) {
-                    Answer::Impossible => sat.require(graph, !fails),
-                    Answer::Undecided => survivors.is_alive[position].store(false, Relaxed),
+                solver.take_if(|(sat, most_gates)| sat.size() > *most_gates);
+                let (sat, _) = solver.get_or_insert_with(|| self.solver(case, survivors));
+                match sat.solve(graph, &[*fails], self.effort.conflicts) {
+                    Answer::Impossible => sat.require(graph, !*fails),
+                    Answer::Undecided => survivors.give_up(position),
                     Answer::Possible => {
                         survivors.break_off(position);
                         let new = || Follower::new(self, survivors, thread.index() as u64);
-                        follower.get_or_insert_with(new).follow(case, &sat, survivors);
+                        follower.get_or_insert_with(new).follow(case, sat, survivors);
                     }
                 }
                 self.progress.advance(0);
             }
-            true
         };
-        let is_whole = rayon::broadcast(work).into_iter().all(|is_done| is_done);
-        // What was not tried has not survived.
-        if !is_whole {
-            survivors.is_alive.iter().for_each(|flag| flag.store(false, Relaxed));
-        }
-        is_whole
+        rayon::broadcast(work);
+    }
+
+    /// One that knows the hypotheses, and the size at which it is replaced.
+    fn solver(&self, case: &Case, survivors: &Survivors) -> (Sat, usize) {
+        let mut sat = Sat::new(self.deadline);
+        let alive = survivors.all().into_iter().filter_map(|position| case.claims[position].as_ref());
+        let hypotheses = alive.flat_map(|(hypotheses, _)| hypotheses);
+        case.premises.iter().chain(hypotheses).for_each(|&bit| sat.require(&case.unrolling.graph, bit));
+        let most_gates = 2 * sat.size() + SPARE_GATES;
+        (sat, most_gates)
     }
 }
 
@@ -186,7 +247,7 @@ struct Follower<'a> {
 impl<'a> Follower<'a> {
     fn new(induction: &'a Induction<'a>, survivors: &Survivors, seed: u64) -> Self {
         let Induction { model, stimulus, claims, .. } = induction;
-        let watched = (0..claims.len()).filter(|&claim| survivors.has(claim)).collect_vec();
+        let watched = survivors.all();
         let roots = watched.iter().map(|&claim| claims[claim]).chain([model.is_legal]);
         Self {
             induction,
@@ -218,9 +279,11 @@ impl<'a> Follower<'a> {
         };
 
         directed.set_state(|latch| solved(latch, 0));
-        for cycle in 0..case.cycles {
+        for cycle in 0..case.tested.end {
             directed.settle(|input, _| solved(input, cycle));
-            drop_broken(directed, &|bit| bit);
+            if case.tested.contains(&cycle) {
+                drop_broken(directed, &|bit| bit);
+            }
             directed.advance();
         }
         let of_model = model.graph().nodes().len();

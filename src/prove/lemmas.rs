@@ -2,6 +2,8 @@
 //!
 //! They say that a latch is constant, that two are equal, or that a few simple conditions exclude each other.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -36,6 +38,8 @@ const LENGTHS: [u32; 5] = [16, 16, 96, 128, 768];
 pub struct Lemmas {
     pub simple: Vec<Bit>,
     pub exclusions: Vec<Bit>,
+    /// The lines themselves, in reset too.
+    pub stronger_lines: Vec<Bit>,
 }
 
 /// Where a bit was true.
@@ -81,14 +85,20 @@ pub fn mine(
     let of_design = of_design.unique().take(MOST_CONDITIONS);
     let conditions = of_design.chain(of_counts.conditions.iter().copied()).unique().collect_vec();
     let states = conditions.iter().copied().chain(register_bits(model)).unique().collect_vec();
-    let claims = [of_counts.claims, falsehoods(model)].concat();
-    let bits = [&states[..], &claims].concat();
+    let falsehoods = falsehoods(model);
+    let bits = [&states[..], &of_counts.claims, &falsehoods].concat();
     let program = Program::new(model, Stimulus::new(model, drive, assumptions), drive, &bits);
     let signatures = observe(&program, bits.len(), conditions.len(), seed, deadline);
 
     let graph = &mut model.design.graph;
-    let mut simple =
-        bits.iter().zip(&signatures).filter(|(_, own)| own.hash == 0).map(|(&bit, _)| bit).collect_vec();
+    let never_true = |positions: Range<usize>| {
+        positions
+            .filter(|&position| signatures[position].hash == 0)
+            .map(|position| bits[position])
+            .collect_vec()
+    };
+    let mut simple = never_true(0..bits.len() - falsehoods.len());
+    let stronger_lines = never_true(bits.len() - falsehoods.len()..bits.len());
     let mut leaders = HashMap::default();
     let mut distinct = Vec::new();
     for (&bit, signature) in states.iter().zip(&signatures).filter(|(_, own)| own.hash != 0) {
@@ -105,7 +115,11 @@ pub fn mine(
     exclusions.extend(triples(&counting, joining).into_iter().map(|bits| graph.all(bits)));
     let worthwhile =
         |bits: Vec<Bit>| bits.into_iter().filter(|&bit| graph.value(bit).is_none()).unique().collect_vec();
-    let lemmas = Lemmas { simple: worthwhile(simple), exclusions: worthwhile(exclusions) };
+    let lemmas = Lemmas {
+        simple: worthwhile(simple),
+        exclusions: worthwhile(exclusions),
+        stronger_lines: worthwhile(stronger_lines),
+    };
     tracing::info!(
         "{} conditions give {} simple lemmas and {} exclusions",
         conditions.len(),

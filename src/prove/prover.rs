@@ -10,7 +10,7 @@ use super::bmc::{self, Bounds, Finding, Target};
 use super::counterexample::confirm;
 use super::dump::{Agreement, Comparison, Run};
 use super::goals::{Fate, Goals, Method};
-use super::induction::{Induction, Standing};
+use super::induction::{Effort, Hypotheses, Induction, Standing};
 use super::lemmas::{self, Lemmas};
 use super::line::Line;
 use super::model::{Model, Purpose};
@@ -145,25 +145,40 @@ impl<'a> Prover<'a> {
     /// Cheap methods come first. Then all take turns, each round with more effort, while anything is open.
     pub fn settle(&mut self, deadline: &Deadline) -> Result<()> {
         self.check_bounded(FIRST_CYCLES, FIRST_CONFLICTS, &deadline.share(0.05))?;
-        let Lemmas { simple, exclusions } = self.mine_lemmas(&deadline.share(0.1));
-        self.induct(Method::Induction, BEST_GOALS, 2, FIRST_CONFLICTS, &deadline.share(0.1));
-        self.induct(Method::Induction, usize::MAX, 2, FIRST_CONFLICTS, &deadline.share(0.3));
-        for (more, depth) in [(simple, 1), (exclusions, 1), (Vec::new(), 2)] {
-            self.lemmas.extend(more);
-            self.induct(Method::Lemmas, usize::MAX, depth, FIRST_CONFLICTS, &deadline.share(0.6));
+        let Lemmas { simple, exclusions, stronger_lines } = self.mine_lemmas(&deadline.share(0.1));
+        let quick = |depth: usize| Effort { depth, conflicts: FIRST_CONFLICTS };
+        self.induct(Method::Induction, BEST_GOALS, quick(2), &deadline.share(0.05));
+        self.deduce(Method::Induction, quick(2), &deadline.share(0.2));
+        // The lemmas speak of a small part of the model, so they are far cheaper without the lines.
+        let mut unproved = Vec::new();
+        for more in [simple, exclusions] {
+            unproved.extend(more);
+            if !self.goals.to_prove().is_empty() {
+                let deadline = deadline.share(0.4);
+                unproved = self.prove(Method::Lemmas, &[], unproved, quick(1), &deadline);
+            }
+        }
+        self.deduce(Method::Lemmas, quick(2), &deadline.share(0.4));
+        let method = if self.uses(Method::Lemmas) { Method::Lemmas } else { Method::Induction };
+        self.lemmas = stronger_lines;
+        self.induct(method, usize::MAX, quick(1), &deadline.share(0.5));
+        self.lemmas.extend(unproved);
+        for depth in [1, 2] {
+            self.induct(method, usize::MAX, quick(depth), &deadline.share(0.5));
         }
 
         let abc = self.uses(Method::Pdr).then(Abc::find).flatten();
         self.lacks_abc = self.uses(Method::Pdr) && abc.is_none();
         for round in 1..=ROUNDS {
-            let effort = GROWTH.pow(round);
-            let conflicts = FIRST_CONFLICTS * effort as u32;
-            let method = if self.uses(Method::Lemmas) { Method::Lemmas } else { Method::Induction };
-            self.check_bounded(FIRST_CYCLES * effort, conflicts, &deadline.share(0.2))?;
+            let growth = GROWTH.pow(round);
+            let conflicts = FIRST_CONFLICTS * growth as u32;
+            self.check_bounded(FIRST_CYCLES * growth, conflicts, &deadline.share(0.2))?;
             if let Some(abc) = &abc {
-                self.ask_pdr(abc, (effort / GROWTH) as u64, conflicts, &deadline.share(0.6))?;
+                self.ask_pdr(abc, (growth / GROWTH) as u64, conflicts, &deadline.share(0.6))?;
             }
-            self.induct(method, usize::MAX, 2 << round, conflicts, &deadline.share(0.4));
+            let effort = Effort { depth: 2 << round, conflicts };
+            self.deduce(method, effort, &deadline.share(0.2));
+            self.induct(method, usize::MAX, effort, &deadline.share(0.4));
         }
         Ok(())
     }
@@ -248,39 +263,48 @@ impl<'a> Prover<'a> {
         lemmas::mine(&mut self.proof, &self.subject.drive, self.assumptions, self.settings.seed, deadline)
     }
 
+    /// Proves the goals that follow from the facts. They add nothing to those, and would only slow the solver.
+    fn deduce(&mut self, method: Method, effort: Effort, deadline: &Deadline) {
+        if self.uses(method) && !self.goals.to_prove().is_empty() {
+            self.attempt(method, &self.goals.open(), Vec::new(), Hypotheses::Facts, effort, deadline);
+            self.log(&format!("deduction at depth {}", effort.depth));
+        }
+    }
+
     /// Tries the first `count` open goals, with the lemmas so far. A goal that changes no verdict is a lemma too.
-    fn induct(&mut self, method: Method, count: usize, depth: usize, conflicts: u32, deadline: &Deadline) {
+    fn induct(&mut self, method: Method, count: usize, effort: Effort, deadline: &Deadline) {
         if !self.uses(method) || self.goals.to_prove().is_empty() {
             return;
         }
-        let goals = self.goals.all.iter().positions(|goal| goal.fate == Fate::Open).take(count).collect_vec();
+        let mut goals = self.goals.open();
+        goals.truncate(count);
         let lemmas = std::mem::take(&mut self.lemmas);
-        self.lemmas = self.prove(method, &goals, lemmas, depth, conflicts, deadline);
+        self.lemmas = self.prove(method, &goals, lemmas, effort, deadline);
     }
 
-    /// Gives back the lemmas that are still undecided.
-    fn prove(
+    /// Settles what it can of the goals. Gives the standing of each goal's bit, and then of each lemma.
+    fn attempt(
         &mut self,
         method: Method,
         goals: &[usize],
         lemmas: Vec<Bit>,
-        depth: usize,
-        conflicts: u32,
+        hypotheses: Hypotheses,
+        effort: Effort,
         deadline: &Deadline,
-    ) -> Vec<Bit> {
-        if deadline.has_passed() {
-            return lemmas;
-        }
-        self.job.progress.begin("proving", None);
+    ) -> Vec<(Bit, Standing)> {
         let claims =
             goals.iter().map(|&goal| self.goals.all[goal].bit(&self.proof)).chain(lemmas).collect_vec();
+        if claims.is_empty() || deadline.has_passed() {
+            return claims.into_iter().map(|claim| (claim, Standing::Unproved)).collect();
+        }
+        self.job.progress.begin("proving", None);
         let induction = Induction {
             model: &self.proof,
             stimulus: &Stimulus::new(&self.proof, &self.subject.drive, self.assumptions),
             facts: &self.facts,
             claims: &claims,
-            depth,
-            conflicts,
+            hypotheses,
+            effort,
             deadline,
             progress: &self.job.progress,
         };
@@ -292,13 +316,25 @@ impl<'a> Prover<'a> {
                 Standing::Unproved => Fate::Open,
             };
         }
+        claims.into_iter().zip(standings).collect()
+    }
+
+    /// What it proves by mutual induction joins the facts. It gives back the lemmas that are still undecided.
+    fn prove(
+        &mut self,
+        method: Method,
+        goals: &[usize],
+        lemmas: Vec<Bit>,
+        effort: Effort,
+        deadline: &Deadline,
+    ) -> Vec<Bit> {
+        let claims = self.attempt(method, goals, lemmas, Hypotheses::FactsAndClaims, effort, deadline);
         let having = |wanted: Standing, skipped: usize| {
-            let claims = claims.iter().zip(&standings).skip(skipped);
-            claims.filter(move |(_, own)| **own == wanted).map(|(&claim, _)| claim)
+            claims[skipped..].iter().filter(move |(_, own)| *own == wanted).map(|&(claim, _)| claim)
         };
         self.facts.extend(having(Standing::Proved, 0));
         self.stats.lemmas += having(Standing::Proved, goals.len()).count();
-        self.log(&format!("induction at depth {depth} on {} claims", claims.len()));
+        self.log(&format!("induction at depth {} on {} claims", effort.depth, claims.len()));
         having(Standing::Unproved, goals.len()).collect()
     }
 
@@ -349,7 +385,7 @@ impl<'a> Prover<'a> {
         );
         if !claimed.is_empty() {
             let lemmas = cubes.into_iter().sorted().map(|cube| self.conjunction(&cube)).collect();
-            self.prove(Method::Pdr, &claimed, lemmas, 1, conflicts, &deadline.share(0.7));
+            self.prove(Method::Pdr, &claimed, lemmas, Effort { depth: 1, conflicts }, &deadline.share(0.7));
         }
         let cycles = reached.iter().map(|&(_, cycle)| cycle + 1).max().unwrap_or(0);
         self.reach(
