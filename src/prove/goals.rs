@@ -40,6 +40,8 @@ pub struct Goal {
     pub fate: Fate,
     /// The first cycle that bounded model checking has not cleared.
     pub searched: usize,
+    /// How often `pdr` has had it.
+    pub pdr_turns: u32,
 }
 
 /// Lines come in the list's order, which is by rank. The questions of tests come after all others.
@@ -52,6 +54,11 @@ pub struct Goals {
 }
 
 impl Goal {
+    /// Its bit, but in reset too. What a line says of a register that no reset clears is inductive only so.
+    pub fn falsehood(&self, model: &Model) -> Option<Bit> {
+        Some(model.checks[self.line].as_ref().ok()?.falsehoods[self.member?])
+    }
+
     pub fn bit(&self, model: &Model) -> Bit {
         match (&model.checks[self.line], self.member) {
             (Ok(checks), Some(member)) => checks.failures[member],
@@ -71,7 +78,7 @@ impl Goals {
             lines.clone().flat_map(|(line, members)| (0..members).map(move |member| (line, Some(member))));
         let questions = failures.chain(lines.map(|(line, _)| (line, None)));
         let all = questions
-            .map(|(line, member)| Goal { line, member, fate: Fate::Open, searched: 0 })
+            .map(|(line, member)| Goal { line, member, fate: Fate::Open, searched: 0, pdr_turns: 0 })
             .collect_vec();
         let mut members = vec![Vec::new(); is_assumed.len()];
         all.iter()

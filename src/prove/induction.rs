@@ -9,16 +9,18 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::model::Model;
+use super::model::{Model, NARROW_BITS};
 use super::stimulus::Stimulus;
 use crate::logic::{Bit, Gates};
-use crate::netlist::{Answer, Deadline, Sat, Start, Stepper, Unrolling, index, spread};
+use crate::netlist::{Answer, Deadline, LANES, Sat, Start, Stepper, Unrolling, index, spread};
 use crate::progress::Progress;
 
 /// A run that breaks a claim is carried on at random, until it has broken no other for so many cycles.
 const QUIET_CYCLES: usize = 3;
+const LANES_WITH_OTHER_INPUTS: u64 = u64::MAX << (LANES / 2);
 /// Each answer takes time for all gates that the solver knows. It is replaced once the claims have added so many,
 /// and as many as the hypotheses have.
 const SPARE_GATES: usize = 4_000;
@@ -67,7 +69,7 @@ struct Case {
     premises: Vec<Bit>,
     /// For each claim that is still alive: what is supposed of it, and where it fails.
     claims: Vec<Option<(Vec<Bit>, Bit)>>,
-    /// Those in which a claim that is true is dropped.
+    /// The cycles in which a claim that is true is dropped.
     tested: Range<usize>,
 }
 
@@ -141,7 +143,7 @@ impl Induction<'_> {
                 return true;
             }
             // The high bits of a counter fall one after another. Each would otherwise cost a whole sweep.
-            while !tried.is_empty() {
+            while !tried.is_empty() && !self.deadline.has_passed() {
                 tried = survivors.near_dropped(&tried);
                 self.sweep(step, &tried, survivors);
             }
@@ -168,23 +170,24 @@ impl Induction<'_> {
     fn step(&self, survivors: &Survivors) -> Case {
         let graph = self.model.graph();
         let mut unrolling = Unrolling::new(Start::Anywhere);
+        let supposed = if self.hypotheses == Hypotheses::Facts { 0 } else { self.effort.depth };
         let mut premises = (0..=self.effort.depth)
             .map(|cycle| unrolling.at(graph, self.model.is_legal, cycle))
             .collect_vec();
+        // Most facts carry over from one cycle to the next, and to say so again costs the gates of the whole design.
         premises.extend(
             self.facts
                 .iter()
-                .cartesian_product(0..self.effort.depth)
+                .cartesian_product(0..supposed.max(1))
                 .map(|(&fact, cycle)| !unrolling.at(graph, fact, cycle)),
         );
-        let supposed = if self.hypotheses == Hypotheses::Facts { 0 } else { self.effort.depth };
         let unrolled = |(position, &claim): (usize, &Bit)| {
             let claim = Some(claim).filter(|_| survivors.has(position))?;
             let hypotheses = (0..supposed).map(|cycle| !unrolling.at(graph, claim, cycle)).collect();
             Some((hypotheses, unrolling.at(graph, claim, self.effort.depth)))
         };
         let claims = self.claims.iter().enumerate().map(unrolled).collect();
-        Case { unrolling, premises, claims, tested: self.effort.depth - supposed..self.effort.depth + 1 }
+        Case { unrolling, premises, claims, tested: self.effort.depth..self.effort.depth + 1 }
     }
 
     /// Tries these survivors once, on all threads. Those that the deadline leaves untried are dropped.
@@ -234,11 +237,14 @@ impl Induction<'_> {
     }
 }
 
-/// Simulates the solver's run and 64 random sequels, which break many claims for the price of one answer.
+/// Simulates the solver's run, 63 variants of it and their random sequels. That breaks many claims for the price of
+/// one answer.
 struct Follower<'a> {
     induction: &'a Induction<'a>,
     directed: Stepper<'a>,
     onward: Stepper<'a>,
+    /// The latches that a variant may flip: those of narrow registers.
+    controls: Vec<usize>,
     /// The claims that it has not seen to be dropped.
     watched: Vec<usize>,
     rng: fastrand::Rng,
@@ -246,53 +252,80 @@ struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     fn new(induction: &'a Induction<'a>, survivors: &Survivors, seed: u64) -> Self {
-        let Induction { model, stimulus, claims, .. } = induction;
+        let Induction { model, stimulus, claims, facts, .. } = induction;
         let watched = survivors.all();
         let roots = watched.iter().map(|&claim| claims[claim]).chain([model.is_legal]);
+        let narrow = model.design.registers.iter().filter(|bits| bits.len() <= NARROW_BITS);
         Self {
             induction,
-            directed: Stepper::new(model.graph(), roots.clone()),
+            directed: Stepper::new(model.graph(), roots.clone().chain(facts.iter().copied())),
             onward: Stepper::new(&stimulus.graph, roots.map(|bit| stimulus.get(bit))),
+            controls: narrow.flatten().map(|trit| index(trit.value)).collect(),
             watched,
             rng: fastrand::Rng::with_seed(seed),
         }
     }
 
     fn follow(&mut self, case: &Case, sat: &Sat, survivors: &Survivors) {
-        let Self { induction, directed, onward, watched, rng } = self;
-        let Induction { model, stimulus, claims, .. } = induction;
-        let mut drop_broken = |stepper: &Stepper<'_>, rename: &dyn Fn(Bit) -> Bit| {
-            let is_legal = stepper.get(rename(model.is_legal));
+        let flips = if case.tested.start > 0 { self.flips() } else { HashMap::default() };
+        let Self { induction, directed, onward, watched, rng, .. } = self;
+        let Induction { model, stimulus, claims, facts, hypotheses, .. } = induction;
+        let solved = |bit: Bit, cycle: usize| {
+            let copy = case.unrolling.copy(bit, cycle);
+            let value = copy.and_then(|copy| case.unrolling.graph.value(copy).or(sat.value(copy)));
+            value.or(case.unrolling.first_value(model.graph(), bit)).map(spread)
+        };
+        let drop_broken = |watched: &mut Vec<usize>, lanes: u64, value: &dyn Fn(Bit) -> u64| {
+            let lanes = lanes & value(model.is_legal);
             let before = watched.len();
             watched.retain(|&claim| {
-                if stepper.get(rename(claims[claim])) & is_legal != 0 {
+                if value(claims[claim]) & lanes != 0 {
                     survivors.break_off(claim);
                 }
                 survivors.has(claim)
             });
             watched.len() < before
         };
-        let mut solved = |bit: Bit, cycle: usize| {
-            let copy = case.unrolling.copy(bit, cycle);
-            let value = copy.and_then(|copy| case.unrolling.graph.value(copy).or(sat.value(copy)));
-            value.or(case.unrolling.first_value(model.graph(), bit)).map_or_else(|| rng.u64(..), spread)
-        };
 
-        directed.set_state(|latch| solved(latch, 0));
+        directed.set_state(|latch| {
+            solved(latch, 0).unwrap_or_else(|| rng.u64(..)) ^ flips.get(&index(latch)).unwrap_or(&0)
+        });
+        // Those in which all hypotheses have held.
+        let mut lanes = u64::MAX;
         for cycle in 0..case.tested.end {
-            directed.settle(|input, _| solved(input, cycle));
+            directed.settle(|input, _| match solved(input, cycle) {
+                Some(value) => value ^ (rng.u64(..) & LANES_WITH_OTHER_INPUTS),
+                None => rng.u64(..),
+            });
             if case.tested.contains(&cycle) {
-                drop_broken(directed, &|bit| bit);
+                drop_broken(watched, lanes, &|bit| directed.get(bit));
+            } else {
+                let supposed = watched.iter().filter(|_| *hypotheses == Hypotheses::FactsAndClaims);
+                let supposed = supposed.filter(|&&claim| survivors.has(claim)).map(|&claim| &claims[claim]);
+                supposed.chain(*facts).for_each(|&bit| lanes &= !directed.get(bit));
             }
             directed.advance();
         }
+
         let of_model = model.graph().nodes().len();
         onward.set_state(|latch| if index(latch) < of_model { directed.get(latch) } else { rng.u64(..) });
         let mut quiet = 0;
         while quiet < QUIET_CYCLES {
             onward.settle(|_, _| rng.u64(..));
-            quiet = if drop_broken(onward, &|bit| stimulus.get(bit)) { 0 } else { quiet + 1 };
+            let has_dropped = drop_broken(watched, lanes, &|bit| onward.get(stimulus.get(bit)));
+            quiet = if has_dropped { 0 } else { quiet + 1 };
             onward.advance();
         }
+    }
+
+    /// For some latches, the lanes in which they start with the other value. The first lane keeps the solver's.
+    fn flips(&mut self) -> HashMap<usize, u64> {
+        let mut flips = HashMap::default();
+        for lane in 1..LANES {
+            if let Some(&latch) = self.rng.choice(&self.controls) {
+                flips.entry(latch).and_modify(|lanes| *lanes |= 1 << lane).or_insert(1 << lane);
+            }
+        }
+        flips
     }
 }

@@ -2,24 +2,21 @@
 //!
 //! They say that a latch is constant, that two are equal, or that a few simple conditions exclude each other.
 
-use std::ops::Range;
-
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::assume::Assumptions;
 use super::counts::{self, number};
 use super::dump::Drive;
-use super::model::Model;
+use super::model::{Model, NARROW_BITS};
 use super::queues;
 use super::simulate::{Group, Program, Words};
 use super::stimulus::Stimulus;
 use crate::logic::{Arithmetic, Bit, Gates};
 use crate::netlist::{Deadline, Graph, Trit};
 
-/// The bits of a register up to which each is a condition, and up to which each of its values is.
-const NARROW_BITS: usize = 8;
+/// The bits of a register up to which each of its values is a condition.
 const ENUMERATED_BITS: usize = 4;
 /// Bounds on the work, which grows with the square of the conditions.
 const MOST_CONDITIONS: usize = 1500;
@@ -38,8 +35,8 @@ const LENGTHS: [u32; 5] = [16, 16, 96, 128, 768];
 pub struct Lemmas {
     pub simple: Vec<Bit>,
     pub exclusions: Vec<Bit>,
-    /// The lines themselves, in reset too.
-    pub stronger_lines: Vec<Bit>,
+    /// The bits that were to be watched, and were true in some test.
+    pub reached: HashSet<Bit>,
 }
 
 /// Where a bit was true.
@@ -64,11 +61,12 @@ impl Condition<'_> {
     }
 }
 
-/// Adds the candidates' gates to the model.
+/// Adds the candidates' gates to the model. The `watched` bits are those that are still to be proved.
 pub fn mine(
     model: &mut Model,
     drive: &Drive,
     assumptions: &Assumptions,
+    watched: &[Bit],
     seed: u32,
     deadline: &Deadline,
 ) -> Lemmas {
@@ -76,7 +74,7 @@ pub fn mine(
     let mut of_counts = counts::candidates(model, &eras);
     let levels = queues::conditions(model);
     let of_queues = queues::claims(model);
-    let of_design = [narrow_conditions(model), memory_conditions(model), orders(model)].concat();
+    let of_design = [narrow_conditions(model, watched), memory_conditions(model), orders(model)].concat();
     let graph = &mut model.design.graph;
     of_counts.conditions.extend(counts::within(graph, &eras, &levels));
     of_counts.claims.extend(counts::within(graph, &eras, &of_queues));
@@ -85,20 +83,15 @@ pub fn mine(
     let of_design = of_design.unique().take(MOST_CONDITIONS);
     let conditions = of_design.chain(of_counts.conditions.iter().copied()).unique().collect_vec();
     let states = conditions.iter().copied().chain(register_bits(model)).unique().collect_vec();
-    let falsehoods = falsehoods(model);
-    let bits = [&states[..], &of_counts.claims, &falsehoods].concat();
+    let bits = [&states[..], &of_counts.claims, watched].concat();
     let program = Program::new(model, Stimulus::new(model, drive, assumptions), drive, &bits);
     let signatures = observe(&program, bits.len(), conditions.len(), seed, deadline);
 
     let graph = &mut model.design.graph;
-    let never_true = |positions: Range<usize>| {
-        positions
-            .filter(|&position| signatures[position].hash == 0)
-            .map(|position| bits[position])
-            .collect_vec()
-    };
-    let mut simple = never_true(0..bits.len() - falsehoods.len());
-    let stronger_lines = never_true(bits.len() - falsehoods.len()..bits.len());
+    let mut observed = bits.iter().zip(&signatures).map(|(&bit, own)| (bit, own.hash != 0));
+    let candidates = observed.by_ref().take(bits.len() - watched.len());
+    let mut simple = candidates.filter(|(_, was_true)| !was_true).map(|(bit, _)| bit).collect_vec();
+    let reached = observed.filter(|&(_, was_true)| was_true).map(|(bit, _)| bit).collect();
     let mut leaders = HashMap::default();
     let mut distinct = Vec::new();
     for (&bit, signature) in states.iter().zip(&signatures).filter(|(_, own)| own.hash != 0) {
@@ -115,11 +108,7 @@ pub fn mine(
     exclusions.extend(triples(&counting, joining).into_iter().map(|bits| graph.all(bits)));
     let worthwhile =
         |bits: Vec<Bit>| bits.into_iter().filter(|&bit| graph.value(bit).is_none()).unique().collect_vec();
-    let lemmas = Lemmas {
-        simple: worthwhile(simple),
-        exclusions: worthwhile(exclusions),
-        stronger_lines: worthwhile(stronger_lines),
-    };
+    let lemmas = Lemmas { simple: worthwhile(simple), exclusions: worthwhile(exclusions), reached };
     tracing::info!(
         "{} conditions give {} simple lemmas and {} exclusions",
         conditions.len(),
@@ -157,8 +146,12 @@ fn triples(firsts: &[Condition<'_>], others: &[Condition<'_>]) -> Vec<[Bit; 3]> 
 }
 
 /// Those on the narrowest state come first.
-fn narrow_conditions(model: &mut Model) -> Vec<Bit> {
-    let flags = model.monitors.flags.iter().copied().chain([model.started, model.design.is_hardware]);
+fn narrow_conditions(model: &mut Model, watched: &[Bit]) -> Vec<Bit> {
+    let cone = model.graph().cone(watched.iter().copied().chain([model.is_legal]));
+    let matters =
+        |&flag: &Bit| model.graph().present_cone([flag]).iter().all(|node| cone.binary_search(node).is_ok());
+    let flags =
+        model.monitors.flags.iter().copied().filter(matters).chain([model.started, model.design.is_hardware]);
     let mut conditions = flags.flat_map(|flag| [flag, !flag]).collect_vec();
     let graph = &mut model.design.graph;
     let signals = model.signals.iter().flatten().filter(|bits| bits.len() == 1);
@@ -210,11 +203,6 @@ fn orders(model: &mut Model) -> Vec<Bit> {
         }
     }
     conditions
-}
-
-/// What a line says of a register that no reset clears must hold through a reset too, or it is not inductive.
-fn falsehoods(model: &Model) -> Vec<Bit> {
-    model.checks.iter().flatten().flat_map(|checks| checks.falsehoods.iter().copied()).collect()
 }
 
 /// The signatures of the program's first `count` outputs. The first `kept` of them have all their words.

@@ -13,6 +13,8 @@ use crate::logic::{Bit, COUNT_BITS, Gates};
 use crate::netlist::{Design, Graph, Net, Style, Trit};
 use crate::schema::SignalId;
 
+/// A register of at most so many bits is taken to control the design, and not to hold its data.
+pub const NARROW_BITS: usize = 8;
 /// Enough for the longest run that is searched.
 const SEARCH_COUNT_BITS: usize = 16;
 

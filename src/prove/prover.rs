@@ -1,6 +1,6 @@
 //! The methods at work on one list, and the order in which they get the time.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -9,11 +9,11 @@ use super::assume::Assumptions;
 use super::bmc::{self, Bounds, Finding, Target};
 use super::counterexample::confirm;
 use super::dump::{Agreement, Comparison, Run};
-use super::goals::{Fate, Goals, Method};
+use super::goals::{Fate, Goal, Goals, Method};
 use super::induction::{Effort, Hypotheses, Induction, Standing};
 use super::lemmas::{self, Lemmas};
 use super::line::Line;
-use super::model::{Model, Purpose};
+use super::model::{Model, NARROW_BITS, Purpose};
 use super::settings::{Settings, Stats};
 use super::simulate::{Program, Simulator};
 use super::stimulus::Stimulus;
@@ -23,16 +23,21 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::logic::{Bit, Gates};
 use crate::netlist::{Abc, Deadline, Node};
+use crate::schema::SignalId;
 
 /// The goals that are tried by themselves first, so that a short time limit leaves the best lines settled.
 const BEST_GOALS: usize = 64;
 /// Each round looks this many times further, and tries this many times harder.
 const GROWTH: usize = 4;
 const ROUNDS: u32 = 4;
-const FIRST_CONFLICTS: u32 = 5_000;
+const QUICK: Effort = Effort { depth: 1, conflicts: 5_000 };
 const FIRST_CYCLES: usize = 8;
+const FIRST_PDR_SECONDS: u64 = 2;
+/// Where `pdr` gives up, its cubes of at most so many latches are still tried as lemmas.
+const SHORT_CUBE: usize = 5;
 
-const UNPROVABLE: &str = "it fails for some content of state that is unknown, or of a large memory";
+const UNPROVABLE: &str =
+    "some run breaks it, but that may take certain values in unknown state or a large memory";
 
 pub struct Prover<'a> {
     job: &'a Job,
@@ -46,6 +51,10 @@ pub struct Prover<'a> {
     /// Bits of the proof's model that are never true, and those that may yet be shown so.
     facts: Vec<Bit>,
     lemmas: Vec<Bit>,
+    /// Bits of that model that random tests have made true.
+    reached: HashSet<Bit>,
+    /// A time in which induction on all goals did not come to an end.
+    too_short: Duration,
     pub stats: Stats,
     pub lacks_abc: bool,
 }
@@ -86,6 +95,8 @@ impl<'a> Prover<'a> {
             goals,
             facts: Vec::new(),
             lemmas: Vec::new(),
+            reached: HashSet::default(),
+            too_short: Duration::ZERO,
             stats,
             lacks_abc: false,
         })
@@ -144,43 +155,69 @@ impl<'a> Prover<'a> {
 
     /// Cheap methods come first. Then all take turns, each round with more effort, while anything is open.
     pub fn settle(&mut self, deadline: &Deadline) -> Result<()> {
-        self.check_bounded(FIRST_CYCLES, FIRST_CONFLICTS, &deadline.share(0.05))?;
-        let Lemmas { simple, exclusions, stronger_lines } = self.mine_lemmas(&deadline.share(0.1));
-        let quick = |depth: usize| Effort { depth, conflicts: FIRST_CONFLICTS };
-        self.induct(Method::Induction, BEST_GOALS, quick(2), &deadline.share(0.05));
-        self.deduce(Method::Induction, quick(2), &deadline.share(0.2));
-        // The lemmas speak of a small part of the model, so they are far cheaper without the lines.
-        let mut unproved = Vec::new();
-        for more in [simple, exclusions] {
-            unproved.extend(more);
-            if !self.goals.to_prove().is_empty() {
-                let deadline = deadline.share(0.4);
-                unproved = self.prove(Method::Lemmas, &[], unproved, quick(1), &deadline);
-            }
-        }
-        self.deduce(Method::Lemmas, quick(2), &deadline.share(0.4));
+        self.check_bounded(FIRST_CYCLES, QUICK.conflicts, &deadline.share(0.05))?;
+        let Lemmas { simple, exclusions, reached } = self.mine_lemmas(&deadline.share(0.1));
+        self.reached = reached;
+        let best = self.goals.open().into_iter().take(BEST_GOALS).collect_vec();
+        self.induct(Method::Induction, &best, Effort { depth: 2, ..QUICK }, &deadline.share(0.05));
+        self.deduce(Method::Induction, QUICK, &deadline.share(0.2));
+
         let method = if self.uses(Method::Lemmas) { Method::Lemmas } else { Method::Induction };
-        self.lemmas = stronger_lines;
-        self.induct(method, usize::MAX, quick(1), &deadline.share(0.5));
-        self.lemmas.extend(unproved);
-        for depth in [1, 2] {
-            self.induct(method, usize::MAX, quick(depth), &deadline.share(0.5));
+        self.lemmas = simple;
+        self.induct(Method::Lemmas, &[], QUICK, &deadline.share(0.2));
+        self.lemmas.extend(exclusions);
+        self.induct_on_control(method, deadline);
+        let mut effort = QUICK;
+        for _ in 0..2 {
+            self.induct_on_all(method, &mut effort, &deadline.share(0.1));
         }
 
         let abc = self.uses(Method::Pdr).then(Abc::find).flatten();
         self.lacks_abc = self.uses(Method::Pdr) && abc.is_none();
         for round in 1..=ROUNDS {
             let growth = GROWTH.pow(round);
-            let conflicts = FIRST_CONFLICTS * growth as u32;
-            self.check_bounded(FIRST_CYCLES * growth, conflicts, &deadline.share(0.2))?;
+            effort.conflicts = QUICK.conflicts * growth as u32;
+            self.check_bounded(FIRST_CYCLES * growth, effort.conflicts, &deadline.share(0.08))?;
             if let Some(abc) = &abc {
-                self.ask_pdr(abc, (growth / GROWTH) as u64, conflicts, &deadline.share(0.6))?;
+                let known = self.facts.len();
+                self.ask_pdr(abc, effort.conflicts, &deadline.share(0.4))?;
+                if self.facts.len() > known {
+                    self.induct_on_control(method, deadline);
+                }
             }
-            let effort = Effort { depth: 2 << round, conflicts };
-            self.deduce(method, effort, &deadline.share(0.2));
-            self.induct(method, usize::MAX, effort, &deadline.share(0.4));
+            self.deduce(method, Effort { depth: 1 << round, ..effort }, &deadline.share(0.2));
+            self.induct_on_all(method, &mut effort, &deadline.share(0.5));
         }
         Ok(())
+    }
+
+    /// The lemmas and the lines on narrow signals touch a small part of the model, so they are far cheaper by
+    /// themselves. Most other lines then follow from them.
+    fn induct_on_control(&mut self, method: Method, deadline: &Deadline) {
+        let mut goals = self.goals.open();
+        goals.retain(|&goal| self.is_on_control(goal));
+        self.induct(method, &goals, QUICK, &deadline.share(0.6));
+        self.deduce(method, QUICK, &deadline.share(0.6));
+    }
+
+    /// Doubles the depth for the next call if this one comes to an end. If not, the next needs far more time.
+    fn induct_on_all(&mut self, method: Method, effort: &mut Effort, deadline: &Deadline) {
+        let allowed = deadline.left();
+        if allowed < self.too_short * GROWTH as u32 {
+            return;
+        }
+        self.induct(method, &self.goals.open(), *effort, deadline);
+        match deadline.has_passed() {
+            true => self.too_short = allowed,
+            false => effort.depth *= 2,
+        }
+    }
+
+    fn is_on_control(&self, goal: usize) -> bool {
+        let Goal { line, member, .. } = self.goals.all[goal];
+        let Some(formula) = member.map(|member| &self.lines[line].members[member]) else { return false };
+        let is_narrow = |signal: SignalId| self.subject.wiring.nets(signal).len() <= NARROW_BITS;
+        formula.monitors().next().is_none() && formula.signals().into_iter().all(is_narrow)
     }
 
     /// Of a line that is not assumed.
@@ -260,26 +297,38 @@ impl<'a> Prover<'a> {
             return Lemmas::default();
         }
         self.job.progress.begin("lemmas", None);
-        lemmas::mine(&mut self.proof, &self.subject.drive, self.assumptions, self.settings.seed, deadline)
+        let open = self.goals.all.iter().filter(|goal| goal.fate == Fate::Open);
+        let watched =
+            open.flat_map(|goal| goal.falsehood(&self.proof).into_iter().chain([goal.bit(&self.proof)]));
+        let watched = watched.collect_vec();
+        let Self { proof, subject, assumptions, settings, .. } = self;
+        let lemmas = lemmas::mine(proof, &subject.drive, assumptions, &watched, settings.seed, deadline);
+        for goal in self.goals.all.iter_mut().filter(|goal| lemmas.reached.contains(&goal.bit(proof))) {
+            goal.fate = Fate::Sometimes;
+        }
+        lemmas
     }
 
     /// Proves the goals that follow from the facts. They add nothing to those, and would only slow the solver.
     fn deduce(&mut self, method: Method, effort: Effort, deadline: &Deadline) {
-        if self.uses(method) && !self.goals.to_prove().is_empty() {
-            self.attempt(method, &self.goals.open(), Vec::new(), Hypotheses::Facts, effort, deadline);
+        let goals = self.goals.to_prove();
+        if self.uses(method) && !goals.is_empty() && !deadline.has_passed() {
+            self.attempt(method, &goals, Vec::new(), Hypotheses::Facts, effort, deadline);
             self.log(&format!("deduction at depth {}", effort.depth));
         }
     }
 
-    /// Tries the first `count` open goals, with the lemmas so far. A goal that changes no verdict is a lemma too.
-    fn induct(&mut self, method: Method, count: usize, effort: Effort, deadline: &Deadline) {
-        if !self.uses(method) || self.goals.to_prove().is_empty() {
+    /// Tries these goals with the lemmas so far. A goal that changes no verdict is a lemma too.
+    fn induct(&mut self, method: Method, goals: &[usize], effort: Effort, deadline: &Deadline) {
+        if !self.uses(method) || self.goals.to_prove().is_empty() || deadline.has_passed() {
             return;
         }
-        let mut goals = self.goals.open();
-        goals.truncate(count);
-        let lemmas = std::mem::take(&mut self.lemmas);
-        self.lemmas = self.prove(method, &goals, lemmas, effort, deadline);
+        let falsehoods = goals.iter().filter_map(|&goal| self.goals.all[goal].falsehood(&self.proof));
+        let falsehoods = falsehoods.filter(|bit| method == Method::Lemmas && !self.reached.contains(bit));
+        let falsehoods: HashSet<Bit> = falsehoods.collect();
+        let lemmas = self.lemmas.drain(..).chain(falsehoods.iter().copied().sorted()).collect();
+        self.lemmas = self.prove(method, goals, lemmas, effort, deadline);
+        self.lemmas.retain(|lemma| !falsehoods.contains(lemma));
     }
 
     /// Settles what it can of the goals. Gives the standing of each goal's bit, and then of each lemma.
@@ -339,19 +388,22 @@ impl<'a> Prover<'a> {
     }
 
     /// One goal at a time, as `pdr` gets nowhere with many. Its cubes then go through induction like any lemma.
-    fn ask_pdr(&mut self, abc: &Abc, seconds: u64, conflicts: u32, deadline: &Deadline) -> Result<()> {
-        let goals = self.goals.to_prove();
-        if goals.is_empty() {
+    fn ask_pdr(&mut self, abc: &Abc, conflicts: u32, deadline: &Deadline) -> Result<()> {
+        let mut goals = self.goals.to_prove();
+        if goals.is_empty() || deadline.has_passed() {
             return Ok(());
         }
+        // What it learns of the control logic serves most other lines too.
+        goals.sort_by_key(|&goal| (self.goals.all[goal].pdr_turns, !self.is_on_control(goal)));
         self.job.progress.begin("pdr", Some(goals.len() as u64));
         let failure = |&goal: &usize| {
             let bit = self.goals.all[goal].bit(&self.proof);
             self.proof.design.graph.and(bit, self.proof.is_legal)
         };
         let failures = goals.iter().map(failure).collect_vec();
-        let asking = deadline.share(0.7);
+        let asking = deadline.share(0.9);
         let ask = |_: &mut (), position: usize| {
+            let seconds = FIRST_PDR_SECONDS * (GROWTH as u64).pow(self.goals.all[goals[position]].pdr_turns);
             let findings = (!asking.has_passed()).then(|| {
                 abc.pdr(self.proof.graph(), failures[position], self.proof.started, seconds, &asking)
             });
@@ -366,14 +418,17 @@ impl<'a> Prover<'a> {
         for (&goal, findings) in
             goals.iter().zip(answers).filter_map(|(goal, findings)| Some((goal, findings?)))
         {
+            let own = &mut self.goals.all[goal];
+            own.pdr_turns += 1;
             if let Some(cycle) = findings.failure {
-                let own = &mut self.goals.all[goal];
                 own.fate = Fate::Sometimes;
                 own.searched = own.searched.max(cycle);
                 reached.push((goal, cycle));
             } else if findings.is_complete {
                 claimed.push(goal);
                 cubes.extend(findings.cubes);
+            } else {
+                cubes.extend(findings.cubes.into_iter().filter(|cube| cube.len() <= SHORT_CUBE));
             }
         }
         tracing::info!(
@@ -383,9 +438,11 @@ impl<'a> Prover<'a> {
             cubes.len(),
             reached.len()
         );
-        if !claimed.is_empty() {
+        if !claimed.is_empty() || !cubes.is_empty() {
             let lemmas = cubes.into_iter().sorted().map(|cube| self.conjunction(&cube)).collect();
-            self.prove(Method::Pdr, &claimed, lemmas, Effort { depth: 1, conflicts }, &deadline.share(0.7));
+            let unproved =
+                self.prove(Method::Pdr, &claimed, lemmas, Effort { depth: 1, conflicts }, deadline);
+            self.lemmas.extend(unproved);
         }
         let cycles = reached.iter().map(|&(_, cycle)| cycle + 1).max().unwrap_or(0);
         self.reach(
