@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::assume::Assumptions;
 use super::counts::{self, number};
 use super::dump::Drive;
+use super::exclusions::{self, Condition};
 use super::model::{Model, NARROW_BITS};
 use super::queues;
 use super::simulate::{Group, Program, Words};
@@ -20,10 +21,6 @@ use crate::netlist::{Deadline, Graph, Trit};
 const ENUMERATED_BITS: usize = 4;
 /// Bounds on the work, which grows with the square of the conditions.
 const MOST_CONDITIONS: usize = 1500;
-const MOST_PAIRS: usize = 40_000;
-const MOST_TRIPLES: usize = 4_000;
-/// The conditions of the design that may join a gap's in a triple.
-const TRIPLE_CONDITIONS: usize = 100;
 /// The registers of one width that are compared, and the words of a memory that each get a condition.
 const MOST_COMPARED: usize = 6;
 const MOST_WORDS: usize = 64;
@@ -46,19 +43,6 @@ struct Signature {
     hash: u64,
     /// For a condition, every word.
     words: Vec<u32>,
-}
-
-/// A bit that was true at times, and where.
-#[derive(Clone, Copy)]
-struct Condition<'w> {
-    bit: Bit,
-    words: &'w [u32],
-}
-
-impl Condition<'_> {
-    fn excludes(self, other: Self) -> bool {
-        self.words.iter().zip(other.words).all(|(a, b)| a & b == 0)
-    }
 }
 
 /// Adds the candidates' gates to the model. The `watched` bits are those that are still to be proved.
@@ -101,11 +85,10 @@ pub fn mine(
             _ => {}
         }
     }
-    let counting =
-        distinct.iter().filter(|own| of_counts.conditions.contains(&own.bit)).copied().collect_vec();
-    let joining = &distinct[..TRIPLE_CONDITIONS.min(distinct.len() - counting.len())];
-    let mut exclusions = pairs(&distinct).into_iter().map(|bits| graph.all(bits)).collect_vec();
-    exclusions.extend(triples(&counting, joining).into_iter().map(|bits| graph.all(bits)));
+    let is_count = |own: &Condition<'_>| of_counts.conditions.contains(&own.bit);
+    let of_design = distinct.iter().take_while(|own| !is_count(own)).count();
+    let sets = exclusions::find(&distinct, of_design);
+    let exclusions = sets.into_iter().map(|bits| graph.all(bits)).collect_vec();
     let worthwhile =
         |bits: Vec<Bit>| bits.into_iter().filter(|&bit| graph.value(bit).is_none()).unique().collect_vec();
     let lemmas = Lemmas { simple: worthwhile(simple), exclusions: worthwhile(exclusions), reached };
@@ -116,33 +99,6 @@ pub fn mine(
         lemmas.exclusions.len()
     );
     lemmas
-}
-
-/// Those that were never true together.
-fn pairs(conditions: &[Condition<'_>]) -> Vec<[Bit; 2]> {
-    let with_earlier = |(position, &own): (usize, &Condition<'_>)| {
-        let excluded = conditions[..position].iter().filter(|other| other.excludes(own));
-        excluded.map(|other| [other.bit, own.bit]).collect_vec()
-    };
-    let mut pairs: Vec<_> = conditions.par_iter().enumerate().flat_map_iter(with_earlier).collect();
-    pairs.truncate(MOST_PAIRS);
-    pairs
-}
-
-/// One of the `firsts` and two of the `others` that were never true together, though any two of them were.
-fn triples(firsts: &[Condition<'_>], others: &[Condition<'_>]) -> Vec<[Bit; 3]> {
-    let starting_with = |&first: &Condition<'_>| {
-        let met = others.iter().copied().filter(|other| !other.excludes(first)).collect_vec();
-        let is_triple = |[a, b]: &[Condition<'_>; 2]| {
-            let mut words = itertools::izip!(first.words, a.words, b.words);
-            words.all(|(first, a, b)| first & a & b == 0) && !a.excludes(*b)
-        };
-        let rest = met.into_iter().array_combinations().filter(is_triple);
-        rest.map(|[a, b]| [first.bit, a.bit, b.bit]).collect_vec()
-    };
-    let mut triples: Vec<_> = firsts.par_iter().flat_map_iter(starting_with).collect();
-    triples.truncate(MOST_TRIPLES);
-    triples
 }
 
 /// Those on the narrowest state come first.

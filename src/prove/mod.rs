@@ -10,6 +10,7 @@ mod counterexample;
 mod counts;
 mod dump;
 mod environment;
+mod exclusions;
 mod goals;
 mod induction;
 mod lemmas;

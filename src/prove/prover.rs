@@ -31,6 +31,8 @@ const BEST_GOALS: usize = 64;
 const GROWTH: usize = 4;
 const ROUNDS: u32 = 4;
 const QUICK: Effort = Effort { depth: 1, conflicts: 5_000 };
+/// Fewer lemmas take about as long as so many.
+const FEWEST_TIMED: usize = 1_000;
 const FIRST_CYCLES: usize = 8;
 const FIRST_PDR_SECONDS: u64 = 2;
 /// Where `pdr` gives up, its cubes of at most so many latches are still tried as lemmas.
@@ -156,17 +158,24 @@ impl<'a> Prover<'a> {
     /// Cheap methods come first. Then all take turns, each round with more effort, while anything is open.
     pub fn settle(&mut self, deadline: &Deadline) -> Result<()> {
         self.check_bounded(FIRST_CYCLES, QUICK.conflicts, &deadline.share(0.05))?;
-        let Lemmas { simple, exclusions, reached } = self.mine_lemmas(&deadline.share(0.1));
+        let Lemmas { simple, mut exclusions, reached } = self.mine_lemmas(&deadline.share(0.1));
         self.reached = reached;
         let best = self.goals.open().into_iter().take(BEST_GOALS).collect_vec();
         self.induct(Method::Induction, &best, Effort { depth: 2, ..QUICK }, &deadline.share(0.05));
         self.deduce(Method::Induction, QUICK, &deadline.share(0.2));
 
         let method = if self.uses(Method::Lemmas) { Method::Lemmas } else { Method::Induction };
+        let started = Instant::now();
+        let tried = simple.len().max(FEWEST_TIMED);
         self.lemmas = simple;
         self.induct(Method::Lemmas, &[], QUICK, &deadline.share(0.2));
+        // An induction that is cut short proves nothing, so it gets only as many lemmas as there is time for.
+        let affordable = 0.4 * tried as f64 * deadline.left().div_duration_f64(started.elapsed());
+        let later = exclusions.split_off(exclusions.len().min(affordable as usize));
         self.lemmas.extend(exclusions);
         self.induct_on_control(method, deadline);
+        self.lemmas.extend(later);
+
         let mut effort = QUICK;
         for _ in 0..2 {
             self.induct_on_all(method, &mut effort, &deadline.share(0.1));
@@ -185,7 +194,7 @@ impl<'a> Prover<'a> {
                     self.induct_on_control(method, deadline);
                 }
             }
-            self.deduce(method, Effort { depth: 1 << round, ..effort }, &deadline.share(0.2));
+            self.deduce(method, Effort { depth: 2 << round, ..effort }, &deadline.share(0.2));
             self.induct_on_all(method, &mut effort, &deadline.share(0.5));
         }
         Ok(())
@@ -196,8 +205,10 @@ impl<'a> Prover<'a> {
     fn induct_on_control(&mut self, method: Method, deadline: &Deadline) {
         let mut goals = self.goals.open();
         goals.retain(|&goal| self.is_on_control(goal));
-        self.induct(method, &goals, QUICK, &deadline.share(0.6));
-        self.deduce(method, QUICK, &deadline.share(0.6));
+        self.induct(method, &goals, QUICK, &deadline.share(0.8));
+        for depth in [1, 2] {
+            self.deduce(method, Effort { depth, ..QUICK }, &deadline.share(0.6));
+        }
     }
 
     /// Doubles the depth for the next call if this one comes to an end. If not, the next needs far more time.
