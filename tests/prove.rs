@@ -66,16 +66,15 @@ fn the_examples_are_settled_and_their_planted_bugs_exposed() {
 
 #[test]
 fn both_engines_find_the_same_counterexamples() {
-    let (sandbox, prove) = example("arbiter");
-    let line =
-        format!("{prove} --trace pass.vcd --assume none --methods simulation --cycles 1000000 --seed 7");
+    let sandbox = counter("count <= 9\ncount <= 7\n!wraps\nen |-> ##[1:9] !en\nwraps |=> count == 0\n");
+    let line = format!("{PROVE} --assume none --methods simulation --cycles 1000000 --seed 7");
     let [on_cpu, on_gpu] = ["cpu", "gpu"]
         .map(|engine| proofs(&sandbox, &format!("{line} --engine {engine} --counterexamples {engine}")));
     assert!(on_gpu["stats"]["adapter"].is_string() && on_cpu["stats"]["adapter"].is_null());
     assert_eq!(statuses(&on_cpu), statuses(&on_gpu));
     let files: Vec<&str> =
         results(&on_cpu).iter().filter_map(|result| result["counterexample"].as_str()).collect();
-    assert!(files.len() > 5);
+    assert_eq!(files.len(), 4);
     for file in files {
         assert_eq!(sandbox.read(file), sandbox.read(&file.replace("cpu", "gpu")));
     }
@@ -230,7 +229,8 @@ fn a_saved_list_keeps_its_comments_and_exports_its_assumptions() {
     assert_eq!(mangrove(&sandbox, "export saved.json").text().matches("# proved").count(), 2);
 
     // Yosys proves the exported assertions, and only with the assumption.
-    mangrove(&sandbox, "export saved.json --scope tb.dut --sva immediate -o checks.sv").exits(0);
+    sandbox.write("whole.txt", sandbox.read("saved.txt").replace("count * 0.5 < 5", ""));
+    mangrove(&sandbox, "export whole.txt --scope tb.dut --sva immediate -o checks.sv").exits(0);
     sandbox.write(
         "formal.sv",
         "module formal (input clk, en);
@@ -258,7 +258,7 @@ fn a_difference_from_the_dump_stops_the_run() {
     sandbox.write("design.v", COUNTER.replace("count + en", "count + 1"));
     let run = mangrove(&sandbox, PROVE);
     assert!(run.stderr.contains("`tb.dut.count` is 4'b"), "{run:?}");
-    run.refuses("differs from the dump at 25 s");
+    run.refuses("differs from the dump at 75 s");
     sandbox.write("design.v", COUNTER.replace("[3:0]", "[4:0]"));
     mangrove(&sandbox, PROVE).refuses("`tb.dut.count` has 4 bits in the dump and 5 in the design");
     sandbox.write("design.v", COUNTER);
@@ -298,9 +298,42 @@ fn a_case_that_is_declared_full_is_no_latch() {
 endmodule";
     let list = "pick != 3 -> kept in {1, 2}\npick == 3 -> kept != 2\npick == 3 -> kept != 0\n";
     let sandbox = bench(design, &["[1:0] next"], 60, list);
-    let report = proofs(&sandbox, &format!("{PROVE} --counterexamples cex"));
+    let report = proofs(&sandbox, &format!("{PROVE} --methods simulation,induction --counterexamples cex"));
     assert_eq!(statuses(&report), ["proved", "refuted", "open"]);
     assert_eq!(replay_all(&sandbox, &report, "design.v", SAMPLING), 1);
+}
+
+/// In each of these, synthesis would never give `y` the value 9, and a simulator does once `go` is 5.
+#[test]
+fn nothing_is_proved_that_only_synthesis_makes_true() {
+    for body in [
+        "reg unset; always @* if (go == 5) case (unset) 0, 1: y = 1; default: y = 9; endcase else y = 2;",
+        "always @* begin y = go[0];\n// synthesis translate_off\nif (go == 5) y = 9;\n// synthesis translate_on\nend",
+        "always @* begin y = go[0];\n`ifndef YOSYS\nif (go == 5) y = 9;\n`endif\nend",
+        "wire signed [3:0] power = go == 5 ? -1 : 1; always @* y = 9 + 2 ** power;",
+        "bit [3:0] low; always @(posedge clk) if (go == 6) low <= 1; always @* y = go == 5 ? 9 + low : 1;",
+    ] {
+        let design =
+            format!("module top (input clk, rst, input [7:0] go, output reg [3:0] y);\n{body}\nendmodule");
+        let sandbox = bench(&design, &["[7:0] go"], 6, "y != 9\n");
+        let report = proofs(&sandbox, &format!("{PROVE} --methods induction"));
+        assert_eq!(statuses(&report)[0], "open", "{body}");
+    }
+}
+
+#[test]
+fn temporaries_and_a_designs_own_checks_do_not_stop_a_proof() {
+    let design =
+        "module top (input clk, rst, en, input [1:0] a, output reg [2:0] sum, output reg [1:0] back, copy);
+  reg [2:0] part;
+  integer i;
+  always @* begin sum = 0; if (en) begin part = a + 1; sum = part; end end
+  always @* for (i = 0; i < 2; i = i + 1) back[i] = a[1 - i];
+  always @* for (i = 1; i >= 0; i = i - 1) copy[i] = a[i];
+  always @(posedge clk) if (sum == 7) $finish;
+endmodule";
+    let sandbox = bench(design, &["en", "[1:0] a"], 30, "sum <= 4\npart <= 4\ni <= 2\n");
+    assert_eq!(statuses(&proofs(&sandbox, PROVE)), ["proved", "unsupported", "unsupported"]);
 }
 
 #[test]
@@ -414,7 +447,7 @@ endmodule";
 #[test]
 fn what_is_settled_is_kept_at_the_time_limit() {
     let sandbox = bench(HARD, &["[23:0] a", "[23:0] b"], 10, "low == 1\nsame\n");
-    let report = proofs(&sandbox, &format!("{PROVE} --time-limit 15 --methods induction"));
+    let report = proofs(&sandbox, &format!("{PROVE} --time-limit 8 --methods induction"));
     assert_eq!(statuses(&report), ["proved", "open"]);
     assert_eq!(statuses(&proofs(&sandbox, &format!("{PROVE} --time-limit 0.000001"))), ["open"; 2]);
 }

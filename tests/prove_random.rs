@@ -192,10 +192,12 @@ endmodule",
             mangrove(&sandbox, "check whole.vcd -i list.txt --clock clk --reset rst --format json").json();
         let violations = checked["violations"].as_array().unwrap();
 
-        let report = proofs(&sandbox, &format!("{PROVE} --cycles 100000"));
-        for result in results(&report) {
+        let report = proofs(&sandbox, &format!("{PROVE} --cycles 100000 --methods simulation"));
+        let unrefuted = proofs(&sandbox, &format!("{PROVE} --methods induction --time-limit 3"));
+        for (result, status) in results(&report).iter().zip(statuses(&unrefuted)) {
             let fails = violations.iter().any(|violation| violation["formula"] == result["formula"]);
-            assert_eq!(result["status"], if fails { "refuted" } else { "proved" }, "{result}\n{design}");
+            assert_eq!(result["status"], if fails { "refuted" } else { "open" }, "{result}\n{design}");
+            assert!(!fails || status == "open", "{result}\n{design}");
             counts[usize::from(fails)] += 1;
         }
     }
@@ -213,7 +215,17 @@ fn every_operator_treats_values_and_unknowns_as_icarus_does() {
         "- ~ ! & | ^ ~& ~| ~^".split(' ').flat_map(|op| [format!("{op}a"), format!("{op}$signed(b)")]),
     );
     values.extend(
-        ["a[b]", "a[b +: 2]", "b[0] ? a : b", "2 ** b", "{2{b}}", "words[b]", "chosen"].map(String::from),
+        [
+            "a[b]",
+            "a[b +: 2]",
+            "b[0] ? a : b",
+            "2 ** b",
+            "$signed(a) ** $signed(b)",
+            "{2{b}}",
+            "words[b]",
+            "chosen",
+        ]
+        .map(String::from),
     );
     let wires: String =
         values.iter().enumerate().map(|(at, value)| format!("  wire [7:0] y{at} = {value};\n")).collect();

@@ -207,8 +207,10 @@ impl Builder<'_> {
         if kind == "$pow" {
             let base = self.word(a, self.cell.flag("A_SIGNED"));
             let exponent = self.word(b, self.cell.flag("B_SIGNED"));
+            let is_zero = self.graph.equal(&base, &self.graph.word_of(&Int::ZERO));
+            let is_undefined = self.graph.and(is_zero, exponent.sign());
             let power = self.power(base, &exponent, width);
-            return self.unless(exponent.sign(), &power, unknown, width);
+            return self.unless(is_undefined, &power, unknown, width);
         }
         let [a, b] = [a, b].map(|operand| self.word(operand, is_signed(self.cell)));
         let graph = &mut *self.graph;
@@ -244,12 +246,16 @@ impl Builder<'_> {
     fn power(&mut self, mut base: Word, exponent: &Word, width: usize) -> Word {
         let graph = &mut *self.graph;
         let mut power = graph.word_of(&Int::ONE);
+        // With a negative exponent, only 1 and -1 give more than a fraction.
+        let magnitude = graph.magnitude(&base);
+        let is_unit = graph.equal(&magnitude, &power);
+        let vanishes = graph.and(exponent.sign(), !is_unit);
         for position in 0..exponent.len() - 1 {
             let product = graph.product(&power, &base).signed(width.max(1));
             power = graph.select_word(exponent.bit(position), &product, &power);
             base = graph.product(&base, &base).signed(width.max(1));
         }
-        power
+        graph.select_word(vanishes, &graph.word_of(&Int::ZERO), &power)
     }
 
     /// Unknown bits move along, but an unknown count makes the whole result unknown.

@@ -35,6 +35,12 @@ pub struct Netlist {
     /// By their paths from the top module.
     #[serde(rename = "netnames")]
     pub wires: BTreeMap<String, Wire>,
+    /// Whether the sources have types such as `bit`, which a simulator starts at 0 and Yosys at `x`.
+    #[serde(skip)]
+    pub has_two_state_types: bool,
+    /// Whether it lacks what the sources hide from synthesis.
+    #[serde(skip)]
+    pub is_abridged: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -70,7 +76,7 @@ pub(super) struct Cell {
     #[serde(default)]
     port_directions: BTreeMap<String, Direction>,
     connections: BTreeMap<String, Vec<Net>>,
-    /// Whether it is a latch only to a simulator: its `case` lacks an item, and is declared to be full.
+    /// Whether it is a latch only to a simulator: its `case` has no default, and is full or declared so.
     #[serde(skip)]
     pub is_unfilled_case: bool,
 }
@@ -111,9 +117,9 @@ impl Netlist {
         latches.map(|(name, cell)| (name, cell.port("Q").first().and_then(|&net| self.name_of(net))))
     }
 
-    /// Marks the latches that are not in the `hinted` netlist of the same design.
-    pub(super) fn excuse_latches(&mut self, hinted: &Self) {
-        let real: Vec<Option<&str>> = hinted.latches().map(|(_, held)| held).collect();
+    /// Marks the latches that are not in the `synthesised` netlist of the same design.
+    pub(super) fn excuse_latches(&mut self, synthesised: &Self) {
+        let real: Vec<Option<&str>> = synthesised.latches().map(|(_, held)| held).collect();
         let excused = self.latches().filter(|(_, held)| !real.contains(held));
         let excused: Vec<String> = excused.map(|(name, _)| name.clone()).collect();
         for (name, cell) in &mut self.cells {

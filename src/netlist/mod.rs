@@ -14,6 +14,7 @@ mod order;
 mod process;
 mod replay;
 mod sat;
+mod source;
 mod stepper;
 pub mod tape;
 mod ternary;

@@ -85,9 +85,10 @@ impl<'n> Plan<'n> {
             is_planned: HashSet::default(),
         };
         let outputs = netlist.ports.values().flat_map(|port| &port.bits);
-        plan.extend(outputs.chain(needed).copied().collect())?;
+        // A variable that only holds an intermediate value may look like a latch. It is refused only if it is read.
+        let is_latch = |net: &Net| plan.drivers.get(net).is_some_and(|step| step.cell.kind == "$dlatch");
+        plan.extend(outputs.chain(needed.iter().filter(|net| !is_latch(net))).copied().collect())?;
         for nets in welcome {
-            // A variable that only holds an intermediate value may look like a latch, and nothing reads it.
             let before = (plan.steps.len(), plan.writes.len(), plan.clock.clone());
             if plan.extend(nets.to_vec()).is_err() {
                 plan.steps.truncate(before.0);

@@ -13,18 +13,18 @@ use itertools::Itertools;
 
 use super::json::Netlist;
 use super::process::{Deadline, run_until};
+use super::source::{has_two_state_types, is_in_word, without_checks, without_hints, without_pragmas};
 use crate::error::{Error, Result, bail};
 
 const INSTALL_ADVICE: &str = "`prove` needs Yosys, and there is no `yosys` on the PATH\n\
     install it with `apt install yosys`, `brew install yosys` or `conda install -c conda-forge yosys`";
 
-/// No pass may optimise, as that would lose names and change what becomes of `x`.
-const PASSES: &str =
-    "proc -noopt -norom; setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten";
-
-/// Hints for synthesis, which simulators ignore and Yosys obeys as it parses.
-const ATTRIBUTES: [&str; 2] = ["full_case", "parallel_case"];
-const QUALIFIERS: [&str; 3] = ["unique", "unique0", "priority"];
+/// The steps of `proc`, but for those that optimise: they would lose names and change what becomes of `x`. Even
+/// `proc_rmdead` does, as it drops the `default` of a full `case`.
+const AS_SIMULATED: &str =
+    "proc_clean; proc_prune; proc_init; proc_arst; proc_mux; proc_dlatch; proc_dff; proc_memwr; proc_clean";
+const AS_SYNTHESISED: &str = "proc -noopt -norom";
+const FLATTEN: &str = "setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten";
 
 /// What Yosys prints around the text that its preprocessor gives.
 const DUMP: [&str; 2] = ["-- Verilog code after preprocessor --\n", "-- END OF DUMP --"];
@@ -85,10 +85,6 @@ pub fn is_identifier(text: &str) -> bool {
         && text.chars().all(is_in_word)
 }
 
-fn is_in_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "_$".contains(character)
-}
-
 fn identifier(text: &str) -> Result<String, String> {
     if is_identifier(text) { Ok(text.to_owned()) } else { Err("expected a plain Verilog name".into()) }
 }
@@ -108,11 +104,24 @@ impl Sources {
         let folder = tempfile::Builder::new().prefix("mangrove-").tempdir().map_err(unwritable)?;
         let folder = folder.path();
         let Some(hinted) = self.preprocess(folder, deadline)? else { return Ok(None) };
-        let plain = without_hints(&hinted);
-        let Some(mut netlist) = self.convert(&plain, folder, deadline)? else { return Ok(None) };
-        if plain != hinted && netlist.latches().next().is_some() {
-            let Some(hinted) = self.convert(&hinted, folder, deadline)? else { return Ok(None) };
-            netlist.excuse_latches(&hinted);
+        let convert = |text: &str, passes: &str| self.convert(text, passes, folder, deadline);
+        // Where Yosys refuses the text, it gets one with less of what only simulators run.
+        let quiet = without_checks(&hinted);
+        let texts = [without_pragmas(&hinted), without_pragmas(&quiet), hinted.clone(), quiet];
+        let mut texts = texts.iter().unique();
+        let mut text = texts.next().unwrap_or(&hinted);
+        let mut netlist = loop {
+            match convert(&without_hints(text), AS_SIMULATED) {
+                Ok(Some(netlist)) => break netlist,
+                Ok(None) => return Ok(None),
+                Err(error) => text = texts.next().ok_or(error)?,
+            }
+        };
+        netlist.has_two_state_types = has_two_state_types(text);
+        netlist.is_abridged = *text != without_pragmas(text);
+        if netlist.latches().next().is_some() {
+            let Some(synthesised) = convert(text, AS_SYNTHESISED)? else { return Ok(None) };
+            netlist.excuse_latches(&synthesised);
         }
         Ok(Some(netlist))
     }
@@ -130,13 +139,20 @@ impl Sources {
         Ok(Some(text.to_owned()))
     }
 
-    fn convert(&self, text: &str, folder: &Path, deadline: &Deadline) -> Result<Option<Netlist>> {
+    fn convert(
+        &self,
+        text: &str,
+        passes: &str,
+        folder: &Path,
+        deadline: &Deadline,
+    ) -> Result<Option<Netlist>> {
         let source = folder.join("design.sv");
         let netlist = folder.join("netlist.json");
         fs::write(&source, text).map_err(unwritable)?;
         let settings =
             self.parameters.iter().map(|Parameter { name, value }| format!(" -chparam {name} {value}"));
-        let script = format!("hierarchy -check -top {}{}; {PASSES}", self.top, settings.format(""));
+        let script =
+            format!("hierarchy -check -top {}{}; {passes}; {FLATTEN}", self.top, settings.format(""));
         let mut yosys = Command::new("yosys");
         yosys.args(["-q", "-f", "verilog -sv -nosynthesis -defer -nopp", "-p", &script]);
         yosys.args(["-b", "json", "-o"]).arg(&netlist).arg(&source);
@@ -146,10 +162,11 @@ impl Sources {
         Netlist::parse(&fs::read(&netlist).map_err(|cause| Error::io("read", &netlist, &cause))?).map(Some)
     }
 
-    /// A file that defines the macros, and includes the sources.
+    /// A file that defines the simulation's macros alone, and includes the sources.
     fn directives(&self) -> Result<String> {
         let mut lines =
             self.definitions.iter().map(|definition| format!("`define {definition}\n")).collect_vec();
+        lines.insert(0, "`undef YOSYS\n".into());
         for path in &self.files {
             fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
             let is_quotable = |name: &&str| !name.contains(|each: char| each == '"' || each.is_control());
@@ -214,50 +231,9 @@ fn run(mut yosys: Command, log: &Path, deadline: &Deadline) -> Result<Option<Str
     }
 }
 
-/// The text with the hints renamed or blanked, and every line where it was.
-fn without_hints(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    // Whether the place is in an attribute or a comment. Elsewhere `full_case` is a name like any other.
-    let mut is_aside = false;
-    let mut is_quoted = false;
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            '\\' if is_quoted => 1 + rest[1..].chars().next().map_or(0, char::len_utf8),
-            '\\' if !is_aside => rest.find(char::is_whitespace).unwrap_or(rest.len()),
-            _ if is_in_word(first) => rest.find(|each| !is_in_word(each)).unwrap_or(rest.len()),
-            _ => first.len_utf8(),
-        };
-        match first {
-            '"' if !is_aside => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            '(' | '/' if rest[1..].starts_with('*') => is_aside = true,
-            '*' if rest[1..].trim_start().starts_with([')', '/']) => is_aside = false,
-            _ => {}
-        }
-        let token;
-        (token, rest) = rest.split_at(length);
-        plain.push_str(match token {
-            _ if is_aside && ATTRIBUTES.contains(&token) => "ignored",
-            _ if !is_quoted && QUALIFIERS.contains(&token) => "",
-            _ => token,
-        });
-    }
-    plain
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn hints_go_and_names_and_strings_stay() {
-        let text = "always @(*) (* full_case, parallel_case *) unique case (full_case) /* synopsys full_case */\n\
-            s = \"a \\\" priority (*\"; \\unique = priority_level;";
-        let plain = "always @(*) (* ignored, ignored *)  case (full_case) /* synopsys ignored */\n\
-            s = \"a \\\" priority (*\"; \\unique = priority_level;";
-        assert_eq!(without_hints(text), plain);
-    }
 
     #[test]
     fn a_parameter_is_a_name_and_a_number() {

@@ -95,6 +95,7 @@ impl<'a> Dump<'a> {
     pub fn compare(
         &self,
         design: &Design,
+        has_two_state_types: bool,
         inputs: &[Vec<Trit>],
         signals: &IndexVec<SignalId, Result<Vec<Trit>, String>>,
         deadline: &Deadline,
@@ -111,7 +112,8 @@ impl<'a> Dump<'a> {
         let sources = self.wiring.inputs.iter().flat_map(|input| &input.sources).zip(inputs.iter().flatten());
 
         let is_two_state = signals.indices().all(|id| table.summary(id.raw()).known == table.instants());
-        let start = if is_two_state { Agreement::DumpHasValue } else { Agreement::Same };
+        let start =
+            if is_two_state || has_two_state_types { Agreement::DumpHasValue } else { Agreement::Same };
         let mut comparison = Comparison { instants: 0, agreement: index_vec![start; signals.len()] };
         let mut values: IndexVec<SignalId, Option<u64>> = index_vec![None; signals.len()];
         for block in &table.blocks {

@@ -109,7 +109,10 @@ impl<'a> Prover<'a> {
         let mut runs = Vec::new();
         for &(line, instant) in failures {
             let Some(&first) = self.goals.members(line).first() else { continue };
-            self.goals.all[first].fate = Fate::Sometimes;
+            // The dump was read with its unknowns, which may break a line that zeros in their place keep.
+            if !self.subject.meaning.reads_unknown_as_zero {
+                self.goals.all[first].fate = Fate::Sometimes;
+            }
             runs.extend(self.subject.drive.until(instant).map(|run| (line, run)));
         }
         // Random tests come first, as their runs are shorter.

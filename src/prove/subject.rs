@@ -76,8 +76,14 @@ impl<'a> Subject<'a> {
         let inputs = wiring.inputs.iter().map(|input| design.get(&input.nets)).collect_vec();
         let signals = wiring.signals_in(&mut design, schema);
         let dump = Dump::new(view, schema, &wiring, reset.as_ref())?;
-        let comparison =
-            dump.compare(&design, &inputs, &signals, &deadline.share(COMPARISON_SHARE), progress)?;
+        let comparison = dump.compare(
+            &design,
+            netlist.has_two_state_types,
+            &inputs,
+            &signals,
+            &deadline.share(COMPARISON_SHARE),
+            progress,
+        )?;
 
         let reset_bits = of_reset.iter().flat_map(|&signal| signals[signal].iter().flatten());
         let reset_cone = design.graph.present_cone(reset_bits.map(|trit| trit.value));
@@ -102,8 +108,12 @@ impl<'a> Subject<'a> {
             Some(_) => "the dump does not start with a reset through an input, so runs need not either",
         };
         let is_stateful = self.plan.clock.is_some();
-        let warnings =
-            [(compared < instants, partly), (is_stateful && !self.drive.starts_in_reset, unreset.into())];
+        let abridged = "Yosys cannot read the code under `translate_off`, so the proofs leave it out";
+        let warnings = [
+            (compared < instants, partly),
+            (is_stateful && !self.drive.starts_in_reset, unreset.into()),
+            (self.plan.netlist.is_abridged, abridged.into()),
+        ];
         warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning).collect()
     }
 }

@@ -59,7 +59,7 @@ impl Wiring {
         let plan = Plan::new(netlist, &needed, &welcome)?;
         for (signal, place) in schema.signals.iter().zip(&mut self.places) {
             if matches!(place, Ok(Place::Nets(nets)) if !plan.covers(nets)) {
-                *place = Err(format!("`{}` cannot be modelled", signal.name));
+                *place = Err(format!("`{}` is a latch, or comes from logic that is refused", signal.name));
             }
         }
 
@@ -155,6 +155,10 @@ impl Wiring {
             (None, None) if inner.ends_with(']') => return Ok(Ok(Place::Word(inner.to_owned()))),
             (None, None) => return Ok(Err(format!("the netlist has no `{name}`"))),
         };
+        // The netlist has the last value of one loop, and a simulator that of whichever loop ran last.
+        if signal.signed && nets.len() == 32 && nets.iter().all(|net| matches!(net, Net::Constant(_))) {
+            return Ok(Err(format!("`{name}` is a loop's counter")));
+        }
         match signal.width {
             Some(width) if width as usize != nets.len() => bail!(
                 "`{name}` has {width} bits in the dump and {} in the design\n\

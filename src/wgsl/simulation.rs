@@ -9,8 +9,6 @@ use crate::error::Result;
 use crate::netlist::tape::{Draw, Gate, Operand, ROW_WORDS, Tape, ZERO};
 
 const PRELUDE: &str = include_str!("simulation.wgsl");
-/// The statements of one kernel.
-const PART_LENGTH: usize = 2048;
 
 #[derive(Clone, Copy)]
 enum Statement {
@@ -24,6 +22,7 @@ pub struct SimulationKernels<'t> {
     tape: &'t Tape,
     /// Each with whether another kernel reads what it writes.
     statements: Vec<(Statement, bool)>,
+    part_length: usize,
 }
 
 impl Statement {
@@ -52,20 +51,20 @@ impl<'t> SimulationKernels<'t> {
     /// With 4,096 cycles, a hit then fits a word and is never 0.
     pub const MOST_THREADS: u32 = 1 << 14;
 
-    /// The first `checks` outputs are watched.
-    pub fn new(tape: &'t Tape, checks: usize) -> Self {
+    /// The first `checks` outputs are watched. A kernel has `part_length` statements.
+    pub fn new(tape: &'t Tape, checks: usize, part_length: usize) -> Self {
         let mut statements =
             in_order(tape, checks).into_iter().map(|statement| (statement, false)).collect::<Vec<_>>();
         let mut writers: Vec<Option<usize>> = vec![None; tape.slots];
         for position in 0..statements.len() {
             let (statement, _) = statements[position];
             for writer in statement.reads().into_iter().filter_map(|slot| writers[slot]) {
-                statements[writer].1 |= writer / PART_LENGTH != position / PART_LENGTH;
+                statements[writer].1 |= writer / part_length != position / part_length;
             }
             statement.output().into_iter().for_each(|slot| writers[slot] = Some(position));
             statements[position].1 = matches!(statement, Statement::Move(..));
         }
-        Self { tape, statements }
+        Self { tape, statements, part_length }
     }
 
     /// The words of one thread's state. The last counts the cycles.
@@ -74,7 +73,7 @@ impl<'t> SimulationKernels<'t> {
     }
 
     pub fn parts(&self) -> usize {
-        self.statements.len().div_ceil(PART_LENGTH)
+        self.statements.len().div_ceil(self.part_length)
     }
 
     /// The cycle, the thread and the bit that a word of `hits` tells of.
@@ -90,7 +89,7 @@ impl<'t> SimulationKernels<'t> {
     }
 
     pub fn part(&self, part: usize) -> Result<Shader> {
-        let statements = self.statements.chunks(PART_LENGTH).nth(part).unwrap_or_default();
+        let statements = self.statements.chunks(self.part_length).nth(part).unwrap_or_default();
         let cycle = place(self.tape.slots);
         let ending =
             if part + 1 == self.parts() { format!("    {cycle} = cycle + 1u;\n") } else { String::new() };

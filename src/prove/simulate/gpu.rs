@@ -11,6 +11,9 @@ use crate::wgsl::SimulationKernels;
 
 /// The dispatches between two looks at the clock. A driver gives up on a submission that takes seconds.
 const DISPATCHES: usize = 128;
+/// The statements of one kernel. The time that lavapipe takes to compile one grows faster than their square.
+const PART_LENGTH: usize = 2048;
+const SOFTWARE_PART_LENGTH: usize = 48;
 
 pub struct Kernels {
     gpu: Gpu,
@@ -26,7 +29,8 @@ pub struct Kernels {
 impl Kernels {
     /// `None` if the deadline came while they were compiled.
     pub fn new(gpu: Gpu, program: &Program, budget: u64, deadline: &Deadline) -> Result<Option<Self>> {
-        let source = SimulationKernels::new(&program.tape, program.checks);
+        let part_length = if gpu.is_software() { SOFTWARE_PART_LENGTH } else { PART_LENGTH };
+        let source = SimulationKernels::new(&program.tape, program.checks, part_length);
         let state_bytes = 4 * source.slots() as u64;
         let room = gpu.limits().buffer_bytes.min(gpu.budget(budget));
         let workgroups = (room / state_bytes).min(SimulationKernels::MOST_THREADS.into()) as u32

@@ -24,7 +24,7 @@ fn shaders(templates: &[&str]) -> Vec<(String, Shader)> {
     let chosen = graph.select(set, both, differ);
     graph.drive(set, chosen);
     let tape = Tape::new(&graph, &[!chosen], &[row]);
-    let design = SimulationKernels::new(&tape, 1);
+    let design = SimulationKernels::new(&tape, 1, 100);
 
     let tokenizer = crate::read::gpu::specimens().unwrap().pop();
     let fixed = specimens(&programs(templates)).unwrap().into_iter().chain(tokenizer);
