@@ -38,7 +38,7 @@ fn the_examples_are_settled_and_their_planted_bugs_exposed() {
         let (sandbox, prove) = example(name);
         let clean = proofs(
             &sandbox,
-            &format!("{prove} --trace pass.vcd --cycles 100000 --counterexamples cex --save proved.txt"),
+            &format!("{prove} --trace pass.vcd --cycles 3000000 --counterexamples cex --save proved.txt"),
         );
         assert!(
             statuses(&clean).iter().all(|status| ["proved", "refuted", "assumed"].contains(status)),
@@ -230,7 +230,8 @@ fn a_saved_list_keeps_its_comments_and_exports_its_assumptions() {
 
     // Yosys proves the exported assertions, and only with the assumption.
     sandbox.write("whole.txt", sandbox.read("saved.txt").replace("count * 0.5 < 5", ""));
-    mangrove(&sandbox, "export whole.txt --scope tb.dut --sva immediate -o checks.sv").exits(0);
+    mangrove(&sandbox, "export whole.txt --trace run.vcd --scope tb.dut --sva immediate -o checks.sv")
+        .exits(0);
     sandbox.write(
         "formal.sv",
         "module formal (input clk, en);
