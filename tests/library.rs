@@ -88,3 +88,25 @@ fn a_watcher_hears_of_choices_and_stops_a_job_at_any_stage() {
         assert!(stage == "reading" || watcher.notes.lock().unwrap()[0].starts_with("--clock auto chose"));
     }
 }
+
+#[test]
+fn options_may_be_borrowed_where_a_panic_is_caught() {
+    let options = Options::default();
+    assert!(std::panic::catch_unwind(|| mangrove::mine(&["absent.vcd"], &options).is_err()).unwrap());
+}
+
+#[test]
+fn proofs_go_with_an_assumption_that_is_left_out() -> mangrove::Result<()> {
+    let text =
+        "# mangrove-invariants 1 {\"tiers\":true,\"proofs\":true}\na  # proved\nb  # tentative; assumed\nc\n";
+    let sandbox = Sandbox::new();
+    for (dropped, keeps_marks) in [("c", true), ("b", false)] {
+        let mut list = List::parse(text)?;
+        list.retain(|invariant| invariant.formula != dropped);
+        list.save(sandbox.path("part.txt"))?;
+        assert_eq!(sandbox.read("part.txt").contains("a  # proved"), keeps_marks);
+    }
+    let firm = sandbox.write("whole.txt", text).run(&["export", "whole.txt", "--tier", "firm"]).text();
+    assert!(firm.ends_with("a\nc\n"), "{firm}");
+    Ok(())
+}

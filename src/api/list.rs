@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Invariant, Options, Trace, trace};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
-use crate::list::{self, ListFile};
+use crate::list::{self, ListFile, Proof};
 use crate::mine::Miner;
 use crate::read::Input;
 use crate::report;
@@ -58,13 +58,22 @@ impl List {
         &self.invariants
     }
 
-    /// Keeps the invariants that `is_kept` accepts. It is asked of each once, in order.
+    /// Keeps the invariants that `is_kept` accepts. It is asked of each once, in order. If an assumption goes, so do
+    /// the marks of the proofs that rest on it.
     pub fn retain(&mut self, mut is_kept: impl FnMut(&Invariant) -> bool) {
         let count = self.invariants.len();
+        let assumptions = self.assumptions();
         let lines = self.invariants.drain(..).zip(self.positions.drain(..));
         let kept = lines.filter(|(invariant, _)| is_kept(invariant)).unzip();
         (self.invariants, self.positions) = kept;
         self.is_whole &= self.invariants.len() == count;
+        if self.assumptions() < assumptions {
+            self.invariants.iter_mut().for_each(|invariant| invariant.proof = None);
+        }
+    }
+
+    fn assumptions(&self) -> usize {
+        self.invariants.iter().filter(|invariant| invariant.proof == Some(Proof::Assumed)).count()
     }
 
     /// Writes it, whole or not at all, in the format that the extension names, or else as text.
@@ -114,6 +123,9 @@ impl List {
         let entries = file.entries.into_iter().enumerate();
         let kept = entries.filter(|(position, _)| self.positions.binary_search(position).is_ok());
         file.entries = kept.map(|(_, entry)| entry).collect();
+        for (entry, invariant) in file.entries.iter_mut().zip(&self.invariants) {
+            entry.findings.proof = invariant.proof;
+        }
         Ok(file)
     }
 

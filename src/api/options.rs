@@ -30,6 +30,11 @@ pub struct Options {
     progress: Progress,
 }
 
+// Programs catch panics around calls that borrow their options. A job only counts its progress in them, and a panic
+// leaves nothing there that a later job would trust.
+impl std::panic::UnwindSafe for Options {}
+impl std::panic::RefUnwindSafe for Options {}
+
 /// Those of `mine`, `check` and `export` together.
 #[derive(Clone, Debug, Default, Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]

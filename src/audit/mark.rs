@@ -70,12 +70,12 @@ pub enum Target {
 }
 
 #[derive(Clone, Copy)]
-pub struct Value {
+pub struct Marked {
     pub mark: Mark,
     pub target: Target,
 }
 
-impl Value {
+impl Marked {
     pub fn plain(mark: Mark) -> Self {
         Self { mark, target: Target::ReadOnly }
     }
@@ -129,6 +129,6 @@ impl Exits {
     }
 }
 
-pub fn own(slot: usize) -> Value {
-    Value { mark: Mark::UNIFORM, target: Target::Own { slot, whole: true } }
+pub fn own(slot: usize) -> Marked {
+    Marked { mark: Mark::UNIFORM, target: Target::Own { slot, whole: true } }
 }

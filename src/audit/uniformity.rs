@@ -11,7 +11,7 @@ use naga::{
 };
 
 use super::fault::{Fault, FaultKind, Place};
-use super::mark::{Agreement, Exits, Mark, Path, Target, Value, Variables, given, merge, own};
+use super::mark::{Agreement, Exits, Mark, Marked, Path, Target, Variables, given, merge, own};
 use super::source::start;
 use crate::error::{Result, bail};
 
@@ -33,22 +33,22 @@ pub struct Analysis {
 pub fn analyse(module: &Module, entry: &EntryPoint, only: Option<&str>) -> Result<Analysis> {
     let mut walk = Walk { module, only, analysis: Analysis::default(), steps: 0, depth: 0 };
     let arguments =
-        entry.function.arguments.iter().map(|argument| Value::plain(given(argument.binding.as_ref())));
+        entry.function.arguments.iter().map(|argument| Marked::plain(given(argument.binding.as_ref())));
     let mut variables = vec![Mark::UNIFORM; module.global_variables.len()];
     walk.call(&entry.function, arguments.collect(), Mark::UNIFORM, &mut variables, None)?;
     walk.analysis.barriers.sort_by_key(|&span| start(span));
     Ok(walk.analysis)
 }
 
-struct Frame<'a> {
+struct Activation<'a> {
     function: &'a Function,
     is_entry: bool,
     observed: bool,
-    values: Vec<Value>,
+    values: Vec<Marked>,
     result: Mark,
 }
 
-impl Frame<'_> {
+impl Activation<'_> {
     fn mark(&self, expression: Handle<Expression>) -> Mark {
         self.values[expression.index()].mark
     }
@@ -58,7 +58,7 @@ impl Frame<'_> {
     }
 
     fn set(&mut self, expression: Handle<Expression>, mark: Mark) {
-        self.values[expression.index()] = Value::plain(mark);
+        self.values[expression.index()] = Marked::plain(mark);
     }
 }
 
@@ -74,10 +74,10 @@ impl<'a> Walk<'a> {
     fn call(
         &mut self,
         function: &'a Function,
-        arguments: Vec<Value>,
+        arguments: Vec<Marked>,
         control: Mark,
         variables: &mut Variables,
-        caller: Option<&Frame>,
+        caller: Option<&Activation>,
     ) -> Result<Mark> {
         let first_local = variables.len();
         let values = function.expressions.iter().map(|(_, expression)| match *expression {
@@ -86,17 +86,17 @@ impl<'a> Walk<'a> {
             Expression::GlobalVariable(global) => match self.module.global_variables[global].space {
                 AddressSpace::Private => own(global.index()),
                 AddressSpace::Storage { access } if !access.contains(StorageAccess::STORE) => {
-                    Value::plain(Mark::UNIFORM)
+                    Marked::plain(Mark::UNIFORM)
                 }
-                AddressSpace::Uniform | AddressSpace::Immediate => Value::plain(Mark::UNIFORM),
-                _ => Value { mark: Mark::UNIFORM, target: Target::Shared },
+                AddressSpace::Uniform | AddressSpace::Immediate => Marked::plain(Mark::UNIFORM),
+                _ => Marked { mark: Mark::UNIFORM, target: Target::Shared },
             },
-            _ => Value::plain(Mark::UNIFORM),
+            _ => Marked::plain(Mark::UNIFORM),
         });
         let observed = self.only.is_none_or(|only| function.name.as_deref() == Some(only))
             || caller.is_some_and(|caller| caller.observed);
         let (values, is_entry) = (values.collect(), caller.is_none());
-        let mut frame = Frame { function, is_entry, observed, values, result: Mark::UNIFORM };
+        let mut frame = Activation { function, is_entry, observed, values, result: Mark::UNIFORM };
         self.steps += function.expressions.len();
 
         let mut start = Path { control, variables: variables.clone() };
@@ -113,7 +113,7 @@ impl<'a> Walk<'a> {
     /// Follows a path through a block; `None` stands for no path at all.
     fn block(
         &mut self,
-        frame: &mut Frame<'a>,
+        frame: &mut Activation<'a>,
         block: &Block,
         mut path: Option<Path>,
         exits: &mut Exits,
@@ -137,7 +137,7 @@ impl<'a> Walk<'a> {
 
     fn statement(
         &mut self,
-        frame: &mut Frame<'a>,
+        frame: &mut Activation<'a>,
         statement: &Statement,
         span: Span,
         mut path: Path,
@@ -176,7 +176,7 @@ impl<'a> Walk<'a> {
 
     fn switch(
         &mut self,
-        frame: &mut Frame<'a>,
+        frame: &mut Activation<'a>,
         cases: &[SwitchCase],
         path: &Path,
     ) -> Result<(Exits, Option<Path>)> {
@@ -192,7 +192,7 @@ impl<'a> Walk<'a> {
 
     fn repeat(
         &mut self,
-        frame: &mut Frame<'a>,
+        frame: &mut Activation<'a>,
         body: &Block,
         continuing: &Block,
         break_if: Option<Handle<Expression>>,
@@ -224,7 +224,7 @@ impl<'a> Walk<'a> {
     /// A statement that always goes on to the next.
     fn straight(
         &mut self,
-        frame: &mut Frame<'a>,
+        frame: &mut Activation<'a>,
         statement: &Statement,
         span: Span,
         path: &mut Path,
@@ -295,21 +295,21 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn expression(&mut self, frame: &Frame, handle: Handle<Expression>, path: &Path) -> Value {
+    fn expression(&mut self, frame: &Activation, handle: Handle<Expression>, path: &Path) -> Marked {
         let all = |operands: &[Handle<Expression>]| {
             operands.iter().fold(Mark::UNIFORM, |all, &operand| all | frame.mark(operand))
         };
         let part = |base: Handle<Expression>, mark| match frame.values[base.index()].target {
-            Target::Own { slot, .. } => Value { mark, target: Target::Own { slot, whole: false } },
-            target => Value { mark, target },
+            Target::Own { slot, .. } => Marked { mark, target: Target::Own { slot, whole: false } },
+            target => Marked { mark, target },
         };
-        Value::plain(match frame.function.expressions[handle] {
+        Marked::plain(match frame.function.expressions[handle] {
             Expression::Access { base, index } => return part(base, all(&[base, index])),
             Expression::AccessIndex { base, index } => {
                 return part(base, self.input_member(frame, base, index).unwrap_or(frame.mark(base)));
             }
             Expression::Load { pointer } => {
-                let Value { mark, target } = frame.values[pointer.index()];
+                let Marked { mark, target } = frame.values[pointer.index()];
                 self.access(frame.function.expressions.get_span(handle), path.control | mark);
                 mark | match target {
                     Target::ReadOnly => Mark::LOADED,
@@ -339,7 +339,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The mark of one built-in value in a structure that the entry point takes.
-    fn input_member(&self, frame: &Frame, base: Handle<Expression>, member: u32) -> Option<Mark> {
+    fn input_member(&self, frame: &Activation, base: Handle<Expression>, member: u32) -> Option<Mark> {
         let Expression::FunctionArgument(argument) = frame.function.expressions[base] else { return None };
         match &self.module.types[frame.function.arguments[argument as usize].ty].inner {
             TypeInner::Struct { members, .. } if frame.is_entry => {
@@ -355,7 +355,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn barrier(&mut self, frame: &Frame, span: Span, control: Mark, needed: Agreement) {
+    fn barrier(&mut self, frame: &Activation, span: Span, control: Mark, needed: Agreement) {
         let Analysis { faults, barriers, .. } = &mut self.analysis;
         self.steps += barriers.len() / 4;
         if !barriers.contains(&span) {

@@ -19,11 +19,11 @@ use crate::traces::Recording;
 pub struct Question {
     trigger: Tree,
     response: Tree,
-    form: Form,
+    form: Pairing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum Pairing {
     /// The response is the end of the trigger.
     Stay,
     Response,
@@ -41,13 +41,14 @@ pub fn stays(scope: &Scope<'_>, registers: &[SignalId], untimed: &[SignalId]) ->
     let levels = flags.flat_map(|flag| [true, false].map(|level| flag.literal(level)));
     let states =
         registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));
-    let stay = |trigger: Tree| Question { response: build::not(trigger.clone()), trigger, form: Form::Stay };
+    let stay =
+        |trigger: Tree| Question { response: build::not(trigger.clone()), trigger, form: Pairing::Stay };
     levels.chain(states).map(stay).collect()
 }
 
 /// For events that keep in step, how long the second takes.
 pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
-    let question = |balance: &Balance, form: Form| {
+    let question = |balance: &Balance, form: Pairing| {
         let [trigger, response] =
             [balance.leader, balance.follower].map(|event| period.events[event].tree.clone());
         Question { trigger, response, form }
@@ -64,21 +65,21 @@ pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
     };
     let mut questions = Vec::new();
     for balance in nearest(period, balances).into_iter().filter(|balance| balance.lag > 1.0) {
-        questions.push(question(balance, latency(balance).map_or(Form::Response, Form::Latency)));
+        questions.push(question(balance, latency(balance).map_or(Pairing::Response, Pairing::Latency)));
     }
     // A chain of fixed latencies is also stated from end to end.
     for of_follower in balances.chunk_by(|a, b| a.follower == b.follower) {
         let fixed = of_follower.iter().filter_map(|balance| Some((latency(balance)?, balance)));
         let longest =
             fixed.filter(|(latency, _)| *latency > 2).min_by_key(|(latency, _)| std::cmp::Reverse(*latency));
-        questions.extend(longest.map(|(latency, balance)| question(balance, Form::Latency(latency))));
+        questions.extend(longest.map(|(latency, balance)| question(balance, Pairing::Latency(latency))));
     }
     questions
 }
 
 pub fn answers(recording: Recording<'_>, study: &Study<'_>, questions: &[Question]) -> Result<Vec<Proposal>> {
     let awaited = |question: &Question| {
-        let first = if let Form::Latency(latency) = question.form { latency } else { 1 };
+        let first = if let Pairing::Latency(latency) = question.form { latency } else { 1 };
         Ok(Awaited {
             trigger: study.formula(&question.trigger)?,
             response: study.formula(&question.response)?,
@@ -94,11 +95,11 @@ pub fn answers(recording: Recording<'_>, study: &Study<'_>, questions: &[Questio
 fn answer(question: &Question, waits: &Waits) -> Option<Proposal> {
     let longest = *waits.longest.first()?;
     let (template, first, last) = match question.form {
-        Form::Latency(latency) => ("latency", latency, latency),
+        Pairing::Latency(latency) => ("latency", latency, latency),
         // That a pulse ends at once is a rule of the next cycle.
-        Form::Stay if longest == 1 => return None,
-        Form::Stay => ("longest_wait", 1, with_margin(waits)?),
-        Form::Response => ("response", 1.max(waits.shortest? / 2), with_margin(waits)?),
+        Pairing::Stay if longest == 1 => return None,
+        Pairing::Stay => ("longest_wait", 1, with_margin(waits)?),
+        Pairing::Response => ("response", 1.max(waits.shortest? / 2), with_margin(waits)?),
     };
     let rule = build::window(question.trigger.clone(), first, last, question.response.clone());
     // A length with a margin says as much of the stimulus as of the design.

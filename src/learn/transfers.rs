@@ -19,9 +19,9 @@ const VARIETY: usize = 6;
 /// The operands that are tried in pairs, at most.
 const MOST_OPERANDS: usize = 48;
 
-type Operation = (Infix, fn(u64, u64) -> Option<u64>);
+type PartialOperation = (Infix, fn(u64, u64) -> Option<u64>);
 
-const OPERATIONS: [Operation; 8] = [
+const OPERATIONS: [PartialOperation; 8] = [
     (Infix::Add, |a, b| Some(a.wrapping_add(b))),
     (Infix::Subtract, |a, b| Some(a.wrapping_sub(b))),
     (Infix::Multiply, |a, b| Some(a.wrapping_mul(b))),

@@ -75,10 +75,16 @@ impl List {
         self.sections.iter().flat_map(|section| section.invariants.listed())
     }
 
+    /// If an assumption goes, so do the marks of the proofs that rest on it.
     pub fn retain_tier(&mut self, tier: Tier) {
+        let is_kept = |line: &Invariant| line.tier.unwrap_or(Tier::Firm) == tier;
+        let loses_ground = self.lines().any(|line| line.proof == Some(Proof::Assumed) && !is_kept(line));
         for section in &mut self.sections {
             match &mut section.invariants {
-                Invariants::Listed(lines) => lines.retain(|line| line.tier.unwrap_or(Tier::Firm) == tier),
+                Invariants::Listed(lines) => {
+                    lines.retain(is_kept);
+                    lines.iter_mut().filter(|_| loses_ground).for_each(|line| line.proof = None);
+                }
                 Invariants::Every(..) if tier == Tier::Firm => {}
                 every => *every = Invariants::Listed(Vec::new()),
             }

@@ -8,11 +8,11 @@ use super::set::Set;
 const MAX_CLAUSES: usize = 48;
 
 /// True where any of its terms, given by rising number, lies in the set beside it.
-pub type Clause = Vec<(usize, Set)>;
+pub type Disjunction = Vec<(usize, Set)>;
 
 /// True where all its clauses are. None of them implies another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Clauses(Vec<Clause>);
+pub struct Clauses(Vec<Disjunction>);
 
 impl Clauses {
     pub fn constant(truth: bool) -> Self {
@@ -27,7 +27,7 @@ impl Clauses {
         }
     }
 
-    pub fn into_vec(self) -> Vec<Clause> {
+    pub fn into_vec(self) -> Vec<Disjunction> {
         self.0
     }
 
@@ -71,7 +71,7 @@ impl Clauses {
         self
     }
 
-    fn insert(&mut self, clause: Clause) -> bool {
+    fn insert(&mut self, clause: Disjunction) -> bool {
         let is_new = !self.0.iter().any(|known| implies(known, &clause));
         if is_new {
             self.0.retain(|known| !implies(&clause, known));
@@ -81,18 +81,18 @@ impl Clauses {
     }
 }
 
-fn implies(a: &Clause, b: &Clause) -> bool {
+fn implies(a: &Disjunction, b: &Disjunction) -> bool {
     a.iter().all(|(term, set)| b.iter().any(|(other, wider)| term == other && set.is_subset(wider)))
 }
 
 /// `a || b`, but with `pivot` in both its sets. `None` if that is always true.
-fn merge(a: &Clause, b: &Clause, pivot: Option<usize>) -> Option<Clause> {
+fn merge(a: &Disjunction, b: &Disjunction, pivot: Option<usize>) -> Option<Disjunction> {
     let literals = a.iter().merge_join_by(b, |a, b| a.0.cmp(&b.0)).map(|literals| match literals {
         EitherOrBoth::Both((term, a), (_, b)) => {
             (*term, if pivot == Some(*term) { a.intersection(b) } else { a.union(b) })
         }
         EitherOrBoth::Left(literal) | EitherOrBoth::Right(literal) => literal.clone(),
     });
-    let clause: Clause = literals.filter(|(_, set)| !set.is_empty()).collect();
+    let clause: Disjunction = literals.filter(|(_, set)| !set.is_empty()).collect();
     (!clause.iter().any(|(_, set)| set.is_all())).then_some(clause)
 }

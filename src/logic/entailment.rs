@@ -44,7 +44,7 @@ struct Search<'a> {
 }
 
 /// A goal, with what is known of it before any search.
-struct Goal<'g> {
+struct Conclusion<'g> {
     formula: &'g Formula,
     /// The premises' monitors that equal one of the goal's, and the premises that show it.
     twins: Twins,
@@ -85,8 +85,12 @@ impl<'a> Theory<'a> {
         let is_deep = |formula: &Formula| formula.depth() > DEEP;
         let signals = self.premises.cone(goal, if is_deep(goal) { 0 } else { CONE }, is_narrow);
         let twins = Twins::default();
-        let goal =
-            Goal { formula: goal, masks: self.unknowns.of_goal(goal, &twins), twins, grounds: Vec::new() };
+        let goal = Conclusion {
+            formula: goal,
+            masks: self.unknowns.of_goal(goal, &twins),
+            twins,
+            grounds: Vec::new(),
+        };
         let is_cheap = |source: &Source| match source.stream {
             Stream::Signal(signal) => is_narrow(signal) || goal.formula.sources.contains(source),
             Stream::Monitor(_) => goal.formula.monitors().next().is_some(),
@@ -153,9 +157,9 @@ impl<'a> Theory<'a> {
         Search { context: Context::new(self.schema, self.unknowns, twins), bits: HashMap::default() }
     }
 
-    fn goal<'g>(&self, formula: &'g Formula) -> Goal<'g> {
+    fn goal<'g>(&self, formula: &'g Formula) -> Conclusion<'g> {
         let mut goal =
-            Goal { formula, twins: Twins::default(), grounds: Vec::new(), masks: HashSet::default() };
+            Conclusion { formula, twins: Twins::default(), grounds: Vec::new(), masks: HashSet::default() };
         let own_monitors = opaque_monitors(formula);
         // A monitor takes in every instant, even those that `--when` passes over.
         for own in own_monitors.iter().filter(|_| !self.hides_instants) {
@@ -186,25 +190,27 @@ impl<'a> Theory<'a> {
             let masks = self.unknowns.of_goal(own, twins);
             let all_masks = [own, other].map(|arg| self.unknowns.of_premise(arg, 0, twins));
             all_masks.iter().all(|all| *all == masks).then_some(())?;
-            let premises = self
-                .among(&signals, &Goal { formula: own, twins: twins.clone(), grounds: Vec::new(), masks });
+            let premises = self.among(
+                &signals,
+                &Conclusion { formula: own, twins: twins.clone(), grounds: Vec::new(), masks },
+            );
             let differ = search.context.differ(own, other);
             grounds.extend(search.prove(self, differ, &premises, CONFLICTS_IN_PASSING, false)?);
         }
         Some(grounds)
     }
 
-    fn neighbours(&self, goal: &Goal<'_>) -> Vec<SignalId> {
+    fn neighbours(&self, goal: &Conclusion<'_>) -> Vec<SignalId> {
         let of_twins = goal.twins.keys().flat_map(|twin| twin.signals.iter().copied());
         self.premises.neighbours(&goal.formula.signals().into_iter().chain(of_twins).collect_vec())
     }
 
-    fn among(&self, signals: &[SignalId], goal: &Goal<'_>) -> Vec<Premise> {
+    fn among(&self, signals: &[SignalId], goal: &Conclusion<'_>) -> Vec<Premise> {
         self.tested_with(goal, self.premises.among(signals, goal.formula))
     }
 
     /// Those of `premises` that are tested wherever the goal could fail.
-    fn tested_with(&self, goal: &Goal<'_>, mut premises: Vec<Premise>) -> Vec<Premise> {
+    fn tested_with(&self, goal: &Conclusion<'_>, mut premises: Vec<Premise>) -> Vec<Premise> {
         premises.retain(|&Premise { formula, shift }| {
             (shift == 0 || !self.hides_instants)
                 && self
@@ -217,7 +223,7 @@ impl<'a> Theory<'a> {
 
     fn prove_alone(
         &self,
-        goal: &Goal<'_>,
+        goal: &Conclusion<'_>,
         premises: &[Premise],
         conflicts: u32,
         trims: bool,
@@ -244,7 +250,7 @@ impl Prover<'_> {
         self.prove(&self.theory.goal(goal), premises, true)
     }
 
-    fn prove(&mut self, goal: &Goal<'_>, premises: &[Premise], trims: bool) -> Option<Vec<Premise>> {
+    fn prove(&mut self, goal: &Conclusion<'_>, premises: &[Premise], trims: bool) -> Option<Vec<Premise>> {
         let theory = self.theory;
         // Most goals follow from premises on their own signals, if at all, and a small solver is quick.
         let mut tried = None;

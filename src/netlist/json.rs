@@ -31,7 +31,7 @@ pub struct Netlist {
     pub ports: BTreeMap<String, Port>,
     pub(super) cells: BTreeMap<String, Cell>,
     #[serde(default)]
-    pub(super) memories: BTreeMap<String, Memory>,
+    pub(super) memories: BTreeMap<String, Dimensions>,
     /// By their paths from the top module.
     #[serde(rename = "netnames")]
     pub wires: BTreeMap<String, Wire>,
@@ -82,7 +82,7 @@ pub(super) struct Cell {
 }
 
 #[derive(Debug, Deserialize)]
-pub(super) struct Memory {
+pub(super) struct Dimensions {
     pub width: usize,
     pub start_offset: i64,
     pub size: usize,

@@ -21,7 +21,7 @@ const FEWEST_COMPARED: u64 = 1000;
 
 /// When an input is unknown in the dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unknown {
+pub enum UnknownWhen {
     Never,
     InReset,
     AtAnyTime,
@@ -36,7 +36,7 @@ pub struct Run {
 /// The dump's inputs.
 pub struct Drive {
     /// For each input.
-    pub unknowns: Vec<Unknown>,
+    pub unknowns: Vec<UnknownWhen>,
     /// For each input, whether `--reset` reads it.
     pub is_reset: Vec<bool>,
     /// Whether the dump begins with a reset, and so must every run.
@@ -191,10 +191,10 @@ impl<'a> Dump<'a> {
             };
             let counts = sources.iter().unique_by(|(signal, _)| signal).map(count).collect_vec();
             match counts.iter().all(|(all, in_reset)| all == in_reset) {
-                false => Unknown::AtAnyTime,
+                false => UnknownWhen::AtAnyTime,
                 // A reset that is unknown resets nothing.
-                true if is_reset || counts.iter().all(|&(all, _)| all == 0) => Unknown::Never,
-                true => Unknown::InReset,
+                true if is_reset || counts.iter().all(|&(all, _)| all == 0) => UnknownWhen::Never,
+                true => UnknownWhen::InReset,
             }
         };
         let unknowns = self.wiring.inputs.iter().zip(&is_reset).map(unknown).collect();

@@ -92,7 +92,7 @@ impl Goals {
     }
 
     /// The method that proved the last of its members.
-    pub fn proof(&self, line: usize) -> Option<Method> {
+    pub fn proved_by(&self, line: usize) -> Option<Method> {
         let method =
             |&goal: &usize| if let Fate::Never(method) = self.all[goal].fate { Some(method) } else { None };
         let methods: Vec<Method> = self.members[line].iter().map(method).collect::<Option<_>>()?;
@@ -131,7 +131,7 @@ impl Goals {
     fn wanted(&self, is_wanted: impl Fn(&Goal) -> bool) -> Vec<usize> {
         let matters = |goal: &Goal| {
             self.refutations[goal.line].is_none()
-                && (goal.member.is_some() || self.proof(goal.line).is_some())
+                && (goal.member.is_some() || self.proved_by(goal.line).is_some())
         };
         self.all.iter().positions(|goal| matters(goal) && is_wanted(goal)).collect()
     }

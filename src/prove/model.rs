@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::dump::{Agreement, Unknown};
+use super::dump::{Agreement, UnknownWhen};
 use super::line::Line;
 use super::monitors::{Checks, Monitors, Reading, State};
 use super::subject::{MEMORY_BITS, Subject};
@@ -56,8 +56,11 @@ impl Model {
     ) -> Result<Self> {
         let Subject { wiring, drive, schema, .. } = subject;
         let is_proof = purpose == Purpose::Proof;
-        let vague =
-            wiring.inputs.iter().zip(&drive.unknowns).filter(|(_, own)| is_proof && **own != Unknown::Never);
+        let vague = wiring
+            .inputs
+            .iter()
+            .zip(&drive.unknowns)
+            .filter(|(_, own)| is_proof && **own != UnknownWhen::Never);
         let vague: HashSet<Net> = vague.flat_map(|(input, _)| input.nets.iter().copied()).collect();
         let style = Style {
             clock: wiring.clock.as_ref(),
@@ -92,7 +95,7 @@ impl Model {
         let must_reset = must_reset(&mut graph, subject, started, live);
         let mut breaches = violations.clone();
         breaches.push(graph.and(must_reset, live));
-        for (bits, _) in inputs.iter().zip(&drive.unknowns).filter(|(_, own)| **own == Unknown::InReset) {
+        for (bits, _) in inputs.iter().zip(&drive.unknowns).filter(|(_, own)| **own == UnknownWhen::InReset) {
             let is_unknown = Trit::any_unknown(&mut graph, bits);
             breaches.push(graph.and(is_unknown, live));
         }

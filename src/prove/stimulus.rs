@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::assume::{Assumptions, Repair};
-use super::dump::{Drive, Unknown};
+use super::dump::{Drive, UnknownWhen};
 use super::model::Model;
 use crate::logic::{Bit, Gates};
 use crate::netlist::{Graph, Node, Renaming, Trit};
@@ -123,7 +123,7 @@ impl<'g> Dice<'g> {
             };
             let coin = self.one_in(1);
             let is_allowed =
-                if drive.unknowns[position] == Unknown::InReset { model.must_reset } else { coin };
+                if drive.unknowns[position] == UnknownWhen::InReset { model.must_reset } else { coin };
             let is_unknown = self.graph.and(has_unknowns, is_allowed);
             for (bit, value) in bits.iter().zip(values) {
                 renaming.insert(bit.value, value);

@@ -78,11 +78,11 @@ enum Home {
 }
 
 /// The best name that an instance has for each of its classes.
-type Names = HashMap<ClassId, SignalId>;
+type BestNames = HashMap<ClassId, SignalId>;
 
 /// One instance's lines, before they are thinned and merged into families.
 struct Draft {
-    names: Names,
+    names: BestNames,
     lines: Vec<Line>,
     exclusions: Vec<Line>,
 }
@@ -206,7 +206,7 @@ impl Selection<'_> {
         Draft { names: self.names_in(home), lines: Vec::new(), exclusions: Vec::new() }
     }
 
-    fn name(&self, class: ClassId, names: &Names) -> SignalId {
+    fn name(&self, class: ClassId, names: &BestNames) -> SignalId {
         names.get(&class).copied().unwrap_or_else(|| self.best_name(class))
     }
 
@@ -215,7 +215,7 @@ impl Selection<'_> {
         id: EntryId,
         Weighed { candidate, score, .. }: &Weighed,
         support: u64,
-        names: &Names,
+        names: &BestNames,
     ) -> Line {
         let Space { catalog, schema, .. } = self.space;
         let named = catalog.canonical(candidate.map(|_, class| self.name(class, names)));
@@ -228,7 +228,7 @@ impl Selection<'_> {
     }
 
     /// With no `names`, or for the rule of an interface, its signals stay as they were proposed.
-    fn proposed_line(&self, id: EntryId, held: &Confirmed, names: Option<&Names>) -> Line {
+    fn proposed_line(&self, id: EntryId, held: &Confirmed, names: Option<&BestNames>) -> Line {
         let Space { schema, classes, .. } = self.space;
         let mut proposal = held.proposal.clone();
         let topic = proposal.topic;
@@ -339,7 +339,7 @@ impl Selection<'_> {
         self.space.classes[class].members.iter().any(is_port)
     }
 
-    fn names_in(&self, home: Home) -> Names {
+    fn names_in(&self, home: Home) -> BestNames {
         let Home::Instance(instance) = home else { return HashMap::default() };
         let by_class = self.hierarchy.instances[instance]
             .signals

@@ -12,7 +12,7 @@ use crate::schema::SignalId;
 use crate::space::{Candidate, ClassId, Covers, Meanings, Reducer, Space, Vocabulary};
 
 /// Each class's signals, best name first.
-type Names = IndexVec<ClassId, Vec<SignalId>>;
+type RankedNames = IndexVec<ClassId, Vec<SignalId>>;
 
 /// The invariants, by template and then by signals. `held` are all the candidates that hold.
 pub fn minimal(
@@ -31,7 +31,7 @@ pub fn minimal(
         stated.filter(|stated| covers.support(stated.cover) > 0 && !stated.is_tautology()).collect_vec();
     let needed = reducer.needed(&[], &stated);
 
-    let names: Names = space
+    let names: RankedNames = space
         .classes
         .iter()
         .map(|(_, class)| by_preference(&space.schema, class.members.iter().copied()))
@@ -51,7 +51,7 @@ pub fn minimal(
 }
 
 /// A class that is bound twice gives its two best names.
-fn named(candidate: &Candidate, names: &Names) -> Candidate<SignalId> {
+fn named(candidate: &Candidate, names: &RankedNames) -> Candidate<SignalId> {
     let earlier_uses = |place: usize, class: ClassId| {
         candidate.variables[..place].iter().filter(|&&other| other == class).count()
     };
@@ -63,7 +63,7 @@ fn definitions(
     space: &Space,
     vocabulary: &Vocabulary,
     meaning: &Meaning,
-    names: &Names,
+    names: &RankedNames,
     id: ClassId,
 ) -> Vec<Candidate<SignalId>> {
     let own = &names[id];

@@ -88,7 +88,7 @@ impl<'a> Prover<'a> {
         if let Err(reason) = &self.search.checks[line] {
             return Verdict { reason: Some(reason.clone()), ..Verdict::plain(Status::Unsupported) };
         }
-        match (&self.goals.refutations[line], self.goals.proof(line)) {
+        match (&self.goals.refutations[line], self.goals.proved_by(line)) {
             (Some((run, method)), _) => Verdict {
                 method: Some(*method),
                 counterexample: Some(run.clone()),
@@ -117,7 +117,7 @@ impl<'a> Prover<'a> {
 
     pub(super) fn log(&self, after: &str) {
         let lines = 0..self.lines.len();
-        let proved = lines.clone().filter(|&line| self.goals.proof(line).is_some()).count();
+        let proved = lines.clone().filter(|&line| self.goals.proved_by(line).is_some()).count();
         let refuted = self.goals.refutations.iter().flatten().count();
         tracing::info!("after {after}: {proved} proved, {refuted} refuted, {} facts", self.facts.len());
     }

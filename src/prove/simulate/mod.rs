@@ -93,9 +93,7 @@ impl Program {
                     };
                     run.cycles.push((self.checks..self.tape.outputs.len()).map(value).collect());
                     if cycle == hit.cycle && !value(check) {
-                        bail!(
-                            "the GPU reported a failure that the CPU does not find; `mangrove doctor` tests the adapter"
-                        );
+                        bail!("the GPU reported a failure that the CPU does not find; use --engine cpu");
                     }
                 }
             }

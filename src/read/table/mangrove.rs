@@ -71,7 +71,7 @@ pub fn read_mangrove(
     let parsed_on_gpu = offered.is_some();
     let (mut cells, any_number) = match offered {
         Some(cells) => (cells, false),
-        None => Rows::new(reader, &file, &body, signals, instants).parse(source)?,
+        None => RowGatherer::new(reader, &file, &body, signals, instants).parse(source)?,
     };
     // One number anywhere makes every signal numeric.
     let numeric = any_number
@@ -258,7 +258,7 @@ impl Piece<'_> {
 }
 
 /// Gathers the pieces into rows.
-struct Rows<'a> {
+struct RowGatherer<'a> {
     reader: &'a Reader<'a>,
     file: &'a str,
     body: &'a Body<'a>,
@@ -275,7 +275,7 @@ struct Rows<'a> {
     tallies: Vec<Tally>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowGatherer<'a> {
     fn new(reader: &'a Reader, file: &'a str, body: &'a Body, signals: u64, instants: u64) -> Self {
         let cutter = Cutter::new(block_length(reader, signals));
         let (chunks, tallies) = Default::default();

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::atlas::{self, Atlas};
 use super::device::{Cache, Device, Kernel, Stop};
 use super::planted::PlantedWorksheet;
-use super::sheet::Sheet;
+use super::sheet::PackedWorksheet;
 use crate::binding::Batch;
 use crate::engine::Cpu;
 use crate::engine::bulk::{Bulk, Stretch, Worksheet};
@@ -31,17 +31,17 @@ pub struct FormulaKernel {
 
 /// For each batch of a worksheet, its kernel, unless the host is to evaluate it.
 type Assignment = Vec<Option<Arc<FormulaKernel>>>;
-type Compiled = Result<Option<Arc<FormulaKernel>>>;
+type MaybeFormulaKernel = Result<Option<Arc<FormulaKernel>>>;
 
 #[derive(Default)]
 pub struct Counting {
     /// Those of `sets.wgsl` and `queries.wgsl`.
     fixed: OnceLock<Result<[Kernel; 2]>>,
-    formulas: Cache<(Arc<Program>, Lanes, Vec<Bounds>), Compiled>,
+    formulas: Cache<(Arc<Program>, Lanes, Vec<Bounds>), MaybeFormulaKernel>,
 }
 
 /// A stretch on the device.
-struct Resident<'a> {
+struct ResidentStretch<'a> {
     device: &'a Device,
     fixed: &'a [Kernel; 2],
     stretch: Stretch<'a>,
@@ -80,7 +80,7 @@ impl Counting {
         let is_anything_new = !new.is_empty() || !fixed[0].is_trusted();
         let trial = is_anything_new.then(|| Trial::start(device, fixed, new)).transpose()?;
 
-        let resident = Resident::new(device, fixed, stretch, worksheets)?;
+        let resident = ResidentStretch::new(device, fixed, stretch, worksheets)?;
         let mut answers = Vec::new();
         let mut running = VecDeque::new();
         for (worksheet, assignment) in worksheets.iter().zip(&assignments) {
@@ -97,7 +97,7 @@ impl Counting {
     }
 
     /// `None` if no kernel could be exact.
-    fn kernel(&self, device: &Device, stretch: Stretch<'_>, batch: &Batch) -> Compiled {
+    fn kernel(&self, device: &Device, stretch: Stretch<'_>, batch: &Batch) -> MaybeFormulaKernel {
         let program = batch.program();
         let read = batch.iter().flat_map(|binding| binding.columns.iter().enumerate());
         let read = read.map(|(input, &column)| (input, &*stretch.columns[column as usize]));
@@ -118,7 +118,7 @@ impl Counting {
     }
 }
 
-impl<'a> Resident<'a> {
+impl<'a> ResidentStretch<'a> {
     fn new(
         device: &'a Device,
         fixed: &'a [Kernel; 2],
@@ -132,7 +132,7 @@ impl<'a> Resident<'a> {
 
     fn start(&self, worksheet: &Worksheet, assignment: &Assignment) -> Result<Pending, Stop> {
         let Self { device, fixed: [sets_kernel, queries_kernel], stretch, .. } = *self;
-        let mut sheet = Sheet::new(stretch, worksheet);
+        let mut sheet = PackedWorksheet::new(stretch, worksheet);
         let sets = device.zeros(sheet.words * sheet.recipes.len())?;
         let mut recording = Recording::default();
         let mut dispatch = |kernel: &Kernel, job: [u32; 6], own: &[(&str, &Buffer)], threads: usize| {
@@ -193,7 +193,7 @@ impl Trial {
     fn start(device: &Device, fixed: &[Kernel; 2], new: Vec<Arc<FormulaKernel>>) -> Result<Self, Stop> {
         let planted = PlantedWorksheet::new(new.iter().map(|own| &own.formula));
         let resident =
-            Resident::new(device, fixed, planted.stretch(), std::slice::from_ref(&planted.worksheet))?;
+            ResidentStretch::new(device, fixed, planted.stretch(), std::slice::from_ref(&planted.worksheet))?;
         let pending = resident.start(&planted.worksheet, &new.iter().cloned().map(Some).collect())?;
         Ok(Self { new, planted, pending })
     }

@@ -66,7 +66,7 @@ impl Steps {
 }
 
 /// Conditions on the device.
-struct Resident<'a> {
+struct ResidentConditions<'a> {
     device: &'a Device,
     kernel: &'a Kernel,
     rows: Buffer,
@@ -74,7 +74,7 @@ struct Resident<'a> {
 
 /// Gathers the steps of many threads. Whichever finds the device idle dispatches for all.
 struct Gatherer<'a> {
-    resident: Resident<'a>,
+    resident: ResidentConditions<'a>,
     rows: &'a Rows,
     queue: Mutex<Queue>,
     answered: Condvar,
@@ -106,10 +106,10 @@ impl Ranking {
         let start_trial = |planted: &PlantedSteps| {
             let mut steps = Steps::new(&planted.rows);
             planted.steps().iter().for_each(|step| steps.push(step));
-            Resident { device, kernel, rows: device.upload(&planted.rows.bits)? }.start(&steps)
+            ResidentConditions { device, kernel, rows: device.upload(&planted.rows.bits)? }.start(&steps)
         };
         let trial = planted.as_ref().map(start_trial).transpose()?;
-        let resident = Resident { device, kernel, rows: device.upload(&rows.bits)? };
+        let resident = ResidentConditions { device, kernel, rows: device.upload(&rows.bits)? };
         // The host follows what a shortlist says, so none is taken from a kernel that is not yet trusted.
         if let Some((planted, trial)) = planted.zip(trial) {
             device.judge(&[kernel], finish(trial)? == planted.rows.shortlists(&planted.steps()))?;
@@ -129,7 +129,7 @@ impl Ranking {
     }
 }
 
-impl Resident<'_> {
+impl ResidentConditions<'_> {
     fn start(&self, steps: &Steps) -> Result<Pending, Stop> {
         let device = self.device;
         let words = steps.steps.len() * SHORTLIST_WORDS;

@@ -17,7 +17,7 @@ const OCCASIONS: u32 = 1;
 const VARIATION: u32 = 2;
 const IS_TABLE: u32 = 4;
 
-pub struct Sheet {
+pub struct PackedWorksheet {
     len: u32,
     /// Of one set.
     pub words: usize,
@@ -28,7 +28,7 @@ pub struct Sheet {
     pub cells: usize,
 }
 
-impl Sheet {
+impl PackedWorksheet {
     /// It leaves all formulas to kernels.
     pub fn new(stretch: Stretch<'_>, worksheet: &Worksheet) -> Self {
         let has_first = |column: u32| u32::from(stretch.starts_anew[column as usize]);

@@ -20,15 +20,15 @@ const CONFIRMED_TOGETHER: u32 = 1 << 16;
 /// Those of a parameter, which is a signal's width.
 pub const WIDTH: Bounds = Bounds { bits: 7, signed: false };
 
-type Compiled = Result<Option<Arc<Kernel>>>;
+type MaybeKernel = Result<Option<Arc<Kernel>>>;
 
 #[derive(Default)]
 pub struct Sieve {
-    kernels: Cache<(Arc<Program>, Lanes, SieveInputs), Compiled>,
+    kernels: Cache<(Arc<Program>, Lanes, SieveInputs), MaybeKernel>,
 }
 
 /// A sifting on the device.
-struct Resident<'a> {
+struct ResidentSifting<'a> {
     device: &'a Device,
     kernel: &'a Kernel,
     task: Task,
@@ -65,15 +65,15 @@ impl Sieve {
         if !kernel.is_trusted() {
             let planted = PlantedSifting::new(program, lanes, &inputs);
             let planted = planted.sifting();
-            let found = Resident::new(device, &kernel, &planted)?.survivors()?;
+            let found = ResidentSifting::new(device, &kernel, &planted)?.survivors()?;
             let found = found.chunks(planted.variables.len()).sorted().collect_vec();
             device.judge(&[&kernel], found == PlantedSifting::survivors(&planted))?;
         }
-        Resident::new(device, &kernel, sifting)?.survivors()
+        ResidentSifting::new(device, &kernel, sifting)?.survivors()
     }
 }
 
-impl<'a> Resident<'a> {
+impl<'a> ResidentSifting<'a> {
     fn new(device: &'a Device, kernel: &'a Kernel, sifting: &Sifting<'_>) -> Result<Self, Stop> {
         let task = Task::new(sifting);
         let atlas = Atlas::new(

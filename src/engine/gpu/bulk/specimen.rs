@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::atlas::Atlas;
 use super::planted::{PlantedSifting, PlantedSteps, PlantedWorksheet};
 use super::ranking::{SHORTLIST_WORDS, Steps};
-use super::sheet::Sheet;
+use super::sheet::PackedWorksheet;
 use super::sifting::WIDTH;
 use super::task::{RECORD, Task};
 use crate::audit::Specimen;
@@ -51,7 +51,7 @@ fn worksheet(formula: Option<&Formula>) -> Result<Vec<Specimen>> {
     let planted = PlantedWorksheet::new(formula.into_iter());
     let worksheet = &planted.worksheet;
     let atlas = Atlas::new(planted.stretch().columns, worksheet.columns());
-    let sheet = Sheet::new(planted.stretch(), worksheet);
+    let sheet = PackedWorksheet::new(planted.stretch(), worksheet);
     let mut rng = fastrand::Rng::with_seed(1);
     let sets = (0..sheet.words * sheet.recipes.len()).map(|_| rng.u32(..)).collect_vec();
     let shared: [(&str, &[u32]); _] = [
