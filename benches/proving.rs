@@ -97,7 +97,7 @@ fn time_simulation(mangrove: &Path, design: &Design, folder: &Path) -> Result<()
 
     let print = |name: &str, rate: f64| {
         println!(
-            "  {name:9} {:10.3} M cycles a second, {:7.1} times Verilator's",
+            "  {name:9} {:10.3} M cycles a second, {:7.2} times Verilator's",
             rate / 1e6,
             rate / verilator
         );
