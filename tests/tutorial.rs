@@ -47,6 +47,11 @@ fn the_example_of_likely_prints_what_it_shows() {
     follow(include_str!("../docs/likely.md"));
 }
 
+#[test]
+fn the_examples_of_prove_print_what_they_show() {
+    follow(include_str!("../docs/prove.md"));
+}
+
 fn follow(page: &'static str) {
     let sandbox = Sandbox::new();
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fifo")).unwrap().flatten() {

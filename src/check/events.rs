@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Checked, Severity, Violation};
+use super::checked::Checked;
+use super::violation::{Severity, Violation};
 use crate::policy::tolerance::EPISODE_GAP;
 
 /// How many of the signals that an event's formulas share are named.

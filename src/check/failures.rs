@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use itertools::Itertools;
 
 use super::checklist::{Checklist, Member};
-use super::{Failure, Moment, Place, Reading, Severity, Violation};
+use super::violation::{Failure, Moment, Place, Reading, Severity, Violation};
 use crate::derive::{Columns, Truth, View};
 use crate::engine::cpu::Machine;
 use crate::error::{Result, bail};

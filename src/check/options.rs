@@ -4,7 +4,11 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::{Checked, Missing, Settings, Waivers};
+use super::checked::Checked;
+use super::inputs::{read, require_formulas};
+use super::settings::{Missing, Settings};
+use super::tally::check;
+use super::waivers::Waivers;
 use crate::error::{Result, bail};
 use crate::job::{Job, Sampling};
 use crate::list::{Entry, ListFile, Mapping};
@@ -50,7 +54,7 @@ impl CheckOptions {
         let mut list = self.combine(lists, sampling, &job.progress)?;
         let waived = self.waived()?;
         let waivers = Waivers::new(&waived);
-        let traces = super::read(job, inputs, sampling, &mut list)?;
+        let traces = read(job, inputs, sampling, &mut list)?;
         traces.announce();
 
         let settings = Settings {
@@ -58,7 +62,7 @@ impl CheckOptions {
             missing: self.missing,
             waivers: (!waived.is_empty()).then_some(&waivers),
         };
-        let mut checked = super::check(&traces, &list.entries, settings)?;
+        let mut checked = check(&traces, &list.entries, settings)?;
         let unused = waivers.unused(&list.entries).into_iter();
         checked
             .warnings
@@ -84,7 +88,7 @@ impl CheckOptions {
         let mut is_used = vec![false; self.map.len()];
         for list in lists {
             let mut list = list?;
-            super::require_formulas(&list)?;
+            require_formulas(&list)?;
             is_used.iter_mut().zip(list.rename(&self.map)?).for_each(|(total, own)| *total |= own);
             match &mut all {
                 Some(all) => all.append(list, sampling)?,
