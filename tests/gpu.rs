@@ -53,6 +53,7 @@ fn doctor_passes_a_sound_adapter_and_fails_a_wrong_kernel() {
     let sandbox = Sandbox::new();
     let report = sandbox.run(&["doctor"]).text();
     assert!(report.contains("ok      a lone counterexample after 20 million instants"), "{report}");
+    assert!(report.contains("ok      random tests of a circuit"), "{report}");
     assert!(report.contains("checks passed") && !report.contains("FAILED"), "{report}");
 
     let report = run_with(&sandbox, ("MANGROVE_GPU", "wrong-kernel"), &["doctor"]).exits(1).stdout;

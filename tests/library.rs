@@ -28,6 +28,17 @@ fn a_mined_list_is_saved_and_checked_as_by_the_command() -> mangrove::Result<()>
 }
 
 #[test]
+fn the_short_form_of_check_writes_the_report_that_is_asked_for() -> mangrove::Result<()> {
+    let sandbox = Sandbox::new();
+    sandbox.write("run.csv", "n\n3\n9\n").write("list.txt", "n < 5\n");
+    let options = Options::from_flags(["--output".into(), sandbox.path("report.json")])?;
+    let violations = mangrove::check(&[sandbox.path("run.csv")], sandbox.path("list.txt"), &options)?;
+    let report: serde_json::Value = serde_json::from_str(&sandbox.read("report.json")).unwrap();
+    assert_eq!((violations.len(), &report["violations"][0]["formula"]), (1, &"n < 5".into()));
+    Ok(())
+}
+
+#[test]
 fn a_part_of_a_list_is_checked_on_tables_and_files() -> mangrove::Result<()> {
     let sandbox = Sandbox::new();
     sandbox.write("run.csv", "t,n,x\nfirst,3,0.5\n");

@@ -17,6 +17,7 @@ use std::path::Path;
 use crate::check::Severity;
 use crate::error::Result;
 use crate::list::ListFile;
+use crate::output::{self, ReportFormat};
 use crate::report::violations::{describe, warn_of};
 
 /// The invariants of `traces`, as `mangrove mine` reports them. Warnings go to the `tracing` log.
@@ -27,6 +28,7 @@ pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invari
 
 /// Where `traces` break the formulas in the file `invariants`, earliest first, as `mangrove check` reports it.
 /// A tentative invariant that is seldom broken is a warning, which goes to the `tracing` log.
+/// With `--output` the whole report is also written there.
 pub fn check(
     traces: &[impl AsRef<Path>],
     invariants: impl AsRef<Path>,
@@ -34,11 +36,21 @@ pub fn check(
 ) -> Result<Vec<Violation>> {
     let inputs = trace::inputs(traces);
     let invariants = invariants.as_ref();
-    let mut checking = options.flags.checking.clone();
-    // A violation has only its first failure.
-    checking.list = Some(0);
+    let flags = &options.flags;
+    let path = flags.output.as_deref();
+    let format = flags.format(path)?.unwrap_or(ReportFormat::Text);
+    flags.probe(path, &inputs, &[invariants])?;
+    let mut checking = flags.checking.clone();
+    if path.is_none() {
+        // A violation has only its first failure.
+        checking.list = Some(0);
+    }
     options.run_as("check", &inputs, &[], |job| {
-        checking.run(job, &inputs, &options.flags.sampling, [ListFile::read(invariants)], |checked, _| {
+        checking.run(job, &inputs, &flags.sampling, [ListFile::read(invariants)], |checked, lists| {
+            job.progress.go_on()?;
+            if path.is_some() {
+                output::write_report(path, format, checked, lists, usize::MAX)?;
+            }
             warn_of(checked);
             checked.of_severity(Severity::Warning).for_each(|warning| job.progress.warn(&describe(warning)));
             Ok(Violation::all_of(checked, Severity::Error))

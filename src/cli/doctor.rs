@@ -13,7 +13,7 @@ use crate::gpu::{Adapter, Gpu};
 use crate::output;
 use crate::report::json;
 use crate::speed::{HARDWARE_SCALE, SOFTWARE_SCALE, Timing, Workload};
-use crate::{inert, read, simd};
+use crate::{inert, prove, read, simd};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -99,7 +99,8 @@ impl Args {
 
     fn check_kernels(&self, gpu: &Gpu, report: &mut Report<'_>) -> Result<()> {
         let tokenizer: Check = ("the tokenizer", read::gpu::self_test);
-        for (name, check) in CHECKS.iter().chain([&tokenizer]) {
+        let simulation: Check = ("random tests of a circuit", prove::self_test);
+        for (name, check) in CHECKS.iter().chain([&tokenizer, &simulation]) {
             report.checks += 1;
             let started = Instant::now();
             match check(gpu) {

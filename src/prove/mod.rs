@@ -31,6 +31,7 @@ pub use dump::{Run, digit};
 pub use goals::Method;
 pub use model::Model;
 pub use settings::{Settings, Stats};
+pub use simulate::self_test;
 pub use verdict::{Status, Verdict};
 pub use wiring::{Place, Wiring};
 

@@ -2,8 +2,10 @@
 
 mod cpu;
 mod gpu;
+mod self_test;
 
 pub use cpu::{Group, Words};
+pub use self_test::self_test;
 
 use itertools::Itertools;
 use rayon::prelude::*;
