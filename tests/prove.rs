@@ -153,6 +153,30 @@ endmodule";
     }
 }
 
+/// The last line is false, as `data` also changes when only `load` is up.
+#[test]
+fn a_crc_is_proved_stable_while_its_operands_are() {
+    let design = "module top (input clk, rst, en, load, input [31:0] word, output [31:0] crc);
+  reg [31:0] state, data;
+  function [31:0] step(input [31:0] sum, bits);
+    integer i;
+    begin
+      step = sum;
+      for (i = 0; i < 32; i = i + 1) step = step >> 1 ^ {32{step[0] ^ bits[i]}} & 32'hedb88320;
+    end
+  endfunction
+  assign crc = step(state, data);
+  always @(posedge clk) begin
+    state <= rst ? ~0 : en ? crc : state;
+    data <= rst ? 0 : load ? word : data;
+  end
+endmodule";
+    let list = "!en && !load |=> stable(crc)\n!en |=> stable(crc)\n";
+    let sandbox = bench(design, &["en", "load", "[31:0] word"], 20, list);
+    let line = format!("{PROVE} --assume none --methods induction --time-limit 10");
+    assert_eq!(statuses(&proofs(&sandbox, &line)), ["proved", "open"]);
+}
+
 #[test]
 fn a_proof_under_a_guard_that_is_never_true_is_vacuous() {
     let sandbox = counter("count == 12 |=> wraps\ncount == 9 && en |=> wraps\n");

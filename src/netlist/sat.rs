@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Node, index};
 use super::process::Deadline;
-use crate::logic::Bit;
+use crate::logic::{Bit, Gates};
 
 /// Ends a search after so many conflicts, or at the deadline.
 struct Patience {
@@ -50,6 +50,16 @@ impl Sat {
             literals: Vec::new(),
             clause: Vec::new(),
         }
+    }
+
+    /// One that takes these bits for inputs, and is never told of the gates that drive them.
+    pub fn with_free_bits(graph: &Graph, bits: impl IntoIterator<Item = Bit>, deadline: &Deadline) -> Self {
+        let mut sat = Self::new(deadline);
+        sat.literals.resize(graph.nodes().len(), None);
+        for bit in bits.into_iter().filter(|&bit| graph.value(bit).is_none()) {
+            sat.literals[index(bit)] = Some(sat.define(Node::Input, &[]));
+        }
+        sat
     }
 
     /// The gates and inputs that it has been told of.

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::model::{Model, NARROW_BITS};
+use super::parity::Abstraction;
 use super::stimulus::Stimulus;
 use crate::logic::{Bit, Gates};
 use crate::netlist::{Answer, Deadline, LANES, Sat, Start, Stepper, Unrolling, index, spread};
@@ -71,6 +72,7 @@ struct Case {
     claims: Vec<Option<(Vec<Bit>, Bit)>>,
     /// The cycles in which a claim that is true is dropped.
     tested: Range<usize>,
+    abstractions: Vec<Abstraction>,
 }
 
 /// For each claim.
@@ -164,7 +166,9 @@ impl Induction<'_> {
             Some((Vec::new(), unrolling.graph.any(failures)))
         };
         let claims = self.claims.iter().map(fails).collect();
-        Case { unrolling, premises: Vec::new(), claims, tested: 0..self.effort.depth }
+        let tested = 0..self.effort.depth;
+        let abstractions = self.abstractions(&mut unrolling, tested.clone());
+        Case { unrolling, premises: Vec::new(), claims, tested, abstractions }
     }
 
     fn step(&self, survivors: &Survivors) -> Case {
@@ -187,7 +191,14 @@ impl Induction<'_> {
             Some((hypotheses, unrolling.at(graph, claim, self.effort.depth)))
         };
         let claims = self.claims.iter().enumerate().map(unrolled).collect();
-        Case { unrolling, premises, claims, tested: self.effort.depth..self.effort.depth + 1 }
+        let tested = self.effort.depth..self.effort.depth + 1;
+        let abstractions = self.abstractions(&mut unrolling, tested.clone());
+        Case { unrolling, premises, claims, tested, abstractions }
+    }
+
+    fn abstractions(&self, unrolling: &mut Unrolling, tested: Range<usize>) -> Vec<Abstraction> {
+        let pairs = self.model.parities.iter().cartesian_product(tested.filter(|&cycle| cycle > 0));
+        pairs.filter_map(|(parity, cycle)| parity.abstraction(self.model.graph(), unrolling, cycle)).collect()
     }
 
     /// Tries these survivors once, on all threads. Those that the deadline leaves untried are dropped.
@@ -210,9 +221,14 @@ impl Induction<'_> {
                     continue;
                 }
                 solver.take_if(|(sat, most_gates)| sat.size() > *most_gates);
-                let (sat, _) = solver.get_or_insert_with(|| self.solver(case, survivors));
+                let (sat, _) = solver.get_or_insert_with(|| {
+                    let sat = self.solver(case, survivors, &[]);
+                    let most_gates = 2 * sat.size() + SPARE_GATES;
+                    (sat, most_gates)
+                });
                 match sat.solve(graph, &[*fails], self.effort.conflicts) {
                     Answer::Impossible => sat.require(graph, !*fails),
+                    Answer::Undecided if self.holds_in_the_abstract(case, survivors, *fails) => {}
                     Answer::Undecided => survivors.give_up(position),
                     Answer::Possible => {
                         survivors.break_off(position);
@@ -226,14 +242,29 @@ impl Induction<'_> {
         rayon::broadcast(work);
     }
 
-    /// One that knows the hypotheses, and the size at which it is replaced.
-    fn solver(&self, case: &Case, survivors: &Survivors) -> (Sat, usize) {
-        let mut sat = Sat::new(self.deadline);
+    /// Whether the bit `fails` is impossible even with the parities that it reads hidden.
+    fn holds_in_the_abstract(&self, case: &Case, survivors: &Survivors, fails: Bit) -> bool {
+        let graph = &case.unrolling.graph;
+        let cone = graph.present_cone([fails]);
+        let is_read = |&bit: &Bit| cone.binary_search(&index(bit)).is_ok();
+        let hidden = case.abstractions.iter().filter(|own| own.outputs.iter().all(is_read)).collect_vec();
+        if hidden.is_empty() || self.deadline.has_passed() {
+            return false;
+        }
+        self.solver(case, survivors, &hidden).solve(graph, &[fails], self.effort.conflicts)
+            == Answer::Impossible
+    }
+
+    /// One that knows the hypotheses.
+    fn solver(&self, case: &Case, survivors: &Survivors, hidden: &[&Abstraction]) -> Sat {
+        let graph = &case.unrolling.graph;
+        let mut sat =
+            Sat::with_free_bits(graph, hidden.iter().flat_map(|own| &own.outputs).copied(), self.deadline);
         let alive = survivors.all().into_iter().filter_map(|position| case.claims[position].as_ref());
         let hypotheses = alive.flat_map(|(hypotheses, _)| hypotheses);
-        case.premises.iter().chain(hypotheses).for_each(|&bit| sat.require(&case.unrolling.graph, bit));
-        let most_gates = 2 * sat.size() + SPARE_GATES;
-        (sat, most_gates)
+        let rules = hidden.iter().map(|own| &own.rule);
+        case.premises.iter().chain(hypotheses).chain(rules).for_each(|&bit| sat.require(graph, bit));
+        sat
     }
 }
 

@@ -17,6 +17,7 @@ mod lemmas;
 mod line;
 mod model;
 mod monitors;
+mod parity;
 mod prover;
 mod queues;
 mod settings;

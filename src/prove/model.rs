@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::dump::{Agreement, UnknownWhen};
 use super::line::Line;
 use super::monitors::{Checks, Monitors, Reading, State};
+use super::parity::Parity;
 use super::subject::{MEMORY_BITS, Subject};
 use crate::error::{Error, Result};
 use crate::logic::{Bit, COUNT_BITS, Gates};
@@ -45,6 +46,8 @@ pub struct Model {
     /// For each line, its bits or why it is unsupported.
     pub checks: Vec<Result<Checks, String>>,
     pub monitors: State,
+    /// Only a model for proofs has any.
+    pub parities: Vec<Parity>,
 }
 
 impl Model {
@@ -108,6 +111,8 @@ impl Model {
         // A search knows nothing of what a large memory holds, and a replay then fills that in.
         let pinned =
             design.memories.iter().flat_map(|memory| memory.unknown_reads()).filter(|_| !is_proof).collect();
+        let modelled = signals.iter().flatten().filter(|_| is_proof);
+        let parities = modelled.unique().filter_map(|bits| Parity::of(&graph, bits)).collect();
         design.graph = graph;
         let is_legal = !is_broken;
         Ok(Self {
@@ -122,6 +127,7 @@ impl Model {
             pinned,
             checks,
             monitors,
+            parities,
         })
     }
 
