@@ -112,13 +112,14 @@ endmodule";
     assert_eq!(replay_all(&sandbox, &report, "design.v", SAMPLING), 1);
 }
 
-/// The state never changes, so the line is inductive. Only the first cycle shows that it is false.
+/// `chosen` changes in the first cycle alone, so `!chosen` is inductive. No random test sees it rise, so only the
+/// base case shows that it is false.
 #[test]
 fn induction_has_a_base_case() {
-    let design = "module top (input clk, rst, en, output reg chosen = 0, output reg is_set = 0);
-  always @(posedge clk) if (!is_set) {chosen, is_set} <= {en, 1'b1};
+    let design = "module top (input clk, rst, input [31:0] key, output reg chosen = 0, output reg is_set = 0);
+  always @(posedge clk) if (!is_set) {chosen, is_set} <= {key == 32'hc0ffee42, 1'b1};
 endmodule";
-    let sandbox = bench(design, &["en"], 6, "is_set\n!chosen\nstable(chosen)\n");
+    let sandbox = bench(design, &["[31:0] key"], 6, "is_set\n!chosen\nstable(chosen)\n");
     let line = format!("{PROVE} --methods induction,lemmas");
     assert_eq!(statuses(&proofs(&sandbox, &line)), ["proved", "open", "proved"]);
 }
