@@ -58,6 +58,7 @@ fn doctor_passes_a_sound_adapter_and_fails_a_wrong_kernel() {
 
     let report = run_with(&sandbox, ("MANGROVE_GPU", "wrong-kernel"), &["doctor"]).exits(1).stdout;
     assert!(report.contains("FAILED  packed booleans") && report.contains("FAILED  64-bit"), "{report}");
+    assert!(report.contains("FAILED  random tests of a circuit"), "{report}");
 }
 
 #[test]

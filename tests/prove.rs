@@ -116,7 +116,8 @@ endmodule";
 /// base case shows that it is false.
 #[test]
 fn induction_has_a_base_case() {
-    let design = "module top (input clk, rst, input [31:0] key, output reg chosen = 0, output reg is_set = 0);
+    let design =
+        "module top (input clk, rst, input [31:0] key, output reg chosen = 0, output reg is_set = 0);
   always @(posedge clk) if (!is_set) {chosen, is_set} <= {key == 32'hc0ffee42, 1'b1};
 endmodule";
     let sandbox = bench(design, &["[31:0] key"], 6, "is_set\n!chosen\nstable(chosen)\n");
@@ -154,7 +155,7 @@ endmodule";
     }
 }
 
-/// The last line is false, as `data` also changes when only `load` is up.
+/// Each of the first two lines reads a part of the CRC. The last is false, as `data` changes under `load` alone.
 #[test]
 fn a_crc_is_proved_stable_while_its_operands_are() {
     let design = "module top (input clk, rst, en, load, input [31:0] word, output [31:0] crc);
@@ -172,10 +173,11 @@ fn a_crc_is_proved_stable_while_its_operands_are() {
     data <= rst ? 0 : load ? word : data;
   end
 endmodule";
-    let list = "!en && !load |=> stable(crc)\n!en |=> stable(crc)\n";
+    let list =
+        "!en && !load |=> stable(crc[15:0])\n!en && !load |=> stable(crc[31:16])\n!en |=> stable(crc)\n";
     let sandbox = bench(design, &["en", "load", "[31:0] word"], 20, list);
-    let line = format!("{PROVE} --assume none --methods induction --time-limit 10");
-    assert_eq!(statuses(&proofs(&sandbox, &line)), ["proved", "open"]);
+    let line = format!("{PROVE} --assume none --methods induction,bmc");
+    assert_eq!(statuses(&proofs(&sandbox, &line)), ["proved", "proved", "refuted"]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ use crate::output::{self, ReportFormat};
 use crate::report::violations::{describe, warn_of};
 
 /// The invariants of `traces`, as `mangrove mine` reports them. Warnings go to the `tracing` log.
+/// With `--output` the list is also written there.
 pub fn mine(traces: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Invariant>> {
     let inputs = trace::inputs(traces);
     options.run_as("mine", &inputs, &[], |job| Ok(Invariant::all_of(&list::mine(job, &inputs, options)?)))

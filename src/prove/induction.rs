@@ -13,8 +13,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::model::{Model, NARROW_BITS};
-use super::parity::Abstraction;
 use super::stimulus::Stimulus;
+use super::xors::Abstraction;
 use crate::logic::{Bit, Gates};
 use crate::netlist::{Answer, Deadline, LANES, Sat, Start, Stepper, Unrolling, index, spread};
 use crate::progress::Progress;
@@ -72,6 +72,7 @@ struct Case {
     claims: Vec<Option<(Vec<Bit>, Bit)>>,
     /// The cycles in which a claim that is true is dropped.
     tested: Range<usize>,
+    /// What may stand for the XOR networks, where a solver is stuck in them.
     abstractions: Vec<Abstraction>,
 }
 
@@ -197,8 +198,10 @@ impl Induction<'_> {
     }
 
     fn abstractions(&self, unrolling: &mut Unrolling, tested: Range<usize>) -> Vec<Abstraction> {
-        let pairs = self.model.parities.iter().cartesian_product(tested.filter(|&cycle| cycle > 0));
-        pairs.filter_map(|(parity, cycle)| parity.abstraction(self.model.graph(), unrolling, cycle)).collect()
+        let pairs = self.model.xor_networks.iter().cartesian_product(tested.filter(|&cycle| cycle > 0));
+        pairs
+            .filter_map(|(network, cycle)| network.abstraction(self.model.graph(), unrolling, cycle))
+            .collect()
     }
 
     /// Tries these survivors once, on all threads. Those that the deadline leaves untried are dropped.
@@ -228,7 +231,7 @@ impl Induction<'_> {
                 });
                 match sat.solve(graph, &[*fails], self.effort.conflicts) {
                     Answer::Impossible => sat.require(graph, !*fails),
-                    Answer::Undecided if self.holds_in_the_abstract(case, survivors, *fails) => {}
+                    Answer::Undecided if self.is_impossible_when_abstracted(case, survivors, *fails) => {}
                     Answer::Undecided => survivors.give_up(position),
                     Answer::Possible => {
                         survivors.break_off(position);
@@ -242,12 +245,12 @@ impl Induction<'_> {
         rayon::broadcast(work);
     }
 
-    /// Whether the bit `fails` is impossible even with the parities that it reads hidden.
-    fn holds_in_the_abstract(&self, case: &Case, survivors: &Survivors, fails: Bit) -> bool {
+    /// Whether the bit `fails` is impossible even with the XOR networks that it reads hidden.
+    fn is_impossible_when_abstracted(&self, case: &Case, survivors: &Survivors, fails: Bit) -> bool {
         let graph = &case.unrolling.graph;
         let cone = graph.present_cone([fails]);
         let is_read = |&bit: &Bit| cone.binary_search(&index(bit)).is_ok();
-        let hidden = case.abstractions.iter().filter(|own| own.outputs.iter().all(is_read)).collect_vec();
+        let hidden = case.abstractions.iter().filter(|own| own.outputs.iter().any(is_read)).collect_vec();
         if hidden.is_empty() || self.deadline.has_passed() {
             return false;
         }
@@ -255,7 +258,7 @@ impl Induction<'_> {
             == Answer::Impossible
     }
 
-    /// One that knows the hypotheses.
+    /// One that knows the hypotheses, and of each `hidden` network only its rule.
     fn solver(&self, case: &Case, survivors: &Survivors, hidden: &[&Abstraction]) -> Sat {
         let graph = &case.unrolling.graph;
         let mut sat =

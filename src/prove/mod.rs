@@ -17,7 +17,6 @@ mod lemmas;
 mod line;
 mod model;
 mod monitors;
-mod parity;
 mod prover;
 mod queues;
 mod settings;
@@ -26,6 +25,7 @@ mod stimulus;
 mod subject;
 mod verdict;
 mod wiring;
+mod xors;
 
 pub use counterexample::replay;
 pub use dump::{Run, digit};

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::dump::{Agreement, UnknownWhen};
 use super::line::Line;
 use super::monitors::{Checks, Monitors, Reading, State};
-use super::parity::Parity;
 use super::subject::{MEMORY_BITS, Subject};
+use super::xors::XorNetwork;
 use crate::error::{Error, Result};
 use crate::logic::{Bit, COUNT_BITS, Gates};
 use crate::netlist::{Design, Graph, Net, Style, Trit};
@@ -47,7 +47,7 @@ pub struct Model {
     pub checks: Vec<Result<Checks, String>>,
     pub monitors: State,
     /// Only a model for proofs has any.
-    pub parities: Vec<Parity>,
+    pub xor_networks: Vec<XorNetwork>,
 }
 
 impl Model {
@@ -112,7 +112,7 @@ impl Model {
         let pinned =
             design.memories.iter().flat_map(|memory| memory.unknown_reads()).filter(|_| !is_proof).collect();
         let modelled = signals.iter().flatten().filter(|_| is_proof);
-        let parities = modelled.unique().filter_map(|bits| Parity::of(&graph, bits)).collect();
+        let xor_networks = modelled.unique().filter_map(|bits| XorNetwork::of(&graph, bits)).collect();
         design.graph = graph;
         let is_legal = !is_broken;
         Ok(Self {
@@ -127,7 +127,7 @@ impl Model {
             pinned,
             checks,
             monitors,
-            parities,
+            xor_networks,
         })
     }
 

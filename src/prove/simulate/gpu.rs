@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{Batch, Hit, Program};
 use crate::error::{Result, bail};
-use crate::gpu::{Buffer, Gpu, Pipeline, Recording};
+use crate::gpu::{Buffer, Gpu, Pipeline, Recording, Sabotage};
 use crate::netlist::Deadline;
 use crate::wgsl::SimulationKernels;
 
@@ -30,6 +30,16 @@ impl Kernels {
     /// `None` if the deadline came while they were compiled.
     pub fn new(gpu: Gpu, program: &Program, budget: u64, deadline: &Deadline) -> Result<Option<Self>> {
         let part_length = if gpu.is_software() { SOFTWARE_PART_LENGTH } else { PART_LENGTH };
+        Self::with_part_length(gpu, program, part_length, budget, deadline)
+    }
+
+    pub fn with_part_length(
+        gpu: Gpu,
+        program: &Program,
+        part_length: usize,
+        budget: u64,
+        deadline: &Deadline,
+    ) -> Result<Option<Self>> {
         let source = SimulationKernels::new(&program.tape, program.checks, part_length);
         let state_bytes = 4 * source.slots() as u64;
         let room = gpu.limits().buffer_bytes.min(gpu.budget(budget));
@@ -76,7 +86,8 @@ impl Kernels {
     ) -> Result<Vec<Option<Hit>>> {
         let gpu = &self.gpu;
         let hit_bytes = 4 * program.checks as u64;
-        let parameters = gpu.upload(bytemuck::cast_slice(&[batch.seed, first, threads]))?;
+        let seed = batch.seed ^ u32::from(gpu.sabotage() == Some(Sabotage::WrongKernel));
+        let parameters = gpu.upload(bytemuck::cast_slice(&[seed, first, threads]))?;
         let state = gpu.buffer(self.state_bytes * u64::from(threads))?;
         let hits = gpu.buffer(hit_bytes)?;
         let buffers = [("batch", &parameters), ("rows", &self.rows), ("state", &state), ("hits", &hits)];

@@ -12,25 +12,26 @@ use crate::netlist::{Deadline, Graph};
 
 const LATCHES: usize = 24;
 const BATCH: Batch = Batch { seed: 1, threads: 256, cycles: 64 };
+/// So short that a cycle takes several kernels, and the batch several submissions, as those of a real design do.
+const PART_LENGTH: usize = 32;
 const BUDGET: u64 = 64 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 pub fn self_test(gpu: &Gpu) -> Result<()> {
     let program = shift_register();
     let deadline = Deadline::new(TIME_LIMIT, Arc::default());
-    let Some(kernels) = gpu::Kernels::new(gpu.clone(), &program, BUDGET, &deadline)? else {
-        bail!("the kernels did not compile in time")
-    };
-    let found = kernels.run(&program, BATCH, &deadline)?;
     let expected = cpu::run(&program, BATCH, &deadline);
+    let kernels = gpu::Kernels::with_part_length(gpu.clone(), &program, PART_LENGTH, BUDGET, &deadline)?;
+    let found = kernels.map(|kernels| kernels.run(&program, BATCH, &deadline)).transpose()?;
+    let Some(found) = found.filter(|_| !deadline.has_passed()) else { bail!("it did not finish in time") };
     match found.iter().zip(&expected).find(|(found, expected)| found != expected) {
         Some((found, expected)) => bail!("the GPU found {found:?} where the CPU finds {expected:?}"),
         None => Ok(()),
     }
 }
 
-/// The N-th check is that its first N bits are set. Each is half as likely as the one before, so the first hits
-/// spread over the cycles and the threads, and the last checks have none.
+/// A shift register with random input. The N-th check is that its first N bits are set. Each is half as likely as the
+/// one before, so the first hits spread over the cycles and the threads, and the last checks have none.
 fn shift_register() -> Program {
     let mut graph = Graph::default();
     let [coin, row] = [graph.input(), graph.input()];

@@ -1,24 +1,24 @@
-//! Hides webs of `^`, such as a CRC, from a solver, which would take exponential time over them.
+//! Hides XOR networks, such as a CRC, from a solver, which would take exponential time over them.
 //!
-//! It is told only that such a signal stays as it was while all that it is worked out from does. That allows more
-//! runs than the gates do, so what is then impossible is impossible in the design.
+//! The solver is told only that such a signal stays the same while its operands do. That allows more runs than the
+//! gates do, so what is then impossible is impossible in the design.
 
 use itertools::Itertools;
 
 use crate::logic::{Bit, Gates};
 use crate::netlist::{Graph, Node, Trit, Unrolling};
 
-/// A solver sees through fewer by itself.
+/// A signal with fewer XOR gates is never hidden, as the solver handles it unaided.
 const FEWEST_XORS: usize = 16;
 
-/// A signal with many `^` in its logic.
-pub struct Parity {
+/// A signal with many XOR gates in its logic.
+pub struct XorNetwork {
     outputs: Vec<Bit>,
     /// All the latches and inputs that they are a function of.
     operands: Vec<Bit>,
 }
 
-/// What stands for a parity's gates in two cycles in a row.
+/// What stands for a network's gates in two cycles in a row.
 pub struct Abstraction {
     /// Its outputs in both cycles, which are to take any value.
     pub outputs: Vec<Bit>,
@@ -26,7 +26,7 @@ pub struct Abstraction {
     pub rule: Bit,
 }
 
-impl Parity {
+impl XorNetwork {
     pub fn of(graph: &Graph, signal: &[Trit]) -> Option<Self> {
         let values = signal.iter().map(|trit| trit.value);
         let outputs = values.filter(|&bit| graph.value(bit).is_none()).unique().collect_vec();
@@ -83,7 +83,7 @@ mod tests {
         let operands = (0..FEWEST_XORS).map(|_| source.input()).chain([latch]).collect_vec();
         let sum = operands.iter().copied().reduce(|sum, bit| source.xor(sum, bit)).unwrap();
         let signal = [Trit::known(&source, sum)];
-        let parity = Parity::of(&source, &signal).unwrap();
+        let network = XorNetwork::of(&source, &signal).unwrap();
 
         let mut unrolling = Unrolling::new(Start::Anywhere);
         let mut changes = |bit| {
@@ -92,7 +92,7 @@ mod tests {
         };
         let sum_changes = changes(sum);
         let operand_changes = operands.into_iter().map(changes).collect_vec();
-        let Abstraction { outputs, rule } = parity.abstraction(&source, &mut unrolling, 1).unwrap();
+        let Abstraction { outputs, rule } = network.abstraction(&source, &mut unrolling, 1).unwrap();
 
         let deadline = Deadline::new(Duration::from_secs(600), Arc::default());
         let mut sat = Sat::with_free_bits(&unrolling.graph, outputs, &deadline);
