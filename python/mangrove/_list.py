@@ -127,4 +127,5 @@ def parse(text: str) -> List:
     """Make a list of what its file would hold, as in `parse("bounded: count <= 8")`."""
     if not isinstance(text, str):
         raise _native.Error(f"formulas are given as one text, a line each, not as {type(text).__name__}")
+    # Rust takes only valid UTF-8. A lone surrogate is written out, so that the parser can point at it.
     return List(_native.List.parse(text.encode(errors="backslashreplace").decode(), tell))

@@ -17,8 +17,7 @@ use std::path::Path;
 use crate::check::Severity;
 use crate::error::Result;
 use crate::list::ListFile;
-use crate::output::{self, ReportFormat};
-use crate::report::violations::{describe, warn_of};
+use crate::report::violations::describe;
 
 /// The invariants of `traces`, as `mangrove mine` reports them. Warnings go to the `tracing` log.
 /// With `--output` the list is also written there.
@@ -35,26 +34,16 @@ pub fn check(
     invariants: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Vec<Violation>> {
-    let inputs = trace::inputs(traces);
     let invariants = invariants.as_ref();
-    let flags = &options.flags;
-    let path = flags.output.as_deref();
-    let format = flags.format(path)?.unwrap_or(ReportFormat::Text);
-    flags.probe(path, &inputs, &[invariants])?;
-    let mut checking = flags.checking.clone();
-    if path.is_none() {
+    let mut checking = options.flags.checking.clone();
+    if options.flags.output.is_none() {
         // A violation has only its first failure.
         checking.list = Some(0);
     }
-    options.run_as("check", &inputs, &[], |job| {
-        checking.run(job, &inputs, &flags.sampling, [ListFile::read(invariants)], |checked, lists| {
-            job.progress.go_on()?;
-            if path.is_some() {
-                output::write_report(path, format, checked, lists, usize::MAX)?;
-            }
-            warn_of(checked);
-            checked.of_severity(Severity::Warning).for_each(|warning| job.progress.warn(&describe(warning)));
-            Ok(Violation::all_of(checked, Severity::Error))
-        })
+    let read = || [ListFile::read(invariants)];
+    report::run_check(&trace::inputs(traces), &[invariants], read, options, &checking, |checked| {
+        let progress = &checked.traces.job.progress;
+        checked.of_severity(Severity::Warning).for_each(|warning| progress.warn(&describe(warning)));
+        Ok(Violation::all_of(checked, Severity::Error))
     })
 }

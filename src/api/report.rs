@@ -4,9 +4,11 @@ use std::path::Path;
 use std::{fmt, io};
 
 use super::{List, Options, Trace, trace};
-use crate::check::{Checked, Severity};
+use crate::check::{CheckOptions, Checked, Severity};
 use crate::error::{Error, Result};
+use crate::list::ListFile;
 use crate::output::{self, ReportFormat};
+use crate::read::Input;
 use crate::report::violations;
 
 /// What `mangrove check` finds. It displays as the command's text.
@@ -51,31 +53,13 @@ impl Report {
         lists: &[List],
         options: &Options,
     ) -> Result<Self> {
-        let inputs = trace::inputs(traces);
         let flags = &options.flags;
-        let path = flags.output.as_deref();
-        let format = flags.format(path)?.unwrap_or(ReportFormat::Text);
         let files: Vec<&Path> = match flags.cluster.slurm {
             true => lists.iter().map(List::saved).collect::<Result<_>>()?,
             false => lists.iter().filter_map(|list| list.path.as_deref()).collect(),
         };
-        flags.probe(path, &inputs, &files)?;
-        options.run_as("check", &inputs, &files, |job| {
-            flags.checking.run(
-                job,
-                &inputs,
-                &flags.sampling,
-                lists.iter().map(List::to_file),
-                |checked, lists| {
-                    job.progress.go_on()?;
-                    if path.is_some() {
-                        output::write_report(path, format, checked, lists, usize::MAX)?;
-                    }
-                    violations::warn_of(checked);
-                    Self::of(checked)
-                },
-            )
-        })
+        let read = || lists.iter().map(List::to_file);
+        run_check(&trace::inputs(traces), &files, read, options, &flags.checking, Self::of)
     }
 
     /// Whether the run passes.
@@ -99,6 +83,32 @@ impl Report {
             json: written(|out| violations::json(out, checked))?,
         })
     }
+}
+
+/// Checks the lists that `read` gives, writes `--output` if that is given, and hands the result to `take`. `files` are
+/// those that the lists come from.
+pub(super) fn run_check<T: Send, L: IntoIterator<Item = Result<ListFile>>>(
+    inputs: &[Input],
+    files: &[&Path],
+    read: impl FnOnce() -> L + Send,
+    options: &Options,
+    checking: &CheckOptions,
+    take: impl FnOnce(&Checked<'_>) -> Result<T> + Send,
+) -> Result<T> {
+    let flags = &options.flags;
+    let path = flags.output.as_deref();
+    let format = flags.format(path)?.unwrap_or(ReportFormat::Text);
+    flags.probe(path, inputs, files)?;
+    options.run_as("check", inputs, files, |job| {
+        checking.run(job, inputs, &flags.sampling, read(), |checked, lists| {
+            job.progress.go_on()?;
+            if path.is_some() {
+                output::write_report(path, format, checked, lists, usize::MAX)?;
+            }
+            violations::warn_of(checked);
+            take(checked)
+        })
+    })
 }
 
 impl fmt::Display for Report {

@@ -62,7 +62,7 @@ enum Command {
     Convert(convert::Args),
     /// List the GPU adapters, and which engine `auto` picks
     Devices(devices::Args),
-    /// Run the mining kernels on the adapter against known answers
+    /// Run the kernels on the adapter against known answers
     Doctor(doctor::Args),
     /// Find and store the fastest kernel shapes for the adapter
     Tune(tune::Args),

@@ -19,7 +19,7 @@ use crate::traces::Recording;
 pub struct Question {
     trigger: Tree,
     response: Tree,
-    form: Pairing,
+    pairing: Pairing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,16 +42,16 @@ pub fn stays(scope: &Scope<'_>, registers: &[SignalId], untimed: &[SignalId]) ->
     let states =
         registers.iter().map(|register| build::call(Function::Stable, [build::variable(register.index())]));
     let stay =
-        |trigger: Tree| Question { response: build::not(trigger.clone()), trigger, form: Pairing::Stay };
+        |trigger: Tree| Question { response: build::not(trigger.clone()), trigger, pairing: Pairing::Stay };
     levels.chain(states).map(stay).collect()
 }
 
 /// For events that keep in step, how long the second takes.
 pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
-    let question = |balance: &Balance, form: Pairing| {
+    let question = |balance: &Balance, pairing: Pairing| {
         let [trigger, response] =
             [balance.leader, balance.follower].map(|event| period.events[event].tree.clone());
-        Question { trigger, response, form }
+        Question { trigger, response, pairing }
     };
     let latency = |balance: &Balance| {
         let [leads, follows] = [balance.leader, balance.follower].map(|event| &period.events[event].instants);
@@ -79,7 +79,7 @@ pub fn responses(period: &Period, balances: &[Balance]) -> Vec<Question> {
 
 pub fn answers(recording: Recording<'_>, study: &Study<'_>, questions: &[Question]) -> Result<Vec<Proposal>> {
     let awaited = |question: &Question| {
-        let first = if let Pairing::Latency(latency) = question.form { latency } else { 1 };
+        let first = if let Pairing::Latency(latency) = question.pairing { latency } else { 1 };
         Ok(Awaited {
             trigger: study.formula(&question.trigger)?,
             response: study.formula(&question.response)?,
@@ -94,7 +94,7 @@ pub fn answers(recording: Recording<'_>, study: &Study<'_>, questions: &[Questio
 
 fn answer(question: &Question, waits: &Waits) -> Option<Proposal> {
     let longest = *waits.longest.first()?;
-    let (template, first, last) = match question.form {
+    let (template, first, last) = match question.pairing {
         Pairing::Latency(latency) => ("latency", latency, latency),
         // That a pulse ends at once is a rule of the next cycle.
         Pairing::Stay if longest == 1 => return None,

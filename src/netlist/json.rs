@@ -113,7 +113,7 @@ impl Netlist {
 
     /// Each latch's cell, with the name of what it holds.
     pub(super) fn latches(&self) -> impl Iterator<Item = (&String, Option<&str>)> {
-        let latches = self.cells.iter().filter(|(_, cell)| cell.kind == "$dlatch");
+        let latches = self.cells.iter().filter(|(_, cell)| cell.is_latch());
         latches.map(|(name, cell)| (name, cell.port("Q").first().and_then(|&net| self.name_of(net))))
     }
 
@@ -149,6 +149,10 @@ impl Net {
 }
 
 impl Cell {
+    pub fn is_latch(&self) -> bool {
+        self.kind == "$dlatch"
+    }
+
     /// Empty if it has no such port.
     pub fn port(&self, name: &str) -> &[Net] {
         self.connections.get(name).map_or(&[], Vec::as_slice)

@@ -86,7 +86,7 @@ impl<'n> Plan<'n> {
         };
         let outputs = netlist.ports.values().flat_map(|port| &port.bits);
         // A variable that only holds an intermediate value may look like a latch. It is refused only if it is read.
-        let is_latch = |net: &Net| plan.drivers.get(net).is_some_and(|step| step.cell.kind == "$dlatch");
+        let is_latch = |net: &Net| plan.drivers.get(net).is_some_and(|step| step.cell.is_latch());
         plan.extend(outputs.chain(needed.iter().filter(|net| !is_latch(net))).copied().collect())?;
         for nets in welcome {
             let before = (plan.steps.len(), plan.writes.len(), plan.clock.clone());

@@ -76,6 +76,7 @@ impl<'c> Table<'c> {
         let ones =
             |position: usize| words(position).iter().map(|word| word.count_ones() as usize).sum::<usize>();
         let usual = (0..of_design).map(|position| (Reverse(ones(position)), position)).sorted();
+        // An exception is rare, so its opposite is true in at least half of the 32 tests of a word.
         let usual = usual.take_while(|&(Reverse(ones), position)| ones >= 16 * words(position).len());
         let usual = usual.map(|(_, position)| position).collect_vec();
         let complete = |a: usize, b: usize| {

@@ -86,8 +86,8 @@ pub fn mine(
         }
     }
     let is_count = |own: &Condition<'_>| of_counts.conditions.contains(&own.bit);
-    let of_design = distinct.iter().take_while(|own| !is_count(own)).count();
-    let sets = exclusions::find(&distinct, of_design);
+    let design_conditions = distinct.iter().take_while(|own| !is_count(own)).count();
+    let sets = exclusions::find(&distinct, design_conditions);
     let exclusions = sets.into_iter().map(|bits| graph.all(bits)).collect_vec();
     let worthwhile =
         |bits: Vec<Bit>| bits.into_iter().filter(|&bit| graph.value(bit).is_none()).unique().collect_vec();

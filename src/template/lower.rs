@@ -136,7 +136,7 @@ pub struct Lowering<'a> {
     visits: usize,
 }
 
-type Checked = Result<NodeId, Fault>;
+type MaybeNode = Result<NodeId, Fault>;
 
 impl<'a> Lowering<'a> {
     pub fn new(kinds: &'a [Kind], mined: Kind, tolerance: f64) -> Self {
@@ -194,7 +194,7 @@ impl<'a> Lowering<'a> {
         (lowered, roots.iter().map(|&root| moved[root]).collect())
     }
 
-    pub fn boolean(&mut self, expr: &Expr) -> Checked {
+    pub fn boolean(&mut self, expr: &Expr) -> MaybeNode {
         let node = self.value(expr)?;
         match (self.kind(node), &expr.head) {
             (Kind::Boolean, _) => Ok(node),
@@ -205,11 +205,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn number(&mut self, expr: &Expr) -> Checked {
+    pub fn number(&mut self, expr: &Expr) -> MaybeNode {
         self.value(expr).map(|node| self.widen(node, Kind::Integer))
     }
 
-    pub fn integer(&mut self, expr: &Expr) -> Checked {
+    pub fn integer(&mut self, expr: &Expr) -> MaybeNode {
         let node = self.number(expr)?;
         if self.kind(node) == Kind::Real {
             expr.fault("expected an integer, but this is a real")
@@ -229,7 +229,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn value(&mut self, expr: &Expr) -> Checked {
+    pub fn value(&mut self, expr: &Expr) -> MaybeNode {
         self.visits += 1;
         if self.visits > MAX_VISITS {
             return expr.fault("too deep: this formula expands to too many operations");
@@ -268,7 +268,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn prefix(&mut self, op: Prefix, operand: &Expr) -> Checked {
+    fn prefix(&mut self, op: Prefix, operand: &Expr) -> MaybeNode {
         let node = if op == Prefix::Not { self.boolean(operand)? } else { self.value(operand)? };
         Ok(match (op, self.kind(node)) {
             (Prefix::Minus, kind) => {
@@ -281,7 +281,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn infix(&mut self, op: Infix, left: &Expr, right: &Expr) -> Checked {
+    fn infix(&mut self, op: Infix, left: &Expr, right: &Expr) -> MaybeNode {
         use Infix::*;
         let (a, b) = match op {
             ImpliesNext => (self.earlier(1, left, Self::boolean)?, self.boolean(right)?),
@@ -334,11 +334,12 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn call(&mut self, function: Function, expr: &Expr) -> Checked {
+    fn call(&mut self, function: Function, expr: &Expr) -> MaybeNode {
         let args = &expr.args[..];
-        let each = |this: &mut Self, lower: fn(&mut Self, &Expr) -> Checked| -> Result<Vec<NodeId>, Fault> {
-            args.iter().map(|arg| lower(this, arg)).collect()
-        };
+        let each =
+            |this: &mut Self, lower: fn(&mut Self, &Expr) -> MaybeNode| -> Result<Vec<NodeId>, Fault> {
+                args.iter().map(|arg| lower(this, arg)).collect()
+            };
         let on_real = |this: &mut Self, op: Unary| {
             let real = this.value(&args[0]).map(|node| this.widen(node, Kind::Real))?;
             Ok(this.unary(op, real, Kind::Real))
@@ -409,11 +410,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn popcount(&mut self, bits: &Expr) -> Checked {
+    fn popcount(&mut self, bits: &Expr) -> MaybeNode {
         self.integer(bits).map(|node| self.unary(Unary::Popcount, node, Kind::Integer))
     }
 
-    fn bits(&mut self, expr: &Expr) -> Checked {
+    fn bits(&mut self, expr: &Expr) -> MaybeNode {
         let (value, high) = (self.integer(&expr.args[0])?, self.integer(&expr.args[1])?);
         let low = expr.args.get(2).map_or(Ok(high), |low| self.integer(low))?;
         let fixed = |node: NodeId| self.fixed(node).map(Value::to_real);
@@ -441,7 +442,12 @@ impl<'a> Lowering<'a> {
         count.map_or_else(|| expr.fault("expected a fixed number of instants"), |count| Ok(count as usize))
     }
 
-    fn earlier(&mut self, instants: usize, expr: &Expr, lower: fn(&mut Self, &Expr) -> Checked) -> Checked {
+    fn earlier(
+        &mut self,
+        instants: usize,
+        expr: &Expr,
+        lower: fn(&mut Self, &Expr) -> MaybeNode,
+    ) -> MaybeNode {
         if instants > MAX_DELAY - self.looked_back {
             return expr.fault(format!("a formula may look back {MAX_DELAY} instants at most"));
         }
@@ -451,7 +457,12 @@ impl<'a> Lowering<'a> {
         node
     }
 
-    fn delayed(&mut self, instants: usize, expr: &Expr, lower: fn(&mut Self, &Expr) -> Checked) -> Checked {
+    fn delayed(
+        &mut self,
+        instants: usize,
+        expr: &Expr,
+        lower: fn(&mut Self, &Expr) -> MaybeNode,
+    ) -> MaybeNode {
         require_column(expr)?;
         self.delay += instants;
         let node = lower(self, expr);
@@ -460,7 +471,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// `last(a + b, go)` becomes `last(a, go) + last(b, go)`, so that a monitor holds only what fits a column.
-    fn captured(&mut self, call: &Expr) -> Checked {
+    fn captured(&mut self, call: &Expr) -> MaybeNode {
         require_column(&call.args[0])?;
         self.captures.push((Arc::new(call.clone()), std::mem::take(&mut self.delay)));
         let node = self.value(&call.args[0]);
@@ -469,7 +480,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Reads a variable or a monitor, through the delays and the calls of `last` around it.
-    fn column(&mut self, expr: &Expr) -> Checked {
+    fn column(&mut self, expr: &Expr) -> MaybeNode {
         let mut read = Arc::new(expr.clone());
         let mut delay = self.delay;
         for (call, outer_delay) in self.captures.iter().rev() {

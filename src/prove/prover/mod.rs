@@ -24,7 +24,8 @@ const GROWTH: usize = 4;
 const ROUNDS: u32 = 4;
 const QUICK: Effort = Effort { depth: 1, conflicts: 5_000 };
 const FIRST_CYCLES: usize = 8;
-/// Fewer lemmas take about as long as so many.
+/// The time of one lemma is estimated from a first induction. That has a fixed cost of about this many lemmas, so
+/// fewer count as this many.
 const FEWEST_TIMED: usize = 1_000;
 
 impl Prover<'_> {

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::job::Sampling;
 use crate::list::{Entry, Header, ListFile};
 use crate::report::text::header_line;
-use crate::report::violations::{on_one_line, summary, value, verdict, when};
+use crate::report::violations::{on_one_line, reading, summary, value, verdict, when};
 use crate::schema::{Schema, SignalNames, Signals, Source, Speller, pinned_signals};
 use crate::template::syntax::{Expr, Pattern, quote};
 use crate::template::{Definition, Scope, Template, members};
@@ -127,7 +127,6 @@ fn failing_members<'v>(
 }
 
 fn described(violation: &Violation, rank: usize, picture: Option<Picture>) -> RowViolation {
-    let reading = |read: &Reading| format!("{} = {}", read.label(&read.short_name), value(read));
     RowViolation {
         rank,
         verdict: verdict(violation.severity),
@@ -135,7 +134,7 @@ fn described(violation: &Violation, rank: usize, picture: Option<Picture>) -> Ro
         point: violation.point.as_deref().or(violation.clock.as_deref()).map(text),
         count: violation.count,
         first: text(&when(&violation.first.at)),
-        values: text(&violation.first.values.iter().map(reading).join(", ")),
+        values: text(&violation.first.values.iter().map(|read| reading(read, &read.short_name)).join(", ")),
         last_right: violation.last_right.as_ref().map(|moment| text(&when(moment))),
         listed: (!violation.failures.is_empty()).then(|| failure_table(&violation.failures)),
         picture,

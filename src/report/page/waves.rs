@@ -13,7 +13,7 @@ use crate::bits;
 use crate::derive::{DroppedBy, View};
 use crate::error::Result;
 use crate::schema::Schema;
-use crate::template::syntax::quote_text;
+use crate::template::syntax::{MOST_IN_DECIMAL, quote_text};
 use crate::trace::Shape;
 use crate::value::{Kind, Value};
 
@@ -22,8 +22,6 @@ use crate::value::{Kind, Value};
 const GRID: u64 = 32;
 /// The most instants of a window such as `##[1:500]` that are drawn.
 const LONGEST_LEAD: u64 = 96;
-/// Larger values of a waveform are drawn in hexadecimal.
-const MOST_IN_DECIMAL: u32 = 9999;
 
 /// A row's waveform. Its instants are offsets in its stretch.
 #[derive(Serialize)]

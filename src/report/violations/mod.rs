@@ -6,7 +6,7 @@ mod text;
 
 pub use json::{JsonViolation, json};
 pub use junit::junit;
-pub use text::{describe, idle_run, on_one_line, summary, text, value, values, verdict, when};
+pub use text::{describe, idle_run, on_one_line, reading, summary, text, value, values, verdict, when};
 
 use itertools::Itertools;
 

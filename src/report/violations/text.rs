@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::check::{Alike, Checked, Event, Failure, IdleRun, Moment, Reading, Severity, Violation};
 use crate::inert;
 use crate::report::{counted, grouped};
-use crate::template::syntax::quote_text;
+use crate::template::syntax::{MOST_IN_DECIMAL, quote_text};
 use crate::value::Value;
 
 /// How many of the traces that fail alike are named.
@@ -145,14 +145,19 @@ pub fn when(Moment { instant, time }: &Moment) -> String {
 }
 
 pub fn values(failure: &Failure) -> String {
-    failure.values.iter().map(|read| format!("{} = {}", read.label(&read.name), value(read))).join(", ")
+    failure.values.iter().map(|read| reading(read, &read.name)).join(", ")
+}
+
+/// As `past(name) = 7`.
+pub fn reading(read: &Reading, name: &str) -> String {
+    format!("{} = {}", read.label(name), value(read))
 }
 
 /// A large value on a bus is also given in hexadecimal, as waveform viewers show it.
 pub fn value(read: &Reading) -> String {
     match &read.value {
         _ if let Some(text) = &read.text => quote_text(text),
-        Value::Int(int) if read.is_bus && *int > 9999.into() => format!("{int} ({int:#x})"),
+        Value::Int(int) if read.is_bus && *int > MOST_IN_DECIMAL.into() => format!("{int} ({int:#x})"),
         value => value.to_string(),
     }
 }

@@ -7,7 +7,7 @@ mod print;
 mod source;
 
 pub use parser::{Functions, Line, parse};
-pub use print::{Pattern, quote, quote_text};
+pub use print::{MOST_IN_DECIMAL, Pattern, quote, quote_text};
 pub use source::{Fault, Source, Span};
 
 use std::sync::Arc;

@@ -11,7 +11,7 @@ use crate::value::Value;
 
 const ATOM: u8 = PREFIX + 1;
 /// The largest number that reads better in decimal, even as the value of a bus.
-const MOST_IN_DECIMAL: u32 = 9999;
+pub const MOST_IN_DECIMAL: u32 = 9999;
 
 /// A formula's text with gaps for its variables, to be filled in millions of times.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -19,8 +19,10 @@ fn programs(sources: &[&str]) -> Vec<Arc<Program>> {
 fn shaders(templates: &[&str]) -> Vec<(String, Shader)> {
     let mut graph = Graph::default();
     let [coin, row] = [graph.input(), graph.input()];
-    let [free, set] = [graph.latch(None), graph.latch(Some(true))];
-    let [both, differ] = [graph.and(coin, !row), graph.xor(free, set)];
+    let free = graph.latch(None);
+    let set = graph.latch(Some(true));
+    let both = graph.and(coin, !row);
+    let differ = graph.xor(free, set);
     let chosen = graph.select(set, both, differ);
     graph.drive(set, chosen);
     let tape = Tape::new(&graph, &[!chosen], &[row]);

@@ -28,6 +28,12 @@ function keyOfSignal({ name, scope }) {
   return name.startsWith(scope) ? name : `${scope} ${name}`;
 }
 
+// A test for the rows that read a chosen signal. `isChosen` gets each signal and its position.
+function readingOneOf(isChosen) {
+  const chosen = shared.signals.map(isChosen);
+  return (row) => row.signals.some((signal) => chosen[signal]);
+}
+
 // How many rows have each value. `valuesOf` gives those of a row, of which any may be undefined.
 function tally(valuesOf) {
   const counts = new Map();

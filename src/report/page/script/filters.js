@@ -19,11 +19,6 @@ const MENUS = {
   },
 };
 
-function readingOneOf(isChosen) {
-  const chosen = shared.signals.map(isChosen);
-  return (row) => row.signals.some((signal) => chosen[signal]);
-}
-
 const keyOfMachine = ({ name, point }) => (point ? `${point} ${name}` : name);
 
 // The filters that a click on a signal, a scope or a graph sets. `testOf` gives the test for one value.

@@ -62,10 +62,7 @@ const endingsOf = (full) => full.split(".").map((_, index, parts) => parts.slice
 const isSignalNamed = (word) => lowerNames.some((full) => isNameOf(full, unquoted(word)));
 
 function wordTest(word) {
-  const readsOne = (isMeant) => {
-    const set = lowerNames.map(isMeant);
-    return (row) => row.signals.some((signal) => set[signal]);
-  };
+  const readsOne = (isMeant) => readingOneOf((_, position) => isMeant(lowerNames[position]));
   if (word.length > 1 && word.includes("*") && !isSignalNamed(word)) {
     return readsOne((full) => endingsOf(full).some((ending) => isMatchOfStars(word, ending)));
   }
